@@ -9,7 +9,7 @@ from pathlib import Path
 import harness
 from clusval_rs import _clusval_rs as core
 
-SUITES = ["core", "graphs", "survey", "shapes", "choosing", "dropin", "compat", "scale", "wide"]
+SUITES = ["core", "graphs", "survey", "shapes", "choosing", "dropin", "compat", "scale", "metrics"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

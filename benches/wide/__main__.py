@@ -1,0 +1,115 @@
+"""Times every index and function on every input, beside its fastest rival and the hardware.
+
+Run it from benches/ as `python -m wide`. It prints each row as it goes, then the worst by work.
+"""
+
+import argparse
+import re
+from time import sleep
+import timeit
+import warnings
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import clusval_rs as cv
+import numpy as np
+from clusval_rs import _clusval_rs as core
+from harness import as_ratio, seconds
+
+from .inputs import inputs
+from .works import LARGE, SMALL, works
+
+
+class Row(NamedTuple):
+    work: str
+    input: str
+    ours: float
+    rival: str
+    ratio: float
+    #: The least time that the hardware allows, as a share of ours.
+    share: float
+
+    def __str__(self):
+        cells = [*self[:2], seconds(self.ours), self.rival, as_ratio(self.ratio)]
+        return f"| {' | '.join(cells)} | {self.share:.0%} |"
+
+
+def best_time(call, budget=0.03):
+    first = timeit.timeit(call, number=1)
+    if first > 0.3:
+        return first
+    loops = max(int(5e-4 / first), 1)
+    repeats = min(max(int(budget / first / loops), 3), 30)
+    return min(timeit.repeat(call, number=loops, repeat=repeats)) / loops
+
+
+def time_or_none(function, d, refusal):
+    try:
+        return best_time(lambda: function(d))
+    except refusal:
+        return None
+
+
+@cache
+def flops_per_second(dtype):
+    A = np.ones((2000, 2000), dtype)
+    return 2 * 2000**3 / best_time(lambda: A @ A, 1)
+
+
+@cache
+def time_to_read(size):
+    """BLAS's dot product, in whichever cache so many bytes fit."""
+    values = np.ones(size // 8)
+    return max(best_time(lambda: values @ values) - best_time(lambda: values[:1] @ values[:1]), 0)
+
+
+def least_time(work, d):
+    size = sum(np.asarray(array).nbytes for array in work.reads(d))
+    return max(time_to_read(size), work.flops(d) / flops_per_second(np.asarray(d.X).dtype))
+
+
+def rows(chosen, d):
+    """All of ours go first, since the rivals' threads spin for a while after they return."""
+    _ = d.memberships, d.tree, d.other_labels, d.labelings  # Made now, so as not to be timed.
+    sleep(0.3)
+    ours = [time_or_none(work.ours, d, cv.UndefinedIndexError) for work in chosen]
+    time_of = cache(lambda rival: time_or_none(rival, d, Exception))
+    for work, own in zip(chosen, ours, strict=True):
+        times = {name: time for name, rival in work.rivals.items() if own and (time := time_of(rival))}
+        if times:
+            rival = min(times, key=times.get)
+            yield Row(work.name, d.name, own, rival, times[rival] / own, least_time(work, d) / own)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--match", default="", help="only the works whose name matches")
+    parser.add_argument("--input", default="", help="only the inputs whose name matches")
+    parser.add_argument("--scale", type=float, default=1, help="times the usual number of rows")
+    parser.add_argument("--kernel", default="best", choices=["best", "avx2", "baseline"])
+    parser.add_argument("--data", type=Path, help="a folder with battery/ and embeddings.npz")
+    arguments, found = parser.parse_args(), []
+    warnings.simplefilter("ignore")
+    core.force(arguments.kernel)
+    header = "| work | input | ours | fastest rival | ratio | of the limit |\n" + "|---" * 6 + "|"
+    print(header)
+    for n in (LARGE, SMALL):
+        chosen = [work for work in works() if work.n == n and re.search(arguments.match, work.name)]
+        for d in inputs(int(n * arguments.scale), arguments.data):
+            for row in rows(chosen, d) if chosen and re.search(arguments.input, d.name) else ():
+                print(row, flush=True)
+                found.append(row)
+    print(f"\n### The worst input of each work\n\n{header}")
+    by_work = groupby(sorted(found), lambda row: row.work)
+    worst = [min(rows, key=lambda row: row.ratio) for _, rows in by_work]
+    print(*sorted(worst, key=lambda row: row.ratio), sep="\n")
+    slow = sum(row.ratio < 2 and row.share < 0.7 for row in found)
+    middle = as_ratio(median(row.ratio for row in found))
+    print(f"\n{len(found)} rows. The median is {middle}, and {slow} are under 2×.")
+
+
+if __name__ == "__main__":
+    main()

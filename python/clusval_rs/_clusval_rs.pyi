@@ -16,6 +16,7 @@ __all__ = [
     "center_separation",
     "cluster_statistics",
     "cluster_sums",
+    "cmeans",
     "cophenetic_correlation",
     "dbcv_by_row",
     "dbcv_scores",
@@ -141,6 +142,7 @@ def score_fuzzy(
 def score_hierarchy(
     input: Input, linkage: Floats, names: _Names, keywords: _Options, run: Run
 ) -> list[tuple[str, Floats]]: ...
+def cmeans(input: Input, centers: Floats, memberships: Floats, m: float, most: int, tolerance: float) -> int | None: ...
 def cophenetic_correlation(input: Input, linkage: Floats, run: Run) -> float: ...
 def dbcv_by_row(
     input: Input, labels: _Codes, dimension: float | None, run: Run

@@ -3,13 +3,18 @@
 use foldhash::HashMap;
 
 use crate::error::Result;
-use crate::runtime::memory;
+use crate::runtime::{memory, tally};
 
 #[derive(Clone, Copy)]
 pub enum Labels<'a> {
     Narrow(&'a [i32]),
     Wide(&'a [i64]),
 }
+
+/// What [`Labels`] hold.
+pub trait Label: Copy + Ord + Into<i64> + Default + Sync {}
+impl Label for i32 {}
+impl Label for i64 {}
 
 /// Labels renumbered 0..k in rising order.
 pub struct Encoded {
@@ -40,7 +45,7 @@ impl Labels<'_> {
 }
 
 /// The smallest and the largest label.
-pub fn extent<T: Copy + Ord + Into<i64> + Default>(labels: &[T]) -> (i64, i64) {
+pub fn extent<T: Label>(labels: &[T]) -> (i64, i64) {
     let first = labels.first().copied().unwrap_or_default();
     vectorized!(_ => {
         let (mut low, mut high) = (first, first);
@@ -51,13 +56,19 @@ pub fn extent<T: Copy + Ord + Into<i64> + Default>(labels: &[T]) -> (i64, i64) {
     })
 }
 
-fn encode<T: Copy + Ord + Into<i64> + Default>(labels: &[T]) -> Result<Encoded> {
+fn encode<T: Label>(labels: &[T]) -> Result<Encoded> {
     let (low, high) = extent(labels);
     let most = high.abs_diff(low).min(labels.len() as u64) as usize;
     memory::probe(4 * labels.len() + 80 * most, "numbering the labels")?;
     // First a slot for each value that may occur: its offset if they lie close, else by hashing.
     let (mut codes, slots): (Vec<u32>, Vec<i64>) = if high.abs_diff(low) < labels.len() as u64 {
-        (labels.iter().map(|&label| (label.into() - low) as u32).collect(), (low..=high).collect())
+        {
+            let mut codes = vec![0; labels.len()];
+            vectorized!(_ => for (code, &label) in codes.iter_mut().zip(labels) {
+                *code = (label.into() - low) as u32;
+            });
+            (codes, (low..=high).collect())
+        }
     } else {
         let (mut seen, mut slots) = (HashMap::default(), Vec::new());
         let slot = |&label: &T| {
@@ -68,10 +79,7 @@ fn encode<T: Copy + Ord + Into<i64> + Default>(labels: &[T]) -> Result<Encoded> 
         };
         (labels.iter().map(slot).collect(), slots)
     };
-    let mut counts = vec![0; slots.len()];
-    for &slot in &codes {
-        counts[slot as usize] += 1;
-    }
+    let counts = tally(slots.len(), codes.len(), |row| (codes[row] as usize, 1_usize));
     let mut used: Vec<usize> = (0..slots.len()).filter(|&slot| counts[slot] > 0).collect();
     used.sort_unstable_by_key(|&slot| slots[slot]);
     if !used.iter().copied().eq(0..slots.len()) {

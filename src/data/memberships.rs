@@ -21,14 +21,12 @@ impl<'a> Memberships<'a> {
             rows == n,
             "memberships has shape ({rows}, {k}) but X has {n} rows; expected ({n}, k). {HINT}"
         );
-        table.fold(job, 1, || Ok(()), |(), rows, block| {
+        table.fold(job, 1, || Ok(Vec::new()), |totals, rows, block| {
             let sums_to_one = |total: f64| (total - 1.0).abs() <= TOLERANCE;
             let is_fine = vectorized!(simd => {
-                let mut is_fine = least(simd, block) >= 0.0;
-                for values in block.chunks_exact(k) {
-                    is_fine &= sums_to_one(sum(simd, values));
-                }
-                is_fine
+                totals.resize(rows.len(), 0.0);
+                sum_rows(simd, k, totals, #[inline(always)] |row, first| padded(simd, &block[row * k + first..]));
+                least(simd, block) >= 0.0 && sum_of(simd, totals, totals, |total, _| f64::from(!sums_to_one(total))) == 0.0
             });
             for (row, values) in rows.zip(block.chunks_exact(k)).filter(|_| !is_fine) {
                 for (column, value) in values.iter().enumerate() {

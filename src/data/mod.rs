@@ -9,7 +9,7 @@ mod points;
 mod sparse;
 
 pub use dissimilarities::Dissimilarities;
-pub use labels::{Encoded, Labels, extent};
+pub use labels::{Encoded, Label, Labels, extent};
 pub use linkage::{Linkage, Step};
 pub use memberships::Memberships;
 pub use partition::{LEFT_OUT, Members, Noise, Partition, Weights};

@@ -26,6 +26,13 @@ pub enum Values<'a> {
     Sparse(Csr<'a>),
 }
 
+impl<'a> Values<'a> {
+    /// Whole rows of `p` doubles.
+    pub fn of(values: &'a [f64], p: usize) -> Self {
+        Self::Double(ArrayView2::from_shape((values.len() / p, p), values).expect("the rows fit"))
+    }
+}
+
 pub struct Points<'a> {
     pub values: Values<'a>,
     pub n: usize,

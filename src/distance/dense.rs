@@ -209,12 +209,13 @@ impl Space for Dense<'_> {
         let products = match accuracy {
             Accuracy::Exact => false,
             Accuracy::Sum => self.metric.term() == Term::Square,
+            Accuracy::Close => self.metric.term() == Term::Square && (4..1 << 16).contains(&self.p),
             // A screen's error bound grows with p, and is useless by a million.
             Accuracy::Near | Accuracy::Far => self.is_euclidean() && self.p < 1 << 18,
         };
         if !(products && forced::shortcut(self.p > FEW_FEATURES)) {
             Box::new(ByDifferences::new(self, columns, accuracy))
-        } else if accuracy == Accuracy::Sum && !self.single {
+        } else if accuracy == Accuracy::Close || (accuracy == Accuracy::Sum && !self.single) {
             Box::new(ByProducts::<f64>::new(self, columns, accuracy))
         } else {
             Box::new(ByProducts::<f32>::new(self, columns, accuracy))

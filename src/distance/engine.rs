@@ -52,6 +52,9 @@ pub trait Reducer: Sync {
     /// Whether a tile must span a whole block, of at most 192 rows, not a strip for the L1 cache.
     const WHOLE_TILES: bool = false;
 
+    /// Whether a block meets itself before the others, to learn what it wants of them.
+    const OWN_TILE_FIRST: bool = false;
+
     fn block(&self, positions: Range<usize>) -> Self::Block;
 
     fn wants(&self, _rows: &Range<usize>, _columns: &Range<usize>) -> bool {
@@ -90,7 +93,9 @@ pub fn reduce_pairs<R: Reducer>(
     let slots = job.map(spans(0..rows.len(), len), slot)?;
     job.plan(slots.len() * (slots.len() + 1) / 2);
     let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
-    let pass = Pass { job, space, rows, accuracy, reducer, slots, next, failed };
+    let is_whole = R::WHOLE_TILES || space.is_remote();
+    let height = if is_whole { len.min(rows.len()).next_multiple_of(STRIP) } else { STRIP };
+    let pass = Pass { job, space, rows, accuracy, height, reducer, slots, next, failed };
     let crew = threads().min(pass.slots.len().div_ceil(2));
     let workers = job.map(0..crew, |_| pass.work(crew))?;
     let state = |slot: Slot<_>| slot.state.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -115,6 +120,8 @@ struct Pass<'a, R: Reducer> {
     space: &'a dyn Space,
     rows: &'a [Row],
     accuracy: Accuracy,
+    /// The rows of a tile.
+    height: usize,
     reducer: &'a R,
     slots: Vec<Slot<R::Block>>,
     /// The first block that no worker has taken.
@@ -146,12 +153,8 @@ impl<R: Reducer> Pass<'_, R> {
         let alarm = Alarm(&self.failed);
         let (mut worker, len) =
             (R::Worker::default(), self.slots.first().map_or(0, |slot| slot.span.len()));
-        let height = if R::WHOLE_TILES || self.space.is_remote() {
-            len.next_multiple_of(STRIP)
-        } else {
-            STRIP
-        };
-        let (mut values, mut sweeps) = (avec![0.0; height * stride(len)], Vec::<Sweep<_>>::new());
+        let (mut values, mut sweeps) =
+            (avec![0.0; self.height * stride(len)], Vec::<Sweep<_>>::new());
         while !self.failed.load(Ordering::Relaxed) {
             let is_due = |sweep: &Sweep<_>| {
                 sweep.next == sweep.block
@@ -159,7 +162,7 @@ impl<R: Reducer> Pass<'_, R> {
             };
             // The newest first, since the next worker is waiting for that.
             if let Some(at) = sweeps.iter().rposition(is_due) {
-                self.step(&mut sweeps[at], &mut values, height, &mut worker)?;
+                self.step(&mut sweeps[at], &mut values, &mut worker)?;
                 if sweeps[at].next > sweeps[at].block {
                     self.job.advance(sweeps.remove(at).next);
                 }
@@ -187,31 +190,48 @@ impl<R: Reducer> Pass<'_, R> {
         Ok(worker)
     }
 
-    /// Meets the next block, `height` rows at a time.
     fn step<'s>(
         &'s self,
         sweep: &mut Sweep<'s, R::Block>,
         values: &mut [f64],
-        height: usize,
         worker: &mut R::Worker,
     ) -> Result<()> {
-        let (columns, other) = (&self.slots[sweep.block].span, &self.slots[sweep.next]);
-        if self.reducer.wants(&other.span, columns) {
-            let pack = || self.space.panel(&self.rows[columns.clone()], self.accuracy);
-            let (panel, stride) =
-                (sweep.panel.get_or_insert_with(pack).as_mut(), stride(columns.len()));
-            let mut state = (sweep.next < sweep.block).then(|| other.lock());
-            for rows in spans(other.span.clone(), height) {
-                self.job.check()?;
-                let ahead = &self.rows[rows.end..];
-                self.space.prefetch(&ahead[..height.min(ahead.len())]);
-                panel.fill(&self.rows[rows.clone()], values)?;
-                let tile = Tile { rows, columns: columns.clone(), stride, values, panel };
-                self.reducer.visit(&tile, state.as_deref_mut(), &mut sweep.state, worker)?;
-            }
+        if R::OWN_TILE_FIRST && sweep.next == 0 {
+            self.meet(sweep, sweep.block, values, worker)?;
         }
-        other.met.store(sweep.block + 1, Ordering::Release);
+        if !R::OWN_TILE_FIRST || sweep.next < sweep.block {
+            self.meet(sweep, sweep.next, values, worker)?;
+        }
+        self.slots[sweep.next].met.store(sweep.block + 1, Ordering::Release);
         sweep.next += 1;
+        Ok(())
+    }
+
+    /// Shows the reducer the tiles of the sweep's block against `other`.
+    fn meet<'s>(
+        &'s self,
+        sweep: &mut Sweep<'s, R::Block>,
+        other: usize,
+        values: &mut [f64],
+        worker: &mut R::Worker,
+    ) -> Result<()> {
+        let (columns, slot, height) =
+            (&self.slots[sweep.block].span, &self.slots[other], self.height);
+        if !self.reducer.wants(&slot.span, columns) {
+            return Ok(());
+        }
+        let pack = || self.space.panel(&self.rows[columns.clone()], self.accuracy);
+        let (panel, stride) =
+            (sweep.panel.get_or_insert_with(pack).as_mut(), stride(columns.len()));
+        let mut state = (other < sweep.block).then(|| slot.lock());
+        for rows in spans(slot.span.clone(), height) {
+            self.job.check()?;
+            let ahead = &self.rows[rows.end..];
+            self.space.prefetch(&ahead[..height.min(ahead.len())]);
+            panel.fill(&self.rows[rows.clone()], values)?;
+            let tile = Tile { rows, columns: columns.clone(), stride, values, panel };
+            self.reducer.visit(&tile, state.as_deref_mut(), &mut sweep.state, worker)?;
+        }
         Ok(())
     }
 }

@@ -33,6 +33,8 @@ pub fn stride(columns: usize) -> usize {
 pub enum Accuracy {
     /// Distances within [`SUM_ERROR`] at worst, and usually within rounding.
     Sum,
+    /// Distances within [`CLOSE_ERROR`].
+    Close,
     /// Distances whose bits do not depend on where in a tile the pair falls, so ties are kept.
     Exact,
     /// A screen: a pair within some distance has a value of at most [`Panel::limit`] of it.
@@ -41,8 +43,17 @@ pub enum Accuracy {
     Far,
 }
 
+impl Accuracy {
+    fn is_screen(self) -> bool {
+        matches!(self, Self::Near | Self::Far)
+    }
+}
+
 /// A generous bound on the relative error of one distance under [`Accuracy::Sum`].
 pub const SUM_ERROR: f64 = 1e-2;
+
+/// The same under [`Accuracy::Close`], which is a sum in double precision.
+pub const CLOSE_ERROR: f64 = 3e-7;
 
 /// Rows with a distance between any two.
 pub trait Space: Send + Sync {

@@ -23,7 +23,7 @@ impl<'a> ByDifferences<'a> {
 
     /// Whether the tile holds squares, which is enough for a screen.
     fn is_squared(&self) -> bool {
-        matches!(self.accuracy, Accuracy::Near | Accuracy::Far) && self.dense.is_euclidean()
+        self.accuracy.is_screen() && self.dense.is_euclidean()
     }
 }
 
@@ -38,7 +38,9 @@ impl Panel for ByDifferences<'_> {
             for (r, &row) in rows.iter().enumerate() {
                 dense.load(row, &mut self.strip[r * dense.p..]);
             }
-            if self.accuracy == Accuracy::Sum && dense.metric == Metric::Euclidean {
+            if matches!(self.accuracy, Accuracy::Sum | Accuracy::Close)
+                && dense.metric == Metric::Euclidean
+            {
                 self.packed.lengths(&self.strip, out);
                 continue;
             }
@@ -118,7 +120,7 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
 impl<E: Multiplied> Panel for ByProducts<'_, E> {
     fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (dense, width) = (self.dense, self.columns.len());
-        let root = self.accuracy == Accuracy::Sum && dense.metric == Metric::Euclidean;
+        let root = !self.accuracy.is_screen() && dense.metric == Metric::Euclidean;
         let scale = self.scale.powi(if root { -1 } else { -2 });
         let slack = match self.accuracy {
             Accuracy::Near => -1.0,
@@ -135,7 +137,7 @@ impl<E: Multiplied> Panel for ByProducts<'_, E> {
                 &norms.map(|norm| E::narrow(norm + slack * (self.error() * norm + Self::TINY)));
             let products = Products { row_norms, column_norms: &self.column_norms, root, scale };
             E::products(&self.packed, products, &self.strip, out);
-            if self.accuracy != Accuracy::Sum {
+            if self.accuracy.is_screen() {
                 continue;
             }
             for ((&row, norm), line) in

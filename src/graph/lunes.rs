@@ -6,7 +6,7 @@
 
 use aligned_vec::avec;
 
-use super::proximity::{EDGE_BYTES, Rule};
+use super::proximity::Rule;
 use crate::data::Row;
 use crate::distance::{Accuracy, STRIP, stride};
 use crate::error::Result;
@@ -26,10 +26,21 @@ fn reach(candidate: &Other) -> f64 {
     candidate.0 * (1.0 + Rule::MARGIN)
 }
 
-pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
-    if rule.wants_all() {
-        refuse_if_dense(job, tree, rule)?;
+/// Orders the witnesses in ever larger batches, each the nearest of those that are left. Returns
+/// where each ends and the least distance after it, from the last batch to the first.
+fn batches(witnesses: &mut [Other]) -> Vec<(usize, f64)> {
+    let sizes = std::iter::successors(Some(4 * NEIGHBORS), |size| Some(4 * size));
+    let sizes: Vec<usize> = sizes.take_while(|&size| size < witnesses.len()).collect();
+    let mut ends = vec![(witnesses.len(), f64::INFINITY)];
+    // Cutting the largest first keeps it linear.
+    for size in sizes.into_iter().rev() {
+        let rest = &mut witnesses[..ends[ends.len() - 1].0];
+        ends.push((size, rest.select_nth_unstable_by_key(size, |witness| witness.0.to_bits()).1.0));
     }
+    ends
+}
+
+pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
     let neighbors = Neighbors::of_all(job, tree, &tree.rows, NEIGHBORS)?;
     // Each task refills one table: fresh memory for every few rows would cost more than filling it.
     let found = job.map(
@@ -46,31 +57,7 @@ pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
             Ok(edges)
         },
     )?;
-    let mut edges = memory::reserve(found.iter().map(Vec::len).sum(), "the graph's edges")?;
-    found.into_iter().for_each(|found| edges.extend(found));
-    Ok(edges)
-}
-
-/// Tests a sample of pairs, so that a graph too large for memory is refused before it is built.
-fn refuse_if_dense(job: &Job, tree: &Tree, rule: &Rule) -> Result<()> {
-    const SAMPLE: usize = 128;
-    let n = tree.len();
-    if !rule.gabriel || n < 5000 {
-        return Ok(());
-    }
-    let are_edges = job.map(0..SAMPLE, |draw| {
-        // The tree puts near rows side by side, so the ends must come from unrelated sequences.
-        let row = |step: f64| tree.rows[(((draw + 1) as f64 * step).fract() * n as f64) as usize];
-        let (x, y) = (row(0.754_877_666), row(0.569_840_291));
-        Ok(!tree.rows.iter().any(|&witness| rule.blocks(x, y, witness)))
-    })?;
-    // A few edges in the sample can be luck.
-    let hits = are_edges.iter().filter(|&&is_edge| is_edge).count().saturating_sub(4);
-    let count = (n * (n - 1) / 2 / SAMPLE).saturating_mul(hits);
-    let what = format!(
-        "the Gabriel graph is nearly complete in this many dimensions: about {count} edges"
-    );
-    memory::probe(count.saturating_mul(EDGE_BYTES), &what)
+    memory::concat(found, "the graph's edges")
 }
 
 struct Table<'a> {
@@ -84,9 +71,9 @@ struct Table<'a> {
 
 impl Table<'_> {
     fn fill(&mut self, columns: &[Row]) -> Result<()> {
-        let mut panel = self.tree.space.panel(columns, Accuracy::Exact);
+        let mut panel = self.rule.space.panel(columns, Accuracy::Exact);
         self.stride = stride(columns.len());
-        let (space, rows, height) = (self.tree.space, &self.tree.rows, self.tree.space.strip_len());
+        let (space, rows, height) = (self.rule.space, &self.tree.rows, self.rule.space.strip_len());
         for strip in spans(0..rows.len(), height) {
             self.job.check()?;
             space.prefetch(&rows[strip.end..rows.len().min(strip.end + height)]);
@@ -182,28 +169,12 @@ impl Table<'_> {
         mut witnesses: Vec<Other>,
         edges: &mut Vec<Edge>,
     ) -> Result<()> {
-        let (rule, mut rest, mut count) = (self.rule, witnesses.as_mut_slice(), 4 * NEIGHBORS);
+        let rule = self.rule;
         candidates.retain(|candidate| candidate.0 >= rule.floor());
-        // Each batch holds the nearest that are left. Cutting the largest first keeps that linear.
-        let mut ends = vec![(rest.len(), f64::INFINITY)];
-        while 4 * count < rest.len() {
-            count *= 4;
-        }
-        while count >= 4 * NEIGHBORS && count < rest.len() {
-            let end = ends[ends.len() - 1].0;
-            ends.push((
-                count,
-                rest[..end].select_nth_unstable_by_key(count, |witness| witness.0.to_bits()).1.0,
-            ));
-            count /= 4;
-        }
+        let (ends, mut rest) = (batches(&mut witnesses), witnesses.as_slice());
         let mut start = 0;
         for (end, next) in ends.into_iter().rev() {
-            self.strike(
-                own,
-                &mut candidates,
-                rest.split_off_mut(..end - start).unwrap_or_default(),
-            )?;
+            self.strike(own, &mut candidates, rest.split_off(..end - start).unwrap_or_default())?;
             for (length, other) in candidates.extract_if(.., |candidate| reach(candidate) <= next) {
                 let weight =
                     if rule.space.is_remote() { length } else { rule.space.distance(own, other) };

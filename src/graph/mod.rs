@@ -4,6 +4,7 @@ mod lunes;
 mod mst;
 mod proximity;
 mod shadows;
+mod triples;
 mod vat;
 
 pub use mst::{boruvka, spanning_edges};

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use strum::{EnumString, VariantNames};
 
-use super::{lunes, shadows, spanning_edges};
+use super::{lunes, shadows, spanning_edges, triples};
 use crate::data::Row;
 use crate::distance::{Dataset, Distinct, Space};
 use crate::ensure;
@@ -21,7 +21,7 @@ pub enum Proximity {
 }
 
 /// What an edge takes here and, meanwhile, as NumPy arrays.
-pub(super) const EDGE_BYTES: usize = 40;
+const EDGE_BYTES: usize = 40;
 
 /// Edges with the lower row first, sorted.
 pub struct Graph(pub Vec<Edge>);
@@ -105,16 +105,45 @@ impl<'a> Rule<'a> {
 
     /// The edges among distinct rows. With `longest`, only some, that one among them.
     fn edges(&self, job: &Job, rows: &[Row]) -> Result<Vec<Edge>> {
+        let (n, dense) = (rows.len(), self.space.coordinates());
+        let is_flat = dense.is_some_and(|dense| dense.is_euclidean() && dense.p <= 4);
+        let is_large = n > if is_flat { 200 } else { 2048 };
+        let is_dense =
+            is_large && !is_flat && self.density(job, rows)? > (n as f64 / 1e5).min(0.125);
+        if forced::is_auto() && (!is_large || is_dense) && !self.space.is_remote() {
+            return triples::edges(job, rows, self);
+        }
         let tree = Tree::new(job, self.space, rows)?;
-        if tree.is_narrow() && forced::shortcut(tree.p <= 4) {
+        if tree.is_narrow() && forced::shortcut(is_flat) {
             shadows::edges(job, &tree, self)
         } else {
             lunes::edges(job, &tree, self)
         }
     }
 
-    pub fn wants_all(&self) -> bool {
-        self.longest.is_none()
+    /// About the share of pairs that the whole Gabriel graph joins, or else 0. A graph too large
+    /// for memory is refused here, before it is built.
+    fn density(&self, job: &Job, rows: &[Row]) -> Result<f64> {
+        const SAMPLE: usize = 128;
+        if !self.gabriel || self.longest.is_some() {
+            return Ok(0.0);
+        }
+        let n = rows.len() as f64;
+        let are_edges = job.map(0..SAMPLE, |draw| {
+            // Near rows may lie side by side, so the ends must come from unrelated sequences.
+            let row = |step: f64| rows[(((draw + 1) as f64 * step).fract() * n) as usize];
+            let (x, y) = (row(0.754_877_666), row(0.569_840_291));
+            Ok(!rows.iter().any(|&witness| self.blocks(x, y, witness)))
+        })?;
+        let share = |hits: usize| hits as f64 / SAMPLE as f64;
+        // A few edges in the sample can be luck.
+        let hits = are_edges.iter().filter(|&&is_edge| is_edge).count();
+        let count = (n * (n - 1.0) / 2.0 * share(hits.saturating_sub(4))) as usize;
+        let what = format!(
+            "the Gabriel graph is nearly complete in this many dimensions: about {count} edges"
+        );
+        memory::probe(count.saturating_mul(EDGE_BYTES), &what)?;
+        Ok(share(hits))
     }
 
     /// A length below which an edge is not worth proving.

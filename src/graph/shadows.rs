@@ -138,7 +138,7 @@ impl<'a, S: Simd> View<'a, S> {
         let (simd, span) = (self.simd, self.tree.span(node));
         let mut squares = [0.0; LEAF];
         for first in (0..LEAF).step_by(LANES) {
-            let positions = f64x8::from_fn(simd, |lane| lane as f64) + (span.start + first) as f64;
+            let positions = lane_numbers(simd) + (span.start + first) as f64;
             let wanted = positions.simd_lt(span.end as f64) & positions.simd_ne(own as f64);
             let found = self.tree.squares(simd, &self.origin[..self.p], span.start + first);
             store(wanted.select(found, f64x8::splat(simd, f64::INFINITY)), &mut squares[first..]);

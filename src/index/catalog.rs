@@ -154,7 +154,7 @@ impl Entry {
     /// Dunn's needs follow its options.
     pub(super) fn needs(&self, options: &Options) -> Needs {
         if self.name == "dunn" && options.diameter == Diameter::Average {
-            self.needs | Needs::SUMS
+            self.needs | Needs::OWN_SUMS
         } else {
             self.needs
         }

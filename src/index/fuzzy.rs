@@ -4,7 +4,7 @@ use super::catalog::Formula::Fuzzy as Of;
 use super::catalog::{Best, Cost, Entry, INF, Weighting};
 use super::{IDENTICAL, max, mean, min, ratio};
 use crate::error::Result;
-use crate::stats::Fuzzy;
+use crate::stats::{Fuzzy, Term};
 
 const MEMBERSHIPS: Entry = Entry {
     range: (0.0, 1.0),
@@ -45,7 +45,7 @@ pub const ENTRIES: &[Entry] = &[
     },
     Entry {
         name: "partition_entropy",
-        formula: Of(|f| Ok(-f.log_sum()? / f.n() / f.options.base.ln())),
+        formula: Of(|f| Ok(-f.sum_of(Term::Log)? / f.n() / f.options.base.ln())),
         definition: "−Σ u log u/n",
         about: "0 for a crisp partition, log k for one that says nothing. Look for a dip below its rising trend.",
         source: "Bezdek 1975",
@@ -156,7 +156,7 @@ pub const ENTRIES: &[Entry] = &[
 ];
 
 fn partition_coefficient(f: &Fuzzy) -> Result<f64> {
-    Ok(f.masses()?.iter().sum::<f64>() / f.n())
+    Ok(f.sum_of(Term::Square)? / f.n())
 }
 
 fn center_variance(f: &Fuzzy) -> Result<f64> {
@@ -164,7 +164,7 @@ fn center_variance(f: &Fuzzy) -> Result<f64> {
 }
 
 fn fukuyama_sugeno(f: &Fuzzy) -> Result<f64> {
-    let (offsets, sizes) = (f.offsets()?, &f.centers()?.0.sizes);
+    let (offsets, sizes) = (f.offsets()?, &f.centers()?.clusters.sizes);
     let (within, mapped) = match &f.norm {
         Some(norm) => {
             (f.scatters()?[..f.k()].iter().map(|scatter| norm.dot(scatter)).sum(), norm * &offsets)
@@ -176,9 +176,8 @@ fn fukuyama_sugeno(f: &Fuzzy) -> Result<f64> {
 }
 
 fn pbmf(f: &Fuzzy) -> Result<f64> {
-    let (clusters, whole) = f.spread()?.distances.split_at(f.k());
-    Ok(ratio(whole[0] * f.gaps()?.max(), f.k() as f64 * clusters.iter().sum::<f64>(), IDENTICAL)?
-        .powi(2))
+    let spread = f.spread()?;
+    Ok(ratio(spread.overall * f.gaps()?.max(), f.k() as f64 * spread.distances, IDENTICAL)?.powi(2))
 }
 
 fn pcaes(f: &Fuzzy) -> Result<f64> {

@@ -171,10 +171,6 @@ fn number(request: &Request, entry: &Entry, result: Result<f64>) -> Result<Cell>
 }
 
 pub fn score_fuzzy(request: &Request, fuzzy: &Fuzzy) -> Result<Vec<Cell>> {
-    if request.entries.iter().any(|entry| entry.cost == Cost::Covariance) {
-        // Made first, they spare the others a pass. Their own entries report any error.
-        _ = fuzzy.scatters();
-    }
     let value = |entry: &Entry| match entry.formula {
         _ if fuzzy.k() < entry.least_clusters => undefined("there is only 1 cluster"),
         Formula::Fuzzy(formula) => formula(fuzzy),

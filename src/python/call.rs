@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
-use super::threads::{borrow_pool, return_pool, thread_count};
+use super::threads::{borrow_pool, recent_thread_count, return_pool};
 use crate::error::{Error, Result};
 use crate::runtime::{Job, forced};
 
@@ -24,7 +24,7 @@ const POLL: Duration = Duration::from_millis(40);
 const QUIET: Duration = Duration::from_secs(2);
 
 /// `(n_jobs, progress)`.
-#[derive(Clone, Copy, FromPyObject)]
+#[derive(Clone, Copy, Default, FromPyObject)]
 pub struct Run(Option<isize>, Option<bool>);
 
 impl From<Error> for PyErr {
@@ -59,7 +59,8 @@ pub fn call<T: Send>(
     if forced::shortcut(work < SMALL_WORK) && work < 100.0 * SMALL_WORK {
         return Ok(py.detach(|| task(&job))?);
     }
-    let pool = borrow_pool(py, thread_count(run.0))?;
+    let age = if work < 20.0 * SMALL_WORK { POLL } else { Duration::ZERO };
+    let pool = borrow_pool(py, recent_thread_count(py, run.0, age))?;
     let mut watcher = Watcher { job: &job, progress: run.1, started: Instant::now(), bar: None };
     let (mut result, mut watched) = (Err(Error::Cancelled), Ok(()));
     py.detach(|| {

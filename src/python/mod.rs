@@ -35,7 +35,7 @@ mod _clusval_rs {
     use super::scale::{Summary, add_looks, cluster_sums, estimate_silhouette, extremes};
     #[pymodule_export]
     use super::scores::{
-        cophenetic_correlation, dbcv_scores, describe, score, score_fuzzy, score_hierarchy,
+        cmeans, cophenetic_correlation, dbcv_scores, describe, score, score_fuzzy, score_hierarchy,
         score_one, silhouette_samples,
     };
     #[pymodule_export]

@@ -1,6 +1,6 @@
 //! Indices of crisp, fuzzy and hierarchical clusterings.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -9,6 +9,7 @@ use super::inputs::{CsrArrays, Input, LabelArray, Table, optional_slice, slice};
 use super::options::options;
 use crate::data::{Labels, Linkage, Memberships, Weights};
 use crate::distance::Dataset;
+use crate::ensure;
 use crate::error::{Error, Result, choice};
 use crate::index::{self, Cell, Cost, Kind, Labelings, Request};
 use crate::runtime::Job;
@@ -258,6 +259,35 @@ pub fn cophenetic_correlation(
         |data| {
             stats::cophenetic_correlation(data, &Linkage::new(linkage, data.n())?)
                 .map_err(|error| error.naming("cophenetic_correlation"))
+        },
+    )
+}
+
+/// Fuzzy c-means from these flat `centers`, in place. See [`stats::CMeans::run`].
+#[pyfunction]
+pub fn cmeans(
+    py: Python,
+    input: Input,
+    mut centers: PyReadwriteArray1<f64>,
+    mut memberships: PyReadwriteArray1<f64>,
+    m: f64,
+    most: usize,
+    tolerance: f64,
+) -> PyResult<Option<usize>> {
+    let (centers, memberships) = (centers.as_slice_mut()?, memberships.as_slice_mut()?);
+    let cells = memberships.len();
+    input.call(
+        py,
+        Run::default(),
+        |_, p| (cells * (most.min(20) + 1)) as f64 * (3.0 + p as f64 / 8.0),
+        |data| {
+            let points = data.points()?;
+            ensure!(
+                centers.len() * points.n == cells * points.p,
+                "X has {} features, unlike the centres",
+                points.p
+            );
+            stats::CMeans { job: data.job, points, centers, memberships, m }.run(most, tolerance)
         },
     )
 }

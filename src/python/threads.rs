@@ -4,6 +4,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -14,6 +15,7 @@ use crate::error::{Error, Result};
 static LIMIT: AtomicUsize = AtomicUsize::new(0);
 /// The pools that no call is using, and the process that they belong to.
 static IDLE: Mutex<(u32, Vec<ThreadPool>)> = Mutex::new((0, Vec::new()));
+static CORES: Mutex<Option<(Instant, usize)>> = Mutex::new(None);
 const MOST_IDLE: usize = 4;
 
 fn from_environment() -> Option<usize> {
@@ -26,8 +28,16 @@ fn from_environment() -> Option<usize> {
 /// The threads for `n_jobs`, where −1 is all, −2 all but one, and so on. Affinity, container
 /// quotas and threadpoolctl bound it. The environment bounds it unless it is a positive number.
 #[pyfunction]
-pub fn thread_count(n_jobs: Option<isize>) -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+pub fn thread_count(py: Python, n_jobs: Option<isize>) -> usize {
+    recent_thread_count(py, n_jobs, Duration::ZERO)
+}
+
+/// The same by cores that were counted at most `age` ago. Reading the quota takes 30 µs.
+pub fn recent_thread_count(_: Python, n_jobs: Option<isize>, age: Duration) -> usize {
+    let counted = &mut *CORES.lock().unwrap_or_else(PoisonError::into_inner);
+    counted.take_if(|(when, _)| when.elapsed() >= age);
+    let count = || (Instant::now(), std::thread::available_parallelism().map_or(1, usize::from));
+    let cores = counted.get_or_insert_with(count).1;
     let allowed = Some(LIMIT.load(Relaxed))
         .filter(|&limit| limit > 0)
         .map_or(cores, |limit| limit.min(cores));
@@ -42,9 +52,9 @@ pub fn thread_count(n_jobs: Option<isize>) -> usize {
 /// threadpoolctl restores a limit by setting the count that it read, so the count that there would
 /// be anyway means no limit.
 #[pyfunction]
-pub fn set_thread_limit(limit: usize) {
+pub fn set_thread_limit(py: Python, limit: usize) {
     LIMIT.store(0, Relaxed);
-    LIMIT.store(if limit == thread_count(None) { 0 } else { limit }, Relaxed);
+    LIMIT.store(if limit == thread_count(py, None) { 0 } else { limit }, Relaxed);
 }
 
 /// A pool for one call alone, so that calls from several Python threads do not queue up.

@@ -47,3 +47,8 @@ pub fn shortcut(pays: bool) -> bool {
         _ => pays,
     }
 }
+
+/// Whether to take a route for small inputs, which would hide the others from tests that force them.
+pub fn is_auto() -> bool {
+    ROUTE.load(Relaxed) == Route::Auto as u8
+}

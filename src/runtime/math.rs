@@ -36,6 +36,9 @@ fn exp<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> V {
 /// `base` from 0, to a positive power: by multiplying for whole and half exponents.
 #[inline(always)]
 pub fn power<S: Simd, V: SimdFloat<S, Element = f64>>(mut base: V, exponent: f64) -> V {
+    if exponent == 2.0 {
+        return base * base;
+    }
     let halves = (2.0 * exponent) as u32;
     if f64::from(halves) != 2.0 * exponent {
         return base

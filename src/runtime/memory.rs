@@ -24,6 +24,13 @@ pub fn filled<T: Clone>(value: T, len: usize, what: &str) -> Result<Vec<T>> {
     Ok(items)
 }
 
+/// The parts one after the other. Each is freed once it is copied.
+pub fn concat<T>(parts: Vec<Vec<T>>, what: &str) -> Result<Vec<T>> {
+    let mut items = reserve(parts.iter().map(Vec::len).sum(), what)?;
+    parts.into_iter().for_each(|part| items.extend(part));
+    Ok(items)
+}
+
 /// Fails unless `bytes` could be allocated now. It stands guard over many smaller allocations.
 pub fn probe(bytes: usize, what: &str) -> Result<()> {
     // A process without this much to spare is lost anyway, and small calls must stay quick.

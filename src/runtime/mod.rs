@@ -6,7 +6,11 @@ pub mod forced;
 mod job;
 pub mod math;
 pub mod memory;
+mod sheet;
 mod sync;
+mod tally;
 
 pub use job::{Job, join, spans, threads};
+pub use sheet::{Octet, Sheet};
 pub use sync::{Bound, Lazy};
+pub use tally::{add_up, tally, ways};

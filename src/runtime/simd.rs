@@ -54,6 +54,67 @@ pub fn store<S: Simd>(vector: f64x8<S>, values: &mut [f64]) {
     vector.store_slice(&mut values[..LANES]);
 }
 
+/// Overwrites up to eight values.
+#[inline(always)]
+pub fn store_some<S: Simd>(vector: f64x8<S>, values: &mut [f64]) {
+    match values.first_chunk_mut::<LANES>() {
+        Some(whole) => store(vector, whole),
+        None => values.iter_mut().zip(vector.to_array()).for_each(|(out, value)| *out = value),
+    }
+}
+
+#[inline(always)]
+pub fn lane_numbers<S: Simd>(simd: S) -> f64x8<S> {
+    f64x8::from_fn(simd, |lane| lane as f64)
+}
+
+/// Each vector's lanes, merged into one lane of the result.
+#[inline(always)]
+pub fn merge_each<S: Simd>(
+    mut vectors: [f64x8<S>; LANES],
+    merge: impl Fn(f64x8<S>, f64x8<S>) -> f64x8<S>,
+) -> f64x8<S> {
+    for len in [4, 2, 1] {
+        for r in 0..len {
+            let (even, odd) = vectors[2 * r].deinterleave(vectors[2 * r + 1]);
+            vectors[r] = merge(even, odd);
+        }
+    }
+    vectors[0]
+}
+
+#[inline(always)]
+pub fn sum_each<S: Simd>(vectors: [f64x8<S>; LANES]) -> f64x8<S> {
+    merge_each(
+        vectors,
+        #[inline(always)]
+        |a, b| a + b,
+    )
+}
+
+/// Writes each row's sum of `p` terms. `terms(row, column)` gives eight from that column on, and
+/// anything past the last, so a short row costs one load that runs on into the next.
+#[inline(always)]
+pub fn sum_rows<S: Simd>(
+    simd: S,
+    p: usize,
+    out: &mut [f64],
+    terms: impl Fn(usize, usize) -> f64x8<S>,
+) {
+    let (zero, last) = (f64x8::splat(simd, 0.0), (p - 1) / LANES * LANES);
+    let is_real = lane_numbers(simd).simd_lt((p - last) as f64);
+    for (top, out) in (0..).step_by(LANES).zip(out.chunks_mut(LANES)) {
+        let mut sums = [zero; LANES];
+        for (r, sums) in sums.iter_mut().enumerate().take(out.len()) {
+            for first in (0..last).step_by(LANES) {
+                *sums += terms(top + r, first);
+            }
+            *sums += is_real.select(terms(top + r, last), zero);
+        }
+        store_some(sum_each(sums), out);
+    }
+}
+
 /// The transpose of an 8 × 8 block whose lines start `stride` apart.
 #[inline(always)]
 pub fn load_transposed<S: Simd>(simd: S, values: &[f64], stride: usize) -> [f64x8<S>; LANES] {
@@ -150,8 +211,7 @@ pub fn least<S: Simd>(simd: S, values: &[f64]) -> f64 {
 #[inline(always)]
 pub fn least_but<S: Simd>(simd: S, values: &[f64], skipped: usize) -> f64 {
     // A mask, not two slices: their lengths would be as hard to predict as the labels.
-    let (lanes, none) =
-        (f64x8::from_fn(simd, |lane| lane as f64), f64x8::splat(simd, f64::INFINITY));
+    let (lanes, none) = (lane_numbers(simd), f64x8::splat(simd, f64::INFINITY));
     if values.len() < LANES {
         let others = values
             .iter()

@@ -55,10 +55,7 @@ impl<'a> EdgeOrder<'a> {
         let low_core = |edge: &Edge| smaller(self.core(edge.a), self.core(edge.b));
         let rest = |edge: &Edge| {
             let (a, b) = (edge.a as usize, edge.b as usize);
-            let distance = self
-                .cores
-                .as_ref()
-                .map(|_| self.tree.space.distance(self.tree.rows[a], self.tree.rows[b]));
+            let distance = self.cores.as_ref().map(|_| self.tree.distance(a, b));
             (distance, self.ranks[a].min(self.ranks[b]), self.ranks[a].max(self.ranks[b]))
         };
         low_core(x) < low_core(y) || (low_core(x) == low_core(y) && rest(x) < rest(y))

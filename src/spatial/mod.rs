@@ -1,10 +1,12 @@
 //! Exact searches that prune: nearest neighbours, closest pairs and farthest pairs.
 
 mod bridges;
+mod by_leaves;
+mod by_tiles;
 mod farthest;
-mod lanes;
 mod neighbors;
 mod search;
+mod shortlist;
 mod tree;
 mod union_find;
 

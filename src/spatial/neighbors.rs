@@ -1,10 +1,17 @@
 //! The k nearest neighbours of every row of a tree.
 
+use super::shortlist::Keys;
 use super::{Seeker, Tree};
 use crate::data::Row;
-use crate::distance::Dataset;
+use crate::distance::{Accuracy, Dataset};
 use crate::error::Result;
-use crate::runtime::{Job, memory};
+use crate::runtime::simd::LANES;
+use crate::runtime::{Job, forced, memory};
+
+/// Longer lists are quicker to keep by insertion.
+const MOST_LISTED: usize = 128;
+/// With more rows, asking about every pair of blocks can cost more than a search.
+const MOST_TILED: usize = 1 << 18;
 
 /// `k` positions and distances for each query, nearest first.
 pub struct Neighbors {
@@ -23,11 +30,21 @@ impl Neighbors {
 
     /// The neighbours of some rising positions. A rank of `u32::MAX` is never a neighbour.
     fn find(job: &Job, tree: &Tree, queries: &[u32], ranks: &[u32], k: usize) -> Result<Self> {
-        let (len, in_lanes) = (
-            queries.len() * k,
-            tree.is_narrow() && queries.len() == tree.len() && !ranks.contains(&u32::MAX),
-        );
-        memory::probe(12 * len, "the lists of nearest neighbours")?;
+        let (len, keys) = (queries.len() * k, Keys::among(tree.len()));
+        // In many dimensions, the screen's error spans several neighbours.
+        let listed = k + if tree.is_narrow() { 1 } else { (2 + tree.p / 256).min(8) };
+        let is_listed = queries.len() == tree.len()
+            && !ranks.contains(&u32::MAX)
+            && (1..=MOST_LISTED).contains(&k);
+        let by_tiles = is_listed
+            && !tree.is_narrow()
+            && !tree.space.is_remote()
+            && forced::shortcut(tree.len() <= MOST_TILED);
+        memory::probe(
+            12 * len + usize::from(by_tiles) * 16 * listed * tree.len(),
+            "the lists of nearest neighbours",
+        )?;
+        let tiled = by_tiles.then(|| tree.shortlists_by_tiles(job, keys, listed)).transpose()?;
         let (mut others, mut distances) = (vec![0; len], vec![0.0; len]);
         let mut rest = (others.as_mut_slice(), distances.as_mut_slice());
         let tasks = tree.tasks(queries).into_iter().filter(|_| k > 0).map(|task| {
@@ -45,13 +62,34 @@ impl Neighbors {
             )
         });
         job.map(tasks, |(task, mut lists)| {
-            let queries = &queries[task];
+            let (queries, mut unsure) = (&queries[task], Vec::new());
             lists.distances.fill(f64::INFINITY);
-            match k {
-                ..7 if in_lanes => lists.fill_by_lanes::<7>(job, tree, queries),
-                ..11 if in_lanes => lists.fill_by_lanes::<11>(job, tree, queries),
-                _ => tree.search(job, queries, None, &mut lists),
+            if let Some(tiled) = &tiled {
+                let screen = tree.space.panel(&tree.rows[..1], Accuracy::Near);
+                for (query, own) in queries.iter().map(|&own| own as usize).enumerate() {
+                    let found = tiled[own / LANES * listed..][..listed]
+                        .iter()
+                        .map(|place| keys.split(place.0[own % LANES]));
+                    unsure.extend(
+                        lists.settle(tree, (query, own), found, |radius| screen.limit(radius)),
+                    );
+                }
+            } else if is_listed && tree.is_narrow() {
+                tree.shortlists_by_leaves(job, queries, (keys, listed), |group, places| {
+                    for (lane, query) in group.enumerate() {
+                        let found = places.iter().map(|place| keys.split(place.0[lane % LANES]));
+                        unsure.extend(lists.settle(
+                            tree,
+                            (query, queries[query] as usize),
+                            found,
+                            |radius| tree.squared(radius),
+                        ));
+                    }
+                })?;
+            } else {
+                return tree.search(job, queries, None, &mut lists);
             }
+            lists.search_again(job, tree, queries, unsure)
         })?;
         Ok(Self { k, others, distances })
     }
@@ -95,22 +133,61 @@ struct Lists<'a> {
 }
 
 impl Lists<'_> {
-    /// `K` is above k. A query with ties among its nearest is searched for again, by the rule.
-    fn fill_by_lanes<const K: usize>(
+    /// Takes a query's shortlist of (value, position), in which a row within some distance has
+    /// at most the `limit` of it. Returns the query if a row that is not listed may belong.
+    #[inline(always)]
+    fn settle(
+        &mut self,
+        tree: &Tree,
+        (query, own): (usize, usize),
+        found: impl Iterator<Item = (f64, usize)>,
+        limit: impl Fn(f64) -> f64,
+    ) -> Option<usize> {
+        for (place, (value, other)) in found.enumerate() {
+            if place >= self.k
+                && (value == f64::INFINITY
+                    || self.radius(query) < 0.0
+                    || value > limit(self.radius(query)))
+            {
+                return None;
+            }
+            self.insert(query, place.min(self.k), other, tree.distance(own, other));
+        }
+        (self.radius(query) >= 0.0).then_some(query)
+    }
+
+    /// Puts a row in its place among the first `at` of a query's list.
+    #[inline(always)]
+    fn insert(&mut self, query: usize, mut at: usize, other: usize, distance: f64) {
+        let others = &mut self.others[query * self.k..][..self.k];
+        let distances = &mut self.distances[query * self.k..][..self.k];
+        while at > 0
+            && (distance < distances[at - 1]
+                || (distance == distances[at - 1]
+                    && self.ranks[other] < self.ranks[others[at - 1] as usize]))
+        {
+            if at < self.k {
+                (others[at], distances[at]) = (others[at - 1], distances[at - 1]);
+            }
+            at -= 1;
+        }
+        if at < self.k {
+            (others[at], distances[at]) = (other as u32, distance);
+        }
+    }
+
+    /// Searches for the `tied` queries by the rule.
+    fn search_again(
         &mut self,
         job: &Job,
         tree: &Tree,
         queries: &[u32],
+        tied: Vec<usize>,
     ) -> Result<()> {
-        let (k, mut tied) = (self.k, Vec::new());
-        tree.search_lanes::<K>(job, queries, |query, nearest| {
-            for (at, &(distance, other)) in (query * k..).zip(&nearest[..k]) {
-                (self.distances[at], self.others[at]) = (distance, other);
-            }
-            if nearest[..=k].windows(2).any(|pair| pair[0].0 == pair[1].0) {
-                tied.push(query);
-            }
-        })?;
+        let k = self.k;
+        if tied.is_empty() {
+            return Ok(());
+        }
         // Starting just beyond the last distance, that search meets hardly more than it keeps.
         let beyond =
             |&query: &usize| std::iter::repeat_n(self.distances[(query + 1) * k - 1].next_up(), k);
@@ -142,22 +219,8 @@ impl Seeker for Lists<'_> {
 
     #[inline(always)]
     fn offer(&mut self, query: usize, other: usize, distance: f64) {
-        let others = &mut self.others[query * self.k..][..self.k];
-        let distances = &mut self.distances[query * self.k..][..self.k];
-        let rank = self.ranks[other];
-        let mut at = self.k;
-        while rank != u32::MAX
-            && at > 0
-            && (distance < distances[at - 1]
-                || (distance == distances[at - 1] && rank < self.ranks[others[at - 1] as usize]))
-        {
-            if at < self.k {
-                (others[at], distances[at]) = (others[at - 1], distances[at - 1]);
-            }
-            at -= 1;
-        }
-        if at < self.k {
-            (others[at], distances[at]) = (other as u32, distance);
+        if self.ranks[other] != u32::MAX {
+            self.insert(query, self.k, other, distance);
         }
     }
 }

@@ -46,7 +46,8 @@ impl<'a> Groups<'a> {
 
 impl Tree<'_> {
     /// No row within `radius` of another is farther than this by squared Euclidean distance.
-    fn squared(&self, radius: f64) -> f64 {
+    #[inline(always)]
+    pub(super) fn squared(&self, radius: f64) -> f64 {
         self.dense.map_or(radius, |dense| dense.metric.squared(radius, dense.p) * SLACK)
     }
 

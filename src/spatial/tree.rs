@@ -37,7 +37,8 @@ pub struct Tree<'a> {
     boxes: Vec<f64>,
     /// In a narrow tree, each feature by position, padded by a leaf. Otherwise empty.
     features: Vec<Vec<f64>>,
-    leaf_ends: Vec<u32>,
+    /// Where each leaf ends, and its node.
+    leaves: Vec<(u32, u32)>,
 }
 
 impl<'a> Tree<'a> {
@@ -60,9 +61,13 @@ impl<'a> Tree<'a> {
                 Ok(rows.iter().map(|&row| dense.value(row, f)).chain([0.0; LEAF]).collect())
             },
         )?;
-        let leaf_ends = nodes.iter().filter(|node| node.second == 0).map(|node| node.end).collect();
-        let mut tree =
-            Self { space, rows, dense, p, nodes, boxes: Vec::new(), features, leaf_ends };
+        let leaves = nodes
+            .iter()
+            .zip(0..)
+            .filter(|node| node.0.second == 0)
+            .map(|(node, at)| (node.end, at))
+            .collect();
+        let mut tree = Self { space, rows, dense, p, nodes, boxes: Vec::new(), features, leaves };
         tree.boxes = tree.enclose_nodes();
         Ok(tree)
     }
@@ -146,17 +151,41 @@ impl<'a> Tree<'a> {
         values
     }
 
+    /// The leaves that hold some positions, each with its part of them.
+    pub(super) fn leaves(
+        &self,
+        positions: Range<usize>,
+    ) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let first = self.leaves.partition_point(|leaf| leaf.0 as usize <= positions.start);
+        self.leaves[first..].iter().map_while(move |&(end, node)| {
+            let part = self.span(node as usize).start.max(positions.start)
+                ..positions.end.min(end as usize);
+            (!part.is_empty()).then_some((node as usize, part))
+        })
+    }
+
+    /// The distance between two positions.
+    #[inline(always)]
+    pub fn distance(&self, a: usize, b: usize) -> f64 {
+        if !self.is_narrow() {
+            return self.space.distance(self.rows[a], self.rows[b]);
+        }
+        self.finish(
+            self.features.iter().fold(0.0, |total, values| total + (values[a] - values[b]).powi(2)),
+        )
+    }
+
     /// Cuts rising positions into pieces of whole leaves: at most `most` positions, or one leaf.
     pub(super) fn pieces(&self, positions: &[u32], most: usize) -> Vec<Range<usize>> {
         let (mut pieces, mut at, mut leaf) = (Vec::<Range<usize>>::new(), 0, None);
         while let Some(&first) = positions.get(at) {
             let leaf =
-                leaf.get_or_insert_with(|| self.leaf_ends.partition_point(|&end| end <= first));
-            while self.leaf_ends[*leaf] <= first {
+                leaf.get_or_insert_with(|| self.leaves.partition_point(|leaf| leaf.0 <= first));
+            while self.leaves[*leaf].0 <= first {
                 *leaf += 1;
             }
             let end =
-                at + positions[at..].iter().take_while(|&&q| q < self.leaf_ends[*leaf]).count();
+                at + positions[at..].iter().take_while(|&&q| q < self.leaves[*leaf].0).count();
             match pieces.last_mut() {
                 Some(last) if end - last.start <= most => last.end = end,
                 _ => pieces.push(at..end),

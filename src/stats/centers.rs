@@ -1,9 +1,7 @@
 //! Distances to and between the clusters' means.
 
-use ndarray::ArrayView2;
-
 use super::{Frame, Moments};
-use crate::data::{Partition, Points, Row, Values};
+use crate::data::{LEFT_OUT, Partition, Points, Row, Values};
 use crate::distance::kernels::{Columns, Term};
 use crate::distance::{Accuracy, Dense, Metric, STRIP, Space, stride};
 use crate::error::Result;
@@ -27,6 +25,16 @@ impl Centers {
     /// Calls `take` with each row's index in the block, and its squared distances to the centres.
     #[inline(always)]
     pub fn each(&self, block: &[f64], mut take: impl FnMut(usize, &mut [f64])) {
+        self.each_padded(
+            block,
+            #[inline(always)]
+            |at, line| take(at, &mut line[..self.count]),
+        );
+    }
+
+    /// The same, with each line padded to whole vectors by finite values.
+    #[inline(always)]
+    pub fn each_padded(&self, block: &[f64], mut take: impl FnMut(usize, &mut [f64])) {
         let (stride, len) = (stride(self.count), STRIP * self.p);
         let (mut squares, mut padded) = (vec![0.0; STRIP * stride], Vec::new());
         for (first, strip) in (0..).step_by(STRIP).zip(block.chunks(len)) {
@@ -40,7 +48,7 @@ impl Centers {
                 &mut squares,
             );
             for r in 0..strip.len() / self.p {
-                take(first + r, &mut squares[r * stride..][..self.count]);
+                take(first + r, &mut squares[r * stride..][..stride]);
             }
         }
     }
@@ -68,14 +76,18 @@ impl Gaps {
 impl Moments {
     /// Each row's distance to its cluster's mean, or 0 if it is left out.
     pub fn radii(&self, job: &Job, points: &Points, partition: &Partition) -> Result<Vec<f64>> {
+        let means = [&self.means[..], &[0.0; LANES]].concat();
         points.map(job, |rows, block, out, scratch| {
             let block = self.frame.apply(rows.clone(), block, scratch)?;
             vectorized!(simd => {
-                for ((row, values), out) in rows.zip(block.chunks_exact(self.p)).zip(&mut *out) {
-                    if let Some((cluster, _)) = partition.of(row) {
-                        *out = squared_distance(simd, values, self.mean(cluster));
+                let (p, codes) = (self.p, &partition.codes[rows]);
+                sum_rows(simd, p, out, #[inline(always)] |row, first| {
+                    if codes[row] == LEFT_OUT {
+                        return f64x8::splat(simd, 0.0);
                     }
-                }
+                    let gaps = padded(simd, &block[row * p + first..]) - padded(simd, &means[codes[row] as usize * p + first..]);
+                    gaps * gaps
+                });
                 for square in out {
                     *square = square.sqrt();
                 }
@@ -119,8 +131,9 @@ impl Moments {
         formula: impl Fn(usize, &mut [f64]) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let (k, stride) = (self.k(), stride(self.k()));
-        let view = ArrayView2::from_shape((k, self.p), &self.means).expect("the means are k × p");
-        let means = Dense::new(job, &Points::new("the means", Values::Double(view))?, metric)?;
+
+        let means =
+            Dense::new(job, &Points::new("the means", Values::of(&self.means, self.p))?, metric)?;
         let all: Vec<Row> = (0..k as Row).collect();
         let results =
             job.map(spans(0..k, k.div_ceil(16).max(k.min(256) / 4).max(1)), |clusters| {

@@ -9,13 +9,14 @@ use crate::data::{Csr, LEFT_OUT, Partition, Points, Row};
 use crate::distance::Dataset;
 use crate::error::{Error, Result, undefined};
 use crate::require;
-use crate::runtime::{Job, Lazy};
+use crate::runtime::simd::sum;
+use crate::runtime::{Job, Lazy, tally};
 use crate::spatial::Edge;
 
 bitflags::bitflags! {
     /// What must be known ahead, so that one pass over the pairs serves all the indices of a call.
     #[derive(Clone, Copy, PartialEq)]
-    pub struct Needs: u8 {
+    pub struct Needs: u16 {
         const WIDTHS = 1;
         const SUMS = 1 << 1;
         const SQUARES = 1 << 2;
@@ -26,6 +27,9 @@ bitflags::bitflags! {
         const EXTREMES = 1 << 5;
         /// There are enough labelings for a spanning tree to beat a search for each.
         const MANY = 1 << 6;
+        /// Sums, or farthest neighbours, only within each cluster.
+        const OWN_SUMS = 1 << 7;
+        const OWN_FARTHEST = 1 << 8;
     }
 }
 
@@ -259,17 +263,20 @@ impl<'a, 'd> Clustering<'a, 'd> {
 
     /// Each cluster's weighted mean of a value by row.
     pub fn cluster_means(&self, value: impl Fn(usize) -> f64) -> Vec<f64> {
-        let mut sums = vec![0.0; self.k()];
-        for row in 0..self.partition.codes.len() {
-            if let Some((cluster, weight)) = self.partition.of(row) {
-                sums[cluster] += weight * value(row);
-            }
-        }
+        let term = |row| {
+            self.partition
+                .of(row)
+                .map_or((0, 0.0), |(cluster, weight)| (cluster, weight * value(row)))
+        };
+        let sums = tally(self.k().max(1), self.partition.codes.len(), term);
         sums.into_iter().zip(&self.partition.sizes).map(|(sum, size)| sum / size).collect()
     }
 
     /// The weighted mean of a value by row.
     pub fn mean(&self, values: &[f64]) -> f64 {
+        if self.partition.weights.0.is_none() && self.partition.is_whole() {
+            return vectorized!(simd => sum(simd, values)) / self.n();
+        }
         let term = |row| self.partition.of(row).map_or(0.0, |(_, weight)| weight * values[row]);
         (0..values.len()).map(term).sum::<f64>() / self.n()
     }

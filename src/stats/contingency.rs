@@ -4,10 +4,10 @@ use std::ops::Deref;
 
 use foldhash::HashMap;
 
-use crate::data::{Labels, MAX_ROWS, Weights, extent};
+use crate::data::{Label, Labels, MAX_ROWS, Weights, extent};
 use crate::ensure;
 use crate::error::Result;
-use crate::runtime::{Job, Lazy, forced, memory, spans};
+use crate::runtime::{Job, Lazy, forced, memory, spans, ways};
 
 /// Labels in one block, which stays in the L2 cache between its two readings.
 const BLOCK: usize = 1 << 14;
@@ -180,51 +180,92 @@ type Counted = Vec<(i64, i64, f64)>;
 
 /// Counts in a small dense table with one reading of memory, or `None` if the labels lie too
 /// far apart for one.
-fn count_directly<A, B>(job: &Job, truth: &[A], predicted: &[B]) -> Result<Option<Counted>>
-where
-    A: Copy + Ord + Into<i64> + Default + Sync,
-    B: Copy + Ord + Into<i64> + Default + Sync,
-{
-    let chunk = truth.len().div_ceil(8).max(4 * BLOCK);
+fn count_directly<A: Label, B: Label>(
+    job: &Job,
+    truth: &[A],
+    predicted: &[B],
+) -> Result<Option<Counted>> {
+    let chunk = truth.len().div_ceil(16).max(4 * BLOCK);
     let parts = job.map(spans(0..truth.len(), chunk), |span| {
-        let (mut cells, mut table, mut ranges) = (Vec::new(), Vec::<u32>::new(), [(i64::MAX, i64::MIN); 2]);
-        let mut flush = |table: &mut Vec<u32>, [(top, _), (left, right)]: [(i64, i64); 2]| {
-            let width = right.abs_diff(left).wrapping_add(1) as i64;
-            cells.extend((0..).zip(table.drain(..)).filter(|cell| cell.1 > 0).map(|(at, count)| ((top + at / width, left + at % width), count)));
-        };
+        let mut grid = Grid::default();
         for block in spans(span.clone(), BLOCK) {
             let (truth, predicted) = (&truth[block.clone()], &predicted[block]);
-            let widen = |(low, high): (i64, i64), (a, b): (i64, i64)| (low.min(a), high.max(b));
-            let wider = [widen(ranges[0], extent(truth)), widen(ranges[1], extent(predicted))];
-            let [height, width] = wider.map(|(low, high)| high.abs_diff(low).saturating_add(1) as usize);
-            if height.saturating_mul(width) > 4 * span.len() {
+            if !grid.cover([extent(truth), extent(predicted)], span.len())? {
                 return Ok(None);
             }
-            if wider != ranges {
-                memory::probe(height * width * 4 + (height * width).min(span.len()) * 128, "the contingency table")?;
-                flush(&mut table, std::mem::replace(&mut ranges, wider));
-                table.resize(height * width, 0);
-            }
-            let mut places = [0; 256];
-            for (truth, predicted) in truth.chunks(places.len()).zip(predicted.chunks(places.len())) {
-                vectorized!(_ => for ((place, &a), &b) in places.iter_mut().zip(truth).zip(predicted) {
-                    *place = (a.into() - wider[0].0) as usize * width + (b.into() - wider[1].0) as usize;
-                });
-                places[..truth.len()].iter().for_each(|&place| table[place] += 1);
-            }
+            grid.count(truth, predicted);
         }
-        flush(&mut table, ranges);
-        Ok(Some(cells))
+        grid.flush();
+        Ok(Some(grid.cells))
     })?;
     let Some(mut cells) = parts.into_iter().collect::<Option<Vec<_>>>().map(|parts| parts.concat())
     else {
         return Ok(None);
     };
-    cells.sort_by_key(|cell| cell.0);
-    let total = |run: &[((i64, i64), u32)]| {
-        (run[0].0.0, run[0].0.1, run.iter().map(|cell| f64::from(cell.1)).sum())
-    };
-    Ok(Some(cells.chunk_by(|a, b| a.0 == b.0).map(total).collect()))
+    cells.sort_by_key(|cell| (cell.0, cell.1));
+    cells.dedup_by(|cell, kept| {
+        let is_same = (cell.0, cell.1) == (kept.0, kept.1);
+        kept.2 += if is_same { cell.2 } else { 0.0 };
+        is_same
+    });
+    Ok(Some(cells))
+}
+
+/// A dense table that widens as it meets new labels.
+#[derive(Default)]
+struct Grid {
+    /// The lowest and the highest label of each side.
+    extents: Option<[(i64, i64); 2]>,
+    width: usize,
+    /// [`ways`] counts for each cell.
+    counts: Vec<u32>,
+    ways: usize,
+    /// What was counted before it last widened.
+    cells: Counted,
+}
+
+impl Grid {
+    /// Widens to take in these extents, unless that is too large a table for so many `rows`.
+    fn cover(&mut self, extents: [(i64, i64); 2], rows: usize) -> Result<bool> {
+        let old = self.extents.unwrap_or(extents);
+        let wider =
+            [0, 1].map(|side| (old[side].0.min(extents[side].0), old[side].1.max(extents[side].1)));
+        let [height, width] =
+            wider.map(|(low, high)| high.abs_diff(low).saturating_add(1) as usize);
+        let size = height.saturating_mul(width);
+        if size <= 4 * rows && Some(wider) != self.extents {
+            memory::probe(size * 4 + size.min(rows) * 128, "the contingency table")?;
+            self.flush();
+            // Labelings that agree fill few of the cells, so it is the longer side that counts.
+            self.ways = if size <= rows { ways(height.max(width), rows) } else { 1 };
+            (self.extents, self.width, self.counts) =
+                (Some(wider), width, vec![0; size * self.ways]);
+        }
+        Ok(size <= 4 * rows)
+    }
+
+    fn count<A: Label, B: Label>(&mut self, truth: &[A], predicted: &[B]) {
+        let ([(top, _), (left, _)], mut places) = (self.extents.unwrap_or_default(), [0_u32; 256]);
+        let (width, ways) = (self.width as u32, self.ways as u32);
+        for (truth, predicted) in truth.chunks(places.len()).zip(predicted.chunks(places.len())) {
+            vectorized!(_ => for (at, ((place, &a), &b)) in places.iter_mut().zip(truth).zip(predicted).enumerate() {
+                *place = ((a.into() - top) as u32 * width + (b.into() - left) as u32) * ways + (at as u32 & (ways - 1));
+            });
+            places[..truth.len()].iter().for_each(|&place| self.counts[place as usize] += 1);
+        }
+    }
+
+    fn flush(&mut self) {
+        let Some([(top, _), (left, _)]) = self.extents else { return };
+        for (row, line) in self.counts.chunks(self.width * self.ways).enumerate() {
+            for (column, counts) in line.chunks_exact(self.ways).enumerate() {
+                let count: u32 = counts.iter().sum();
+                if count > 0 {
+                    self.cells.push((top + row as i64, left + column as i64, count.into()));
+                }
+            }
+        }
+    }
 }
 
 fn count_by_sorting(

@@ -118,7 +118,7 @@ impl Clustering<'_, '_> {
     pub fn linkages(&self, inner: Fold, outer: Fold) -> Result<Vec<f64>> {
         let accuracy = if inner == Fold::Sum { Accuracy::Sum } else { Accuracy::Exact };
         let folds = [(inner, Link::Table(outer))];
-        Ok(profiles(self.job, self.data()?.space()?, &self.partition, accuracy, &folds)?
+        Ok(profiles(self.job, self.data()?.space()?, &self.partition, accuracy, &folds, true)?
             .swap_remove(0)
             .links)
     }

@@ -32,7 +32,7 @@ pub use contingency::{Contingency, PairCounts, Table};
 pub use cophenetic::cophenetic_correlation;
 pub use density::Densities;
 pub use estimate::sums_to_groups;
-pub use fuzzy::Fuzzy;
+pub use fuzzy::{CMeans, Fuzzy, Term};
 pub use merges::{Merge, merges};
 pub use moments::{Frame, Moments};
 pub use neighborhood::Neighborhood;

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::data::{Partition, Points, Row};
+use crate::data::{LEFT_OUT, Partition, Points, Row};
 use crate::distance::Metric;
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, memory};
+use crate::runtime::{Job, memory, ways};
 
 /// The coordinates in which means are kept.
 #[derive(Clone)]
@@ -38,6 +38,11 @@ impl Frame {
             if values[2].abs() > 256.0 * (values[3] - values[1]) { values[2] } else { 0.0 }
         };
         Self::Shifted((0..p).map(origin).collect())
+    }
+
+    /// How far its origin is from zero, as a sum over the features.
+    pub fn offset(&self) -> f64 {
+        if let Self::Shifted(origin) = self { origin.iter().map(|x| x.abs()).sum() } else { 0.0 }
     }
 
     /// A block of rows in this frame.
@@ -98,25 +103,30 @@ impl Moments {
             k * p.next_multiple_of(LANES) * (40 + 24 * points.chunks(64 * k)),
             "the clusters' means",
         )?;
-        let start = || Ok((Sums::new(k, p), Vec::new()));
+        let ways = ways(k * p * 8, points.n / points.chunks(64 * k) * 8 * p);
+        let start = || Ok((Sums::new(k * ways, p), Vec::new()));
         let chunks = points.fold(job, 64 * k, start, |(sums, scratch), rows, block| {
             let block = frame.apply(rows.clone(), block, scratch)?;
-            vectorized!(simd => for (row, values) in rows.zip(block.chunks_exact(p)) {
-                if let Some((cluster, weight)) = partition.of(row) {
-                    sums.add(simd, cluster, weight, values);
-                }
+            vectorized!(simd => match (p <= LANES, partition.weights.0.is_some()) {
+                (true, false) => sums.add_block::<_, true, false>(simd, partition, ways, rows, block),
+                (false, false) => sums.add_block::<_, false, false>(simd, partition, ways, rows, block),
+                (_, true) => sums.add_block::<_, false, true>(simd, partition, ways, rows, block),
             });
             Ok(())
         })?;
         let mut parts = chunks.into_iter().map(|(sums, _)| sums.into_moments(frame.clone(), p));
         let mut moments = parts.next().expect("there is at least one chunk");
-        for part in parts {
-            (0..k).for_each(|cluster| moments.absorb(cluster, &part, cluster));
+        let rest_of_first = (ways > 1).then(|| (moments.clone(), k));
+        for (part, first) in rest_of_first.into_iter().chain(parts.map(|part| (part, 0))) {
+            (first..k * ways).for_each(|from| moments.absorb(from % k, &part, from));
         }
-        let sum = |values: &[f64]| values.iter().map(|value| value.abs()).sum::<f64>();
+        moments.sizes.truncate(k);
+        moments.means.truncate(k * p);
+        moments.squares.truncate(k * p);
+        let sum = |values: &[f64]| vectorized!(simd => sum_of(simd, values, values, |value, _| value.abs()));
         let size = sum(&moments.means) + (sum(&moments.squares) / moments.n()).sqrt();
-        let origin = if let Frame::Shifted(origin) = &frame { sum(origin) } else { 0.0 };
-        points.vouch(job, if partition.is_whole() { size + origin } else { f64::NAN })?;
+
+        points.vouch(job, if partition.is_whole() { size + frame.offset() } else { f64::NAN })?;
         Ok(moments)
     }
 
@@ -162,7 +172,7 @@ impl Moments {
     }
 
     pub fn within_ss(&self) -> f64 {
-        self.squares.iter().sum()
+        vectorized!(simd => sum(simd, &self.squares))
     }
 
     pub fn between_ss(&self) -> f64 {
@@ -245,37 +255,57 @@ impl Sums {
         Self { weights: vec![0.0; k], groups: vec![Group::default(); k * p.div_ceil(LANES)] }
     }
 
+    /// Rows take turns among `ways` copies of their cluster. `SHORT` rows fit in one vector.
     #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, cluster: usize, weight: f64, row: &[f64]) {
-        let (len, (whole, rest)) = (row.len().div_ceil(LANES), row.as_chunks::<LANES>());
-        let (groups, total) =
-            (&mut self.groups[cluster * len..][..len], &mut self.weights[cluster]);
-        if *total == 0.0 {
-            groups
-                .iter_mut()
-                .zip(row.chunks(LANES))
-                .for_each(|(group, values)| group.pivot[..values.len()].copy_from_slice(values));
-        }
-        *total += weight;
-        for (group, values) in groups.iter_mut().zip(whole) {
-            group.add(load(simd, values), weight);
-        }
-        if let (Some(group), false) = (groups.last_mut(), rest.is_empty()) {
-            group.add(padded(simd, rest), weight);
+    fn add_block<S: Simd, const SHORT: bool, const WEIGHTED: bool>(
+        &mut self,
+        simd: S,
+        partition: &Partition,
+        ways: usize,
+        rows: Range<usize>,
+        block: &[f64],
+    ) {
+        let (k, p) = (partition.k(), block.len() / rows.len());
+        let len = if SHORT { 1 } else { p.div_ceil(LANES) };
+        for (at, &code) in
+            partition.codes[rows.clone()].iter().enumerate().filter(|row| *row.1 != LEFT_OUT)
+        {
+            let (slot, weight) = (
+                (at & (ways - 1)) * k + code as usize,
+                if WEIGHTED { partition.weights.of(rows.start + at) } else { 1.0 },
+            );
+            let (groups, total) = (&mut self.groups[slot * len..][..len], &mut self.weights[slot]);
+            // The last vector runs on into the next row, in lanes that nothing reads.
+            let ((last, groups), row) =
+                (groups.split_last_mut().expect("p is positive"), &block[at * p..]);
+            let (whole, rest) =
+                (&row.as_chunks::<LANES>().0[..len - 1], padded(simd, &row[(len - 1) * LANES..]));
+            if *total == 0.0 {
+                groups.iter_mut().zip(whole).for_each(|(group, values)| group.pivot = *values);
+                store(rest, &mut last.pivot);
+            }
+            *total += weight;
+            for (group, values) in groups.iter_mut().zip(whole) {
+                group.add(load(simd, values), weight);
+            }
+            last.add(rest, weight);
         }
     }
 
     fn into_moments(self, frame: Frame, p: usize) -> Moments {
         let len = self.weights.len() * p;
-        let (mut means, mut squares) = (Vec::with_capacity(len), Vec::with_capacity(len));
-        for (groups, &weight) in self.groups.chunks_exact(p.div_ceil(LANES)).zip(&self.weights) {
-            for (group, lane) in (0..p).map(|f| (&groups[f / LANES], f % LANES)) {
-                let offset = group.sums[lane] / weight.max(f64::MIN_POSITIVE);
-                means.push(group.pivot[lane] + offset);
+        let (mut means, mut squares) = (vec![0.0; len + LANES], vec![0.0; len + LANES]);
+        vectorized!(simd => for (slot, (groups, &weight)) in self.groups.chunks_exact(p.div_ceil(LANES)).zip(&self.weights).enumerate() {
+            for (at, group) in (slot * p..).step_by(LANES).zip(groups) {
+                let sums = load(simd, &group.sums);
+                let offsets = sums / weight.max(f64::MIN_POSITIVE);
+                store(load(simd, &group.pivot) + offsets, &mut means[at..]);
                 // Rounding may leave a hair below zero. NaN must pass, for `vouch` to see it.
-                squares.push((group.squares[lane] - group.sums[lane] * offset).abs());
+                store((load(simd, &group.squares) - sums * offsets).abs(), &mut squares[at..]);
             }
-        }
+        });
+        means.truncate(len);
+        squares.truncate(len);
         Moments { frame, p, sizes: self.weights, means, squares }
     }
 }

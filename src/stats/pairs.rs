@@ -45,6 +45,11 @@ impl Clustering<'_, '_> {
         })
     }
 
+    pub fn mean_distance_within(&self) -> Result<f64> {
+        let own = &self.profile(Fold::Sum)?.own;
+        Ok(self.total(own, 0..own.len()) / 2.0 / self.pair_counts().within)
+    }
+
     pub fn mean_distances(&self) -> Result<Split> {
         let (sums, counts) = (self.pair_sums(Fold::Sum)?, self.pair_counts());
         Ok(Split { within: sums.within / counts.within, between: sums.between / counts.between })
@@ -139,6 +144,7 @@ impl Clustering<'_, '_> {
             moments.map_or(0.0, |moments| sum * vectorized!(simd => squared_distance(simd, moments.mean(a), moments.mean(b))).sqrt())
         };
         let farthest = needs.contains(Needs::FARTHEST);
+        let across = sums || farthest || needs.contains(Needs::SQUARES);
         let complete_links: Vec<Bound> =
             (0..self.k()).filter(|_| farthest).map(|_| Bound::new(f64::INFINITY)).collect();
         let note_link = |_: usize, other: usize, largest: f64| {
@@ -147,14 +153,14 @@ impl Clustering<'_, '_> {
         };
         let wanted = [
             (
-                sums,
+                sums || needs.contains(Needs::OWN_SUMS),
                 Fold::Sum,
                 if moments.is_some() { Link::Total(Fold::Sum, &by_gap) } else { Link::None },
             ),
             (needs.contains(Needs::SQUARES), Fold::Squares, Link::None),
             (extremes, Fold::Min, Link::None),
             (
-                extremes || farthest,
+                extremes || farthest || needs.contains(Needs::OWN_FARTHEST),
                 Fold::Max,
                 if farthest { Link::Total(Fold::Min, &note_link) } else { Link::None },
             ),
@@ -163,7 +169,9 @@ impl Clustering<'_, '_> {
             wanted.into_iter().filter(|fold| fold.0).map(|(_, fold, link)| (fold, link)).collect();
         let found = match folds.is_empty() {
             true => Vec::new(),
-            false => profiles(self.job, data.space()?, &self.partition, Accuracy::Sum, &folds)?,
+            false => {
+                profiles(self.job, data.space()?, &self.partition, Accuracy::Sum, &folds, across)?
+            }
         };
         let folds = folds.iter().map(|fold| fold.0).zip(found).collect();
         Ok(Pairs { folds, complete_links: complete_links.iter().map(Bound::get).collect() })

@@ -78,12 +78,14 @@ pub struct Profile {
     pub links: Vec<f64>,
 }
 
+/// Unless the folds go `across` clusters, only [`Profile::own`] has a meaning.
 pub fn profiles(
     job: &Job,
     space: &dyn Space,
     partition: &Partition,
     accuracy: Accuracy,
     folds: &[(Fold, Link)],
+    across: bool,
 ) -> Result<Vec<Profile>> {
     let (members, k) = (partition.members(), partition.k());
     if folds.iter().any(|fold| matches!(fold.1, Link::Table(_))) {
@@ -94,7 +96,7 @@ pub fn profiles(
     };
     let (clusters, weights) =
         (padded(&|row| partition.codes[row].into()), padded(&|row| partition.weights.of(row)));
-    let reducer = Profiles { members, sizes: &partition.sizes, clusters, weights, folds };
+    let reducer = Profiles { members, sizes: &partition.sizes, clusters, weights, folds, across };
     let blocks = reduce_pairs(job, space, &members.rows, accuracy, &reducer)?.blocks;
     let assemble = |(at, &(_, link)): (usize, &(Fold, Link))| {
         let (links, outer) = match link {
@@ -130,6 +132,7 @@ struct Profiles<'a> {
     clusters: Vec<f64>,
     weights: Vec<f64>,
     folds: &'a [(Fold, Link<'a>)],
+    across: bool,
 }
 
 const RUNNING: usize = 0;
@@ -169,6 +172,10 @@ impl Reducer for Profiles<'_> {
             Track { span: span.clone(), values, links }
         };
         self.folds.iter().map(track).collect()
+    }
+
+    fn wants(&self, rows: &Range<usize>, columns: &Range<usize>) -> bool {
+        self.across || self.cluster(rows.end - 1) >= self.cluster(columns.start)
     }
 
     fn visit(
@@ -345,13 +352,14 @@ fn across<S: Simd>(
                 *sums = fold.add(*sums, load(simd, &chunks[at]), load(simd, weights));
             }
         }
-        for len in [4, 2, 1] {
-            for r in 0..len {
-                let (even, odd) = sums[2 * r].deinterleave(sums[2 * r + 1]);
-                sums[r] = fold.merge(even, odd);
-            }
-        }
-        totals = fold.merge(totals, sums[0]);
+        totals = fold.merge(
+            totals,
+            merge_each(
+                sums,
+                #[inline(always)]
+                |a, b| fold.merge(a, b),
+            ),
+        );
     }
     for (at, &weight) in (whole.len() * LANES..).zip(rest) {
         totals = fold.add(

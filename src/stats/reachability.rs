@@ -222,11 +222,7 @@ struct Sums {
 impl Cores {
     #[inline(always)]
     fn power<S: Simd>(&self, ratios: f64x8<S>) -> f64x8<S> {
-        if self.exponent == 2.0 {
-            ratios * ratios
-        } else {
-            power(ratios.max(self.negligible), self.exponent)
-        }
+        power(ratios.max(self.negligible), self.exponent)
     }
 
     /// Adds eight vectors of terms to eight rows, which start at `local` in the block.
@@ -269,7 +265,7 @@ impl Reducer for Cores {
         vectorized!(simd => for strip in spans(tile.rows.clone(), STRIP) {
             let zero = f64x8::splat(simd, 0.0);
             for chunk in spans(0..tile.columns.len(), LANES) {
-                let real = f64x8::from_fn(simd, |lane| lane as f64).simd_lt(chunk.len() as f64);
+                let real = lane_numbers(simd).simd_lt(chunk.len() as f64);
                 let mut values = [zero; STRIP];
                 for (r, value) in values.iter_mut().enumerate() {
                     if r < strip.len() {

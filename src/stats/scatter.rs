@@ -1,14 +1,13 @@
 //! Scatter matrices and their determinants.
 
-use aligned_vec::AVec;
 use nalgebra::{Cholesky, DMatrix, Dyn};
 
 use super::{Clustering, Moments};
-use crate::data::{Partition, Points, Row};
+use crate::data::{LEFT_OUT, Partition, Points, Row};
 use crate::error::{Result, undefined};
 use crate::require;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, memory, spans};
+use crate::runtime::{Job, Sheet, add_up, memory, spans};
 
 pub type Matrix = DMatrix<f64>;
 
@@ -16,146 +15,19 @@ pub type Matrix = DMatrix<f64>;
 pub const MOST_FEATURES: usize = 2048;
 /// A feature that the others explain to within this share of its variance adds no dimension.
 pub const DEPENDENT: f64 = 1e-12;
-/// Rows in a [`Sheet`].
-/// It is no power of two, which would crowd the features into the same sets of the cache.
-pub const SHEET: usize = 176;
-/// Features that the kernels take at once.
-const TILE: usize = 4;
 
-/// A zero matrix for `p` features.
-pub fn zeros(p: usize) -> Result<Matrix> {
+/// A scatter matrix of zeros, to which products of sheets are added.
+pub fn zeros(p: usize) -> Result<Sheet> {
     require!(p <= MOST_FEATURES, "scatter matrices take at most {MOST_FEATURES} features, not {p}");
-    Ok(Matrix::from_vec(p, p, memory::filled(0.0, p * p, "a scatter matrix")?))
+    Sheet::zeros(p, p)
 }
 
-/// Up to [`SHEET`] rows, transposed so that a vector holds one feature of eight of them.
-pub struct Sheet {
-    /// By feature, padded with zeros to whole vectors in both directions.
-    values: AVec<f64>,
-    p: usize,
-    /// The padded number of rows.
-    pub len: usize,
+/// The matrix that has this lower triangle.
+pub fn symmetric(lower: &Sheet) -> Result<Matrix> {
+    let p = lower.p;
+    memory::probe(16 * p * p, "a scatter matrix")?;
+    Ok(Matrix::from_fn(p, p, |f, g| lower.get(f.max(g), f.min(g))))
 }
-
-impl Sheet {
-    pub fn new(p: usize) -> Self {
-        Self { values: AVec::new(64), p, len: 0 }
-    }
-
-    fn reshape(&mut self, rows: usize) {
-        if self.len != rows.next_multiple_of(LANES) {
-            self.len = rows.next_multiple_of(LANES);
-            self.values.clear();
-            self.values.resize(self.len * self.p.next_multiple_of(LANES), 0.0);
-        }
-    }
-
-    /// Takes in row-major rows.
-    pub fn fill(&mut self, block: &[f64]) {
-        let (p, rows) = (self.p, block.len() / self.p);
-        self.reshape(rows);
-        vectorized!(simd => for first in (0..rows).step_by(LANES) {
-            for features in spans(0..p, LANES) {
-                let corner = &block[first * p + features.start..];
-                if corner.len() >= (LANES - 1) * p + LANES {
-                    let (vectors, out) = (load_transposed(simd, corner, p), &mut self.values[features.start * self.len + first..]);
-                    for (at, &vector) in vectors.iter().enumerate() {
-                        // Lanes past the last feature hold the next row's values.
-                        store(vector * f64::from(at < features.len()), &mut out[at * self.len..]);
-                    }
-                } else {
-                    for f in features {
-                        let vector = f64x8::from_fn(simd, |r| block.get((first + r) * p + f).copied().unwrap_or(0.0));
-                        store(vector, &mut self.values[f * self.len + first..]);
-                    }
-                }
-            }
-        });
-    }
-
-    /// Becomes `other` less a centre.
-    pub fn center(&mut self, other: &Self, center: &[f64]) {
-        self.reshape(other.len);
-        vectorized!(simd => for (f, &center) in center.iter().enumerate() {
-            for (out, values) in self.values[f * self.len..].as_chunks_mut::<LANES>().0.iter_mut().zip(other.vectors(f)) {
-                store(load(simd, values) - center, out);
-            }
-        });
-    }
-
-    #[inline(always)]
-    pub fn feature(&self, f: usize) -> &[f64] {
-        &self.values[f * self.len..][..self.len]
-    }
-
-    #[inline(always)]
-    fn vectors(&self, f: usize) -> &[[f64; LANES]] {
-        &self.feature(f).as_chunks().0[..self.len / LANES]
-    }
-
-    /// Adds Σ w x xᵀ to the lower triangle of `scatter`. `weights` are padded with zeros.
-    pub fn add_scatter(&self, weights: &[f64], scatter: &mut Matrix) {
-        let weights = &weights.as_chunks::<LANES>().0[..self.len / LANES];
-        vectorized!(simd => for g in (0..self.p).step_by(TILE) {
-            for f in (g..self.p).step_by(TILE) {
-                let lines = |f: usize| [self.vectors(f), self.vectors(f + 1), self.vectors(f + 2), self.vectors(f + 3)];
-                let (left, right, mut sums) = (lines(f), lines(g), [[f64x8::splat(simd, 0.0); TILE]; TILE]);
-                for (at, weights) in weights.iter().enumerate() {
-                    for (sums, right) in sums.iter_mut().zip(right) {
-                        let weighted = load(simd, &right[at]) * load(simd, weights);
-                        for (sum, left) in sums.iter_mut().zip(left) {
-                            *sum = load(simd, &left[at]).mul_add(weighted, *sum);
-                        }
-                    }
-                }
-                let [a, b, c, d] = sums;
-                let halves = [
-                    sum_each([a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3]]).to_array(),
-                    sum_each([c[0], c[1], c[2], c[3], d[0], d[1], d[2], d[3]]).to_array(),
-                ];
-                let columns = scatter.as_mut_slice().chunks_exact_mut(self.p).skip(g);
-                for (column, totals) in columns.zip(halves.as_flattened().chunks(TILE)) {
-                    column[f..].iter_mut().zip(totals).for_each(|(entry, total)| *entry += total);
-                }
-            }
-        });
-    }
-
-    /// ‖L x‖² for each row.
-    pub fn transformed_norms(&self, lower: &Triangle) -> [f64; SHEET] {
-        let mut out = [0.0; SHEET];
-        vectorized!(simd => for pair in spans(0..self.len, 2 * LANES) {
-            let starts = [pair.start, pair.end - LANES];
-            let (mut norms, mut rest) = ([f64x8::splat(simd, 0.0); 2], lower.0.as_slice());
-            for first in (0..self.p).step_by(TILE) {
-                let mut sums = [[f64x8::splat(simd, 0.0); 2]; TILE];
-                let factors = rest.split_off(..first + TILE).unwrap_or_default();
-                for (factors, feature) in factors.iter().zip(self.values.chunks_exact(self.len)) {
-                    let x = [load(simd, &feature[starts[0]..]), load(simd, &feature[starts[1]..])];
-                    for (sums, &factor) in sums.iter_mut().zip(factors) {
-                        *sums = [x[0].mul_add(factor, sums[0]), x[1].mul_add(factor, sums[1])];
-                    }
-                }
-                for [a, b] in sums {
-                    norms = [a.mul_add(a, norms[0]), b.mul_add(b, norms[1])];
-                }
-            }
-            store(norms[0], &mut out[starts[0]..]);
-            store(norms[1], &mut out[starts[1]..]);
-        });
-        out
-    }
-}
-
-/// The sum of each vector's lanes.
-#[inline(always)]
-fn sum_each<S: Simd>(vectors: [f64x8<S>; LANES]) -> f64x8<S> {
-    let [a, b, c, d, e, f, g, h] = transposed(vectors);
-    (a + b + (c + d)) + (e + f + (g + h))
-}
-
-/// A lower triangular matrix, packed [`TILE`] rows at a time.
-pub struct Triangle(Vec<[f64; TILE]>);
 
 /// The Cholesky factor of a matrix that is not singular.
 pub struct Factor(Cholesky<f64, Dyn>);
@@ -178,49 +50,49 @@ impl Factor {
         columns
     }
 
-    pub fn whitening(&self) -> Triangle {
+    /// The transpose of L⁻¹, which does that to rows.
+    pub fn whitening(&self) -> Result<Sheet> {
         let p = self.0.l_dirty().nrows();
-        let inverse = self.whiten(Matrix::identity(p, p));
-        let entry = |row: usize, f: usize| inverse.get((row, f)).copied().unwrap_or(0.0);
-        let band = |first: usize| {
-            (0..first + TILE).map(move |f| std::array::from_fn(|r| entry(first + r, f)))
-        };
-        Triangle((0..p).step_by(TILE).flat_map(band).collect())
+        let (inverse, mut upper) = (self.whiten(Matrix::identity(p, p)), Sheet::zeros(p, p)?);
+        vectorized!(simd => upper.fill(simd, p, |f, first| padded(simd, &inverse.as_slice()[f * p + first..])));
+        Ok(upper)
     }
 }
 
 impl Moments {
-    /// The scatter of some rows, each about its own cluster's mean.
+    /// The scatter of some rows or of all, each about its own cluster's mean.
     pub fn scatter(
         &self,
         job: &Job,
         points: &Points,
         partition: &Partition,
-        rows: &[Row],
+        rows: Option<&[Row]>,
     ) -> Result<Matrix> {
-        let p = self.p;
-        let parts = job.map(rows.chunks(rows.len().div_ceil(8).max(SHEET * 8.max(p / 16))), |rows| {
-            let (mut scatter, mut sheet, mut buffer) = (zeros(p)?, Sheet::new(p), Vec::new());
-            for rows in rows.chunks(SHEET) {
+        let (p, count) = (self.p, rows.map_or(points.n, <[Row]>::len));
+        let chunks = (count / (8 * Sheet::DEPTH).max(2 * p)).clamp(1, 64).next_power_of_two();
+        let parts = job.map(spans(0..count, count.div_ceil(chunks)), |chunk| {
+            let (mut scatter, mut offsets) = (zeros(p)?, Sheet::zeros(Sheet::DEPTH.min(count), p)?);
+            let (mut weighted, mut buffer, mut scratch) = (partition.weights.0.map(|_| offsets.clone()), Vec::new(), Vec::new());
+            for span in spans(chunk, Sheet::DEPTH) {
                 job.check()?;
-                let (block, mut weights) = (points.gather(rows, &mut buffer), [0.0; SHEET]);
-                self.frame.shift(block);
-                vectorized!(simd => {
-                    for ((&row, values), out) in rows.iter().zip(block.chunks_exact_mut(p)).zip(&mut weights) {
-                        if let Some((cluster, weight)) = partition.of(row as usize) {
-                            subtract(simd, values, self.mean(cluster));
-                            *out = weight;
-                        }
-                    }
-                });
-                sheet.fill(block);
-                sheet.add_scatter(&weights, &mut scatter);
+                let block = match rows {
+                    Some(rows) => points.gather(&rows[span.clone()], &mut buffer),
+                    None => points.read(span.clone(), &mut buffer),
+                };
+                let block = self.frame.apply(span.clone(), block, &mut scratch)?;
+                let row = |at: usize| rows.map_or(span.start + at, |rows| rows[span.start + at] as usize);
+                vectorized!(simd => offsets.fill(simd, span.len(), #[inline(always)] |at, first| match partition.codes[row(at)] {
+                    LEFT_OUT => f64x8::splat(simd, 0.0),
+                    code => padded(simd, &block[at * p + first..]) - padded(simd, &self.means[code as usize * p + first..]),
+                }));
+                if let Some(weighted) = &mut weighted {
+                    weighted.scale(&offsets, |at| partition.weights.of(row(at)));
+                }
+                scatter.add_product(weighted.as_ref().unwrap_or(&offsets), &offsets, true);
             }
-            Ok(scatter)
+            Ok(vec![scatter])
         })?;
-        let mut scatter = parts.into_iter().fold(zeros(p)?, |total, part| total + part);
-        scatter.fill_upper_triangle_with_lower_triangle();
-        Ok(scatter)
+        symmetric(&add_up(parts)[0])
     }
 
     /// A p × k matrix M with B = M Mᵀ.
@@ -235,9 +107,9 @@ impl Moments {
 impl Clustering<'_, '_> {
     /// W, the sum of the clusters' scatter matrices.
     pub fn within_scatter(&self) -> Result<&Matrix> {
-        self.cache.within_scatter.get(|| {
-            self.moments()?.scatter(self.job, self.points()?, &self.partition, &self.data()?.rows())
-        })
+        self.cache
+            .within_scatter
+            .get(|| self.moments()?.scatter(self.job, self.points()?, &self.partition, None))
     }
 
     /// log det Wᵢ of each cluster, or `None` where that is singular.
@@ -249,7 +121,7 @@ impl Clustering<'_, '_> {
                 if rows.len() <= points.p {
                     return Ok(None);
                 }
-                Ok(Factor::new(&moments.scatter(self.job, points, &self.partition, rows)?)
+                Ok(Factor::new(&moments.scatter(self.job, points, &self.partition, Some(rows))?)
                     .map(|factor| factor.log_det()))
             })
         };

@@ -1,6 +1,6 @@
 //! What is kept of rows that come in batches. Its size does not depend on their number.
 
-use super::scatter::{Factor, Matrix, zeros};
+use super::scatter::{Factor, Matrix};
 use super::{Clustering, Densities, Frame, Moments};
 use crate::ensure;
 use crate::error::Result;
@@ -31,7 +31,7 @@ impl Summary {
         let moments = Moments::new(c.job, points, &c.partition, Frame::of(points, data.metric()))?;
         let clusters = if covariance { 0..c.k() } else { 0..0 };
         let scatters = c.job.map(clusters, |cluster| {
-            moments.scatter(c.job, points, &c.partition, members().of(cluster))
+            moments.scatter(c.job, points, &c.partition, Some(members().of(cluster)))
         })?;
         Ok(Self { moments, scatters, least_weight: c.partition.weights.least() })
     }
@@ -60,7 +60,7 @@ impl Summary {
         for (from, &cluster) in places.iter().enumerate() {
             if let Some(scatter) = other.scatters.get(from) {
                 while merged.scatters.len() < k {
-                    merged.scatters.push(zeros(p)?);
+                    merged.scatters.push(Matrix::zeros(p, p));
                 }
                 let step =
                     Matrix::from_fn(p, 1, |f, _| added.mean(from)[f] - moments.mean(cluster)[f]);

@@ -278,7 +278,7 @@ impl Clustering<'_, '_> {
         };
         let full = |c: usize| {
             let scatter =
-                moments.scatter(self.job, self.points()?, &self.partition, members.of(c))?;
+                moments.scatter(self.job, self.points()?, &self.partition, Some(members.of(c)))?;
             let mut covariance =
                 scatter.select_rows(&features).select_columns(&features) / sizes[c];
             features.iter().enumerate().for_each(|(at, &f)| covariance[(at, at)] += ridges[f]);

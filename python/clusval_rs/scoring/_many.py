@@ -151,6 +151,8 @@ def split_options(
     metric: Metric, keywords: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The indices' keywords, and the metric's. `p` is Davies–Bouldin's if Euclidean."""
+    if not keywords:
+        return {}, {}
     own = set(core.option_names()) - (set() if metric in ("euclidean", "l2") else {"p"})
     options = {name: value for name, value in keywords.items() if name in own}
     return options, {name: value for name, value in keywords.items() if name not in own}

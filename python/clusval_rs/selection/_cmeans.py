@@ -6,7 +6,6 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
@@ -14,6 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from .. import _clusval_rs as core
 from .._arrays import as_count, reject_masked
+from .._metrics import as_input
 from .._types import Data, Floats, Integers
 
 
@@ -63,19 +63,13 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             + (12.33 / n + 0.243) * p ** (-0.0406 * np.log(n) - 0.1134)
         )
         self.m_, self.n_features_in_ = float(self.m or min(by_size, 2)), p
-        centers = kmeans_plusplus(X, k, random_state=self.random_state)[0]
-        memberships = self._memberships(X, centers)
-        for self.n_iter_ in range(1, as_count(self.max_iter, "max_iter") + 1):  # noqa: B020
-            weights, before = memberships**self.m_, memberships
-            sizes = weights.sum(axis=0)[:, None]
-            centers = np.divide(weights.T @ X, sizes, out=centers, where=sizes > 0)
-            memberships = self._memberships(X, centers)
-            if np.abs(memberships - before).max() <= self.tol:
-                break
-        else:
-            warnings.warn(
-                "fuzzy c-means did not converge; raise max_iter", ConvergenceWarning, stacklevel=2
-            )
+        centers = np.ascontiguousarray(kmeans_plusplus(X, k, random_state=self.random_state)[0])
+        steps = as_count(self.max_iter, "max_iter")
+        memberships, taken = self._run(X, centers, steps)
+        if taken is None:
+            message = "fuzzy c-means did not converge; raise max_iter"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self.n_iter_ = taken or steps
         self.cluster_centers_, self.memberships_ = centers + origin, memberships
         self.labels_ = memberships.argmax(axis=1)
         return self
@@ -83,27 +77,20 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Data) -> Floats:
         """The memberships of any rows."""
         check_is_fitted(self)
-        return self._memberships(_checked(X), self.cluster_centers_)
+        return self._run(_checked(X), self.cluster_centers_.copy(), 0)[0]
 
     def predict(self, X: Data) -> Integers:
         """The likeliest cluster of any rows."""
         return np.asarray(self.predict_proba(X).argmax(axis=1))
 
-    def _memberships(self, X: Floats, centers: Floats) -> Floats:
-        squares = cdist(X, centers, "sqeuclidean")
-        # Relative to the nearest centre, so nothing overflows. A row on a centre belongs to it.
-        closeness = np.divide(
-            squares.min(axis=1, keepdims=True),
-            squares,
-            out=np.ones_like(squares),
-            where=squares > 0,
-        )
-        closeness **= 1 / (self.m_ - 1)
-        return np.asarray(closeness / closeness.sum(axis=1, keepdims=True))
+    def _run(self, X: Floats, centers: Floats, steps: int) -> tuple[Floats, int | None]:
+        """Moves the centres in place. Returns the memberships, and the steps it took to converge."""
+        data, out = as_input(X, "euclidean"), np.zeros((len(X), len(centers)))
+        return out, core.cmeans(data, centers.reshape(-1), out.reshape(-1), self.m_, steps, self.tol)
 
 
 def _checked(X: Data) -> Floats:
     reject_masked(X, "X")
     rows: Floats = np.require(check_array(X, dtype=np.float64), requirements="A")
-    core.validate((rows, "euclidean", 2.0), (None, None))
+    core.validate(as_input(rows, "euclidean"), (None, None))
     return rows

@@ -153,7 +153,7 @@ pub const ENTRIES: &[Entry] = &[
         about: "Meant for clusters of unequal size and density.",
         source: "Chou, Su and Lai 2004",
         cost: Cost::Quadratic,
-        needs: Needs::FARTHEST,
+        needs: Needs::OWN_FARTHEST,
         ..LOW
     },
     Entry {

@@ -57,16 +57,13 @@ pub const ENTRIES: &[Entry] = &[
     },
     Entry {
         name: "cvnn",
-        formula: Compared(
-            |c| Ok([cvnn_separation(c)?, c.mean_distances()?.within, 0.0, 0.0]),
-            cvnn,
-        ),
+        formula: Compared(|c| Ok([cvnn_separation(c)?, c.mean_distance_within()?, 0.0, 0.0]), cvnn),
         definition: "cvnn_separation + cvnn_compactness, each divided by its largest value among the clusterings compared",
         about: "For choosing among several clusterings: small clusters that do not cut between neighbours.",
         best: Best::Min,
         range: (0.0, 2.0),
         cost: Cost::Quadratic,
-        needs: Needs::SUMS,
+        needs: Needs::OWN_SUMS,
         ..CVNN
     },
     Entry {
@@ -78,7 +75,7 @@ pub const ENTRIES: &[Entry] = &[
     },
     Entry {
         name: "cvnn_compactness",
-        formula: Crisp(|c| Ok(c.mean_distances()?.within)),
+        formula: Crisp(|c| c.mean_distance_within()),
         definition: "the mean within distance",
         about: "How small the clusters are, in the data's units.",
         range: (0.0, INF),
@@ -86,7 +83,7 @@ pub const ENTRIES: &[Entry] = &[
         weights: Weighting::Counts,
         scale_free: false,
         compares: false,
-        needs: Needs::SUMS,
+        needs: Needs::OWN_SUMS,
         neighbors: 0,
         ..CVNN
     },

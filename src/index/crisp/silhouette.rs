@@ -43,7 +43,7 @@ pub const ENTRIES: &[Entry] = &[
         cost: Cost::Quadratic,
         euclidean: false,
         compares: true,
-        needs: Needs::SUMS,
+        needs: Needs::OWN_SUMS,
         ..SILHOUETTE
     },
     Entry {

@@ -1,0 +1,188 @@
+//! The RNG and the Gabriel graph from a table of all the squared distances.
+//!
+//! A witness then costs an addition, whatever the number of features. That suits few rows, and
+//! graphs that are about as large as the table.
+
+use std::ops::Range;
+
+use super::proximity::Rule;
+use crate::data::Row;
+use crate::distance::{Accuracy, CLOSE_ERROR, Reducer, Tile, reduce_pairs};
+use crate::error::Result;
+use crate::runtime::simd::*;
+use crate::runtime::{Job, Octet, memory, spans};
+use crate::spatial::Edge;
+
+/// The near rows that try to block all of a row's edges first.
+const SCOUTS: usize = 2 * LANES;
+/// What a comparison of squares in the table may be off by.
+const MARGIN: f64 = 4.0 * CLOSE_ERROR;
+
+pub(super) fn edges(job: &Job, rows: &[Row], rule: &Rule) -> Result<Vec<Edge>> {
+    let (n, width) = (rows.len(), rows.len().next_multiple_of(SCOUTS) / LANES);
+    memory::probe(n * width * size_of::<Octet>(), "a table of all distances")?;
+    let blocks = reduce_pairs(job, rule.space, rows, Accuracy::Close, &Squares { width })?.blocks;
+    let table = Table {
+        rule,
+        rows,
+        lines: blocks.iter().flat_map(|block| block.1.chunks(width)).collect(),
+    };
+    memory::concat(
+        job.map(spans(0..n, LANES), |span| vectorized!(simd => table.edges_from(simd, job, span)))?,
+        "the graph's edges",
+    )
+}
+
+/// Fills the lines of the table. A row is infinitely far from itself, and so never its own witness.
+struct Squares {
+    width: usize,
+}
+
+impl Reducer for Squares {
+    /// The first position, and a line for each.
+    type Block = (usize, Vec<Octet>);
+    type Worker = ();
+
+    fn block(&self, span: Range<usize>) -> Self::Block {
+        (span.start, vec![Octet([f64::INFINITY; LANES]); span.len() * self.width])
+    }
+
+    fn visit(
+        &self,
+        tile: &Tile,
+        mut rows: Option<&mut Self::Block>,
+        columns: &mut Self::Block,
+        _: &mut (),
+    ) -> Result<()> {
+        vectorized!(simd => for strip in spans(tile.rows.clone(), LANES) {
+            for group in spans(tile.columns.clone(), LANES) {
+                let (none, positions) = (f64x8::splat(simd, f64::INFINITY), lane_numbers(simd) + group.start as f64);
+                let mut lines = [none; LANES];
+                for (row, line) in strip.clone().zip(&mut lines) {
+                    let values = load(simd, &tile.line(row)[group.start - columns.0..]);
+                    let is_other = positions.simd_lt(group.end as f64) & positions.simd_ne(row as f64);
+                    *line = is_other.select(values * values, none);
+                    if let Some((first, table)) = &mut rows {
+                        store(*line, &mut table[(row - *first) * self.width + group.start / LANES].0);
+                    }
+                }
+                for (column, line) in group.zip(transposed(lines)) {
+                    store(line, &mut columns.1[(column - columns.0) * self.width + strip.start / LANES].0);
+                }
+            }
+        });
+        Ok(())
+    }
+}
+
+struct Table<'a> {
+    rule: &'a Rule<'a>,
+    rows: &'a [Row],
+    lines: Vec<&'a [Octet]>,
+}
+
+impl Table<'_> {
+    /// The edges from some positions to later ones. They share each reading of the far end's line.
+    #[inline(always)]
+    fn edges_from<S: Simd>(&self, simd: S, job: &Job, span: Range<usize>) -> Result<Vec<Edge>> {
+        let (rule, mut edges, mut scouts) = (self.rule, Vec::new(), [[(0.0, 0); SCOUTS]; LANES]);
+        for (own, scouts) in span.clone().zip(&mut scouts) {
+            *scouts = self.scouts(simd, own);
+        }
+        for group in spans(span.start..self.rows.len(), LANES) {
+            job.check()?;
+            let mut open = 0;
+            for (r, (own, scouts)) in span.clone().zip(&scouts).enumerate() {
+                open |= (self.unblocked(simd, own, scouts, group.start / LANES)
+                    & ((1 << group.len()) - 1))
+                    << (r * LANES);
+            }
+            for pair in set_bits(open) {
+                let (own, other) = (span.start + pair / LANES, group.start + pair % LANES);
+                if own < other && self.is_edge(simd, own, other) {
+                    let (a, b) = (self.rows[own], self.rows[other]);
+                    rule.accept(a, b, rule.space.distance(a, b), &mut edges)?;
+                }
+            }
+        }
+        Ok(edges)
+    }
+
+    /// The nearest of every [`SCOUTS`]th position, as (square, position), nearest first.
+    #[inline(always)]
+    fn scouts<S: Simd>(&self, simd: S, own: usize) -> [(f64, usize); SCOUTS] {
+        let mut best = [(f64x8::splat(simd, f64::INFINITY), f64x8::splat(simd, own as f64)); 2];
+        let mut positions = lane_numbers(simd);
+        for pair in self.lines[own].as_chunks::<2>().0 {
+            for (best, values) in best.iter_mut().zip(pair) {
+                let values = load(simd, &values.0);
+                *best = (best.0.min(values), values.simd_lt(best.0).select(positions, best.1));
+                positions += LANES as f64;
+            }
+        }
+        let mut scouts: [_; SCOUTS] = std::array::from_fn(|at| {
+            (best[at / LANES].0[at % LANES], best[at / LANES].1[at % LANES] as usize)
+        });
+        scouts.sort_unstable_by_key(|scout| scout.0.to_bits());
+        scouts
+    }
+
+    /// Which of eight edges from `own` are long enough, and blocked by none of its `scouts`.
+    #[inline(always)]
+    fn unblocked<S: Simd>(&self, simd: S, own: usize, scouts: &[(f64, usize)], at: usize) -> u64 {
+        let squares = load(simd, &self.lines[own][at].0);
+        let mut open = (squares * (1.0 + MARGIN)).simd_ge(self.rule.floor().powi(2)).to_bitmask();
+        for scouts in scouts.chunks(4) {
+            if open == 0 {
+                break;
+            }
+            for &(near, scout) in scouts {
+                let threshold = self
+                    .rule
+                    .threshold(f64x8::splat(simd, near), load(simd, &self.lines[scout][at].0));
+                open &= threshold.simd_ge(squares * (1.0 - MARGIN)).to_bitmask();
+            }
+        }
+        open
+    }
+
+    #[inline(always)]
+    fn thresholds<S: Simd>(&self, simd: S, near: &Octet, far: &Octet) -> f64x8<S> {
+        self.rule.threshold(load(simd, &near.0), load(simd, &far.0))
+    }
+
+    #[inline(always)]
+    fn is_edge<S: Simd>(&self, simd: S, own: usize, other: usize) -> bool {
+        const STEP: usize = 16;
+        let (rule, square) = (self.rule, self.lines[own][other / LANES].0[other % LANES]);
+
+        for (step, (near, far)) in
+            self.lines[own].chunks(STEP).zip(self.lines[other].chunks(STEP)).enumerate()
+        {
+            let mut least = [f64x8::splat(simd, f64::INFINITY); 2];
+            for (near, far) in near.as_chunks::<2>().0.iter().zip(far.as_chunks::<2>().0) {
+                least = [
+                    least[0].min(self.thresholds(simd, &near[0], &far[0])),
+                    least[1].min(self.thresholds(simd, &near[1], &far[1])),
+                ];
+            }
+            let least = least[0].min(least[1]);
+            if least.simd_le(square * (1.0 + MARGIN)).all_false() {
+                continue;
+            }
+            if least.simd_lt(square * (1.0 - MARGIN)).any_true() {
+                return false;
+            }
+            for (at, (near, far)) in (step * STEP..).zip(near.iter().zip(far)) {
+                for lane in set_bits(
+                    self.thresholds(simd, near, far).simd_le(square * (1.0 + MARGIN)).to_bitmask(),
+                ) {
+                    if rule.blocks(self.rows[own], self.rows[other], self.rows[at * LANES + lane]) {
+                        return false;
+                    }
+                }
+            }
+        }
+        true
+    }
+}

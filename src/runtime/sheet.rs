@@ -1,0 +1,176 @@
+//! Tables laid out for matrix products, which give scatter matrices and weighted sums.
+
+use super::memory;
+use super::simd::*;
+use crate::error::Result;
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Octet(pub [f64; LANES]);
+
+/// A table in panels of eight columns. The last panel is padded with zeros.
+#[derive(Clone)]
+pub struct Sheet {
+    values: Vec<Octet>,
+    pub rows: usize,
+    pub p: usize,
+    /// From one panel to the next. It is odd, so that panels do not crowd the same cache sets.
+    stride: usize,
+}
+
+/// Runs the body with the `R` rows and `C` vectors of the largest register tile that fits in
+/// `$panels`.
+macro_rules! tiled {
+    ($panels:expr, $r:ident, $c:ident => $body:expr) => {
+        match if S::f64s::LEN == LANES { $panels } else { 0 } {
+            0 => tiled!($r = 4, $c = 1 => $body),
+            1 => tiled!($r = 8, $c = 1 => $body),
+            2 => tiled!($r = 8, $c = 2 => $body),
+            _ => tiled!($r = 8, $c = 3 => $body),
+        }
+    };
+    ($r:ident = $rows:literal, $c:ident = $vectors:literal => $body:expr) => {{
+        const $r: usize = $rows;
+        const $c: usize = $vectors;
+        $body
+    }};
+}
+
+impl Sheet {
+    /// The rows with which three panels of one factor stay in the L1 cache.
+    pub const DEPTH: usize = 160;
+
+    pub fn zeros(rows: usize, p: usize) -> Result<Self> {
+        let stride = rows.next_multiple_of(LANES) + 1;
+        let values = memory::filled(Octet::default(), stride * p.div_ceil(LANES), "a matrix")?;
+        Ok(Self { values, rows, p, stride })
+    }
+
+    pub fn panels(&self) -> usize {
+        self.p.div_ceil(LANES)
+    }
+
+    #[inline(always)]
+    pub fn panel(&self, panel: usize) -> &[Octet] {
+        &self.values[panel * self.stride..][..self.rows]
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        self.values[column / LANES * self.stride + row].0[column % LANES]
+    }
+
+    /// Becomes `rows` long, at most as at first. `value(row, column)` gives eight columns from
+    /// that one on, and anything past the last.
+    #[inline(always)]
+    pub fn fill<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: usize,
+        mut value: impl FnMut(usize, usize) -> f64x8<S>,
+    ) {
+        self.rows = rows;
+        for (first, panel) in (0..).step_by(LANES).zip(self.values.chunks_exact_mut(self.stride)) {
+            let (is_real, zero) =
+                (lane_numbers(simd).simd_lt((self.p - first) as f64), f64x8::splat(simd, 0.0));
+            for (row, out) in panel[..rows].iter_mut().enumerate() {
+                store(is_real.select(value(row, first), zero), &mut out.0);
+            }
+        }
+    }
+
+    /// Becomes `other`, with each row times a factor.
+    #[inline(always)]
+    pub fn scale(&mut self, other: &Self, factor: impl Fn(usize) -> f64) {
+        vectorized!(simd => self.fill(simd, other.rows, #[inline(always)] |row, first| {
+            load(simd, &other.panel(first / LANES)[row].0) * factor(row)
+        }));
+    }
+
+    /// Adds aᵀb. If that is `symmetric`, entries above the diagonal may be left out.
+    pub fn add_product(&mut self, a: &Self, b: &Self, symmetric: bool) {
+        vectorized!(simd => self.add_tiles(simd, a, b, symmetric));
+    }
+
+    #[inline(always)]
+    fn add_tiles<S: Simd>(&mut self, simd: S, a: &Self, b: &Self, symmetric: bool) {
+        let step = if S::f64s::LEN == LANES { 3 } else { 1 };
+        for right in (0..b.panels()).step_by(step) {
+            for left in if symmetric { right } else { 0 }..a.panels() {
+                let end = if symmetric { left + 1 } else { b.panels() };
+                tiled!(end - right, R, C => for first in (0..LANES.min(a.p - left * LANES)).step_by(R) {
+                    let factors = &a.panel(left)[..b.rows];
+                    let tile = b.tile::<S, R, C>(simd, right, b.rows, #[inline(always)] |r, row| factors[row].0[(first + r) % LANES]);
+                    for c in 0..C {
+                        let out = &mut self.values[(right + c) * self.stride + left * LANES + first..][..R];
+                        for r in 0..R {
+                            store(load(simd, &out[r].0) + tile[r][c], &mut out[r].0);
+                        }
+                    }
+                });
+            }
+        }
+    }
+
+    /// The squared norm of each row times an `upper` triangular matrix.
+    pub fn transformed_norms(&self, upper: &Self, out: &mut [f64]) {
+        vectorized!(simd => self.norms_by_tiles(simd, upper, out));
+    }
+
+    #[inline(always)]
+    fn norms_by_tiles<S: Simd>(&self, simd: S, upper: &Self, out: &mut [f64]) {
+        for (top, out) in (0..).step_by(LANES).zip(out[..self.rows].chunks_mut(LANES)) {
+            let (mut norms, mut right) = ([f64x8::splat(simd, 0.0); LANES], 0);
+            while right < upper.panels() {
+                right += tiled!(upper.panels() - right, R, C => {
+                    let depth = self.p.min((right + C) * LANES);
+                    for first in (0..LANES).step_by(R) {
+                        let tile = upper.tile::<S, R, C>(simd, right, depth, #[inline(always)] |r, f| {
+                            self.values[f / LANES * self.stride + top + first..][..R][r].0[f % LANES]
+                        });
+                        for r in 0..R {
+                            for part in tile[r] {
+                                norms[first + r] = part.mul_add(part, norms[first + r]);
+                            }
+                        }
+                    }
+                    C
+                });
+            }
+            store_some(sum_each(norms), out);
+        }
+    }
+
+    /// `R` combinations of the first `depth` rows, in `C` panels from `first`.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    fn tile<S: Simd, const R: usize, const C: usize>(
+        &self,
+        simd: S,
+        first: usize,
+        depth: usize,
+        factor: impl Fn(usize, usize) -> f64,
+    ) -> [[f64x8<S>; C]; R] {
+        let (mut totals, mut panels) = ([[f64x8::splat(simd, 0.0); C]; R], [&[][..]; C]);
+        for c in 0..C {
+            panels[c] = &self.panel(first + c)[..depth];
+        }
+        for row in 0..depth {
+            for r in 0..R {
+                let factor = f64x8::splat(simd, factor(r, row));
+                for c in 0..C {
+                    totals[r][c] = factor.mul_add(load(simd, &panels[c][row].0), totals[r][c]);
+                }
+            }
+        }
+        totals
+    }
+}
+
+impl std::ops::AddAssign for Sheet {
+    fn add_assign(&mut self, other: Self) {
+        for (own, other) in self.values.iter_mut().zip(other.values) {
+            own.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
+        }
+    }
+}

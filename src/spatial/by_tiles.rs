@@ -1,0 +1,135 @@
+//! Shortlists of neighbours in a wide tree, from a pass in which each tile serves both its sides.
+
+use std::ops::Range;
+
+use super::Tree;
+use super::search::SLACK;
+use super::shortlist::{EMPTY, Keys};
+use crate::distance::{Accuracy, Reducer, STRIP, Tile, reduce_pairs};
+use crate::error::Result;
+use crate::runtime::simd::*;
+use crate::runtime::{Bound, Job, Octet, spans};
+
+impl Tree<'_> {
+    /// Lists of `len` keys for every eight positions.
+    pub(super) fn shortlists_by_tiles(
+        &self,
+        job: &Job,
+        keys: Keys,
+        len: usize,
+    ) -> Result<Vec<Octet>> {
+        let reaches = spans(0..self.len(), LANES).map(|_| Bound::new(f64::INFINITY)).collect();
+        let reducer = Shortlists { tree: self, keys, len, reaches };
+        let blocks = reduce_pairs(job, self.space, &self.rows, Accuracy::Near, &reducer)?.blocks;
+        Ok(blocks.into_iter().flat_map(|block| block.lists).collect())
+    }
+}
+
+struct Shortlists<'a> {
+    tree: &'a Tree<'a>,
+    keys: Keys,
+    len: usize,
+    /// For every eight positions, the squared Euclidean distance beyond which they want nothing.
+    reaches: Vec<Bound>,
+}
+
+struct Block {
+    span: Range<usize>,
+    lists: Vec<Octet>,
+}
+
+impl Shortlists<'_> {
+    /// Offers eight positions from `first` to the lists of eight others.
+    #[inline(always)]
+    fn offer<S: Simd>(&self, simd: S, lists: &mut [Octet], first: usize, lines: [f64x8<S>; LANES]) {
+        let cutoff = self.keys.cutoff(simd, lists);
+        let mut near = 0;
+        for (at, line) in lines.iter().enumerate() {
+            near |= u64::from(line.max(0.0).simd_lt(cutoff).any_true()) << at;
+        }
+        for at in set_bits(near) {
+            self.keys.insert(lists, lines[at % LANES], first + at);
+        }
+    }
+
+    #[inline(always)]
+    fn note_reaches<S: Simd>(&self, simd: S, block: &Block) {
+        let is_squared = self.tree.dense.is_some_and(|dense| dense.is_euclidean());
+        for (group, lists) in spans(block.span.clone(), LANES).zip(block.lists.chunks(self.len)) {
+            let cutoff = greatest(simd, &self.keys.cutoff(simd, lists).as_slice()[..group.len()]);
+            self.reaches[group.start / LANES].lower(if is_squared {
+                cutoff * SLACK
+            } else {
+                self.tree.squared(cutoff)
+            });
+        }
+    }
+}
+
+impl Reducer for Shortlists<'_> {
+    type Block = Block;
+    type Worker = ();
+    const OWN_TILE_FIRST: bool = true;
+
+    fn block(&self, span: Range<usize>) -> Block {
+        Block { lists: vec![EMPTY; span.len().div_ceil(LANES) * self.len], span }
+    }
+
+    fn wants(&self, rows: &Range<usize>, columns: &Range<usize>) -> bool {
+        let leaves = |span: &Range<usize>| {
+            self.tree.leaves(span.clone()).map(|(node, span)| {
+                let reaches = &self.reaches[span.start / LANES..span.end.div_ceil(LANES)];
+                (node, reaches.iter().map(Bound::get).fold(0.0, larger))
+            })
+        };
+        leaves(columns).any(|(node, reach)| {
+            let (low, high) = self.tree.corners(node);
+            leaves(rows).any(|other| self.tree.gap(other.0, low, high) <= larger(reach, other.1))
+        })
+    }
+
+    fn visit(
+        &self,
+        tile: &Tile,
+        mut rows: Option<&mut Block>,
+        columns: &mut Block,
+        _: &mut (),
+    ) -> Result<()> {
+        vectorized!(simd => {
+            let (none, top) = (f64x8::splat(simd, f64::INFINITY), tile.rows.start);
+            let mut own = rows.as_mut().map(|rows| &mut rows.lists[(top - rows.span.start) / LANES * self.len..][..self.len]);
+            for (group, lists) in spans(tile.columns.clone(), LANES).zip(columns.lists.chunks_exact_mut(self.len)) {
+                let mut lines = [none; STRIP];
+                for (r, line) in lines.iter_mut().enumerate() {
+                    *line = load(simd, &tile.values[r * tile.stride + group.start - tile.columns.start..]);
+                }
+                if group.len() < LANES || tile.rows.len() < STRIP || group.start == top {
+                    let positions = lane_numbers(simd) + group.start as f64;
+                    for (row, line) in (top..).zip(&mut lines) {
+                        let is_other = positions.simd_lt(group.end as f64) & positions.simd_ne(row as f64);
+                        *line = if row < tile.rows.end { is_other.select(*line, none) } else { none };
+                    }
+                }
+                let mut nearest = none;
+                for line in lines {
+                    nearest = nearest.min(line);
+                }
+                if nearest.simd_lt(self.keys.cutoff(simd, lists)).any_true() {
+                    self.offer(simd, lists, top, lines);
+                }
+                if let Some(own) = &mut own
+                    && merge_each(lines, #[inline(always)] |a, b| a.min(b)).simd_lt(self.keys.cutoff(simd, own)).any_true()
+                {
+                    self.offer(simd, own, group.start, transposed(lines));
+                }
+            }
+            if tile.rows.end == rows.as_ref().map_or(columns.span.end, |rows| rows.span.end) {
+                self.note_reaches(simd, columns);
+                if let Some(rows) = rows {
+                    self.note_reaches(simd, rows);
+                }
+            }
+        });
+        Ok(())
+    }
+}

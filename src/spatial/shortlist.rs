@@ -1,0 +1,45 @@
+//! The few nearest candidates of eight queries at once, kept without a branch for each.
+//!
+//! A key is a candidate's value on a screen, with its position in the low bits. Each key passes
+//! through a sorting network of the lists. They know no exact distance and no rule for ties, so
+//! they are a little longer than needed, and the caller settles the order.
+
+use crate::runtime::Octet;
+use crate::runtime::simd::*;
+
+/// The keys at one place of eight lists that have no candidate there yet.
+pub const EMPTY: Octet = Octet([f64::INFINITY; LANES]);
+
+/// The low bits that hold a position.
+#[derive(Clone, Copy)]
+pub struct Keys(u64);
+
+impl Keys {
+    pub fn among(positions: usize) -> Self {
+        Self(positions.next_power_of_two() as u64 - 1)
+    }
+
+    /// Offers the row at `position` to the lists, but for the lanes where `values` is infinite.
+    #[inline(always)]
+    pub fn insert<S: Simd>(self, lists: &mut [Octet], values: f64x8<S>, position: usize) {
+        let keys = f64x8::from_bits((values.max(0.0).abs().to_bits() & !self.0) | position as u64);
+        let mut keys = values.simd_lt(f64::INFINITY).select(keys, values);
+        for place in lists {
+            let old = load(values.simd, &place.0);
+            store(old.min(keys), &mut place.0);
+            keys = old.max(keys);
+        }
+    }
+
+    /// No candidate that the lists have dropped has a lower value than this.
+    #[inline(always)]
+    pub fn cutoff<S: Simd>(self, simd: S, lists: &[Octet]) -> f64x8<S> {
+        f64x8::from_bits(load(simd, &lists[lists.len() - 1].0).to_bits() & !self.0)
+    }
+
+    /// At most the candidate's value, and its position.
+    #[inline(always)]
+    pub fn split(self, key: f64) -> (f64, usize) {
+        (f64::from_bits(key.to_bits() & !self.0), (key.to_bits() & self.0) as usize)
+    }
+}

@@ -1,0 +1,115 @@
+//! Passes over the rows together with their memberships.
+
+use std::ops::AddAssign;
+
+use crate::data::{Points, Weights};
+use crate::error::Result;
+use crate::runtime::math::power;
+use crate::runtime::simd::*;
+use crate::runtime::{Job, Sheet, add_up, spans};
+use crate::stats::Frame;
+
+/// X, and the powers uᵐ that weigh its rows in each cluster.
+pub struct Pages<'a> {
+    pub job: &'a Job,
+    pub points: &'a Points<'a>,
+    pub frame: &'a Frame,
+    pub memberships: &'a Points<'a>,
+    pub weights: Weights<'a>,
+    pub m: f64,
+}
+
+/// Some consecutive rows.
+pub struct Page<'a> {
+    /// Row-major, and in the frame.
+    pub points: &'a [f64],
+    pub memberships: &'a [f64],
+    /// Each row's weight times uᵐ, and after the k clusters, its weight alone.
+    pub powers: &'a Sheet,
+}
+
+/// For each cluster and then for X itself: Σuᵐ, Σuᵐx and Σuᵐ‖x‖², in the frame.
+pub struct Sums {
+    pub sizes: Vec<f64>,
+    pub rows: Vec<f64>,
+    pub norms: Vec<f64>,
+}
+
+impl Pages<'_> {
+    /// Adds up a total for each of a few fixed chunks. `start` makes a total and some scratch,
+    /// for pages of at most `len` rows.
+    pub fn fold<A: Send + AddAssign, B>(
+        &self,
+        len: usize,
+        start: impl Fn(usize) -> Result<(Vec<A>, B)> + Sync,
+        add: impl Fn(&mut [A], &mut B, &Page) -> Result<()> + Sync,
+    ) -> Result<Vec<A>> {
+        let (n, k, len) = (self.points.n, self.memberships.p, len.min(self.points.n));
+        let chunks = (n / (4 * len).max(self.points.p)).clamp(1, 64).next_power_of_two();
+        let totals = self.job.map(spans(0..n, n.div_ceil(chunks)), |chunk| {
+            let ((mut total, mut scratch), mut powers) = (start(len)?, Sheet::zeros(len, k + 1)?);
+            let [buffer, shifted, other_buffer] = &mut <[Vec<f64>; 3]>::default();
+            for rows in spans(chunk, len) {
+                self.job.check()?;
+                let points = self.frame.apply(rows.clone(), self.points.read(rows.clone(), buffer), shifted)?;
+                let memberships = self.memberships.read(rows.clone(), other_buffer);
+                vectorized!(simd => powers.fill(simd, rows.len(), #[inline(always)] |row, first| {
+                    let is_cluster = lane_numbers(simd).simd_lt((k - first) as f64);
+                    let values = is_cluster.select(padded(simd, &memberships[row * k + first..]), f64x8::splat(simd, 1.0));
+                    power(values, self.m) * self.weights.of(rows.start + row)
+                }));
+                add(&mut total, &mut scratch, &Page { points, memberships, powers: &powers })?;
+            }
+            Ok(total)
+        })?;
+        Ok(add_up(totals))
+    }
+
+    /// The rows of a page that stays in the L2 cache.
+    pub fn short_len(&self) -> usize {
+        (24_000 / self.points.p).clamp(16, Sheet::DEPTH)
+    }
+
+    pub fn sums(&self) -> Result<Sums> {
+        let (clusters, p) = (self.memberships.p + 1, self.points.p);
+        // Two more features make one product give all three sums.
+        let start = |len| {
+            Ok((vec![Sheet::zeros(clusters, p + 2)?], (Sheet::zeros(len, p + 2)?, vec![0.0; len])))
+        };
+        let total = self.fold(self.short_len(), start, |total, (sheet, norms), page| {
+            let (rows, values) = (page.powers.rows, page.points);
+            vectorized!(simd => {
+                sum_rows(simd, p, &mut norms[..rows], #[inline(always)] |row, first| {
+                    let values = padded(simd, &values[row * p + first..]);
+                    values * values
+                });
+                sheet.fill(simd, rows, #[inline(always)] |row, first| {
+                    let columns = lane_numbers(simd) + first as f64;
+                    let extra = columns.simd_eq(p as f64).select(f64x8::splat(simd, 1.0), f64x8::splat(simd, norms[row]));
+                    columns.simd_lt(p as f64).select(padded(simd, &values[row * p + first.min(p)..]), extra)
+                });
+            });
+            total[0].add_product(page.powers, sheet, false);
+            Ok(())
+        })?;
+        let column = |f| (0..clusters).map(|cluster| total[0].get(cluster, f)).collect();
+        let rows = (0..clusters * p).map(|at| total[0].get(at / p, at % p)).collect();
+        Ok(Sums { sizes: column(p), rows, norms: column(p + 1) })
+    }
+}
+
+impl Page<'_> {
+    /// Fills a sheet with the rows less a centre.
+    pub fn center(&self, center: &[f64], offsets: &mut Sheet) {
+        let p = center.len();
+        vectorized!(simd => {
+            let mut own = (usize::MAX, f64x8::splat(simd, 0.0));
+            offsets.fill(simd, self.powers.rows, #[inline(always)] |row, first| {
+                if own.0 != first {
+                    own = (first, padded(simd, &center[first..]));
+                }
+                padded(simd, &self.points[row * p + first..]) - own.1
+            });
+        });
+    }
+}

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
-from collections import defaultdict
+import math
 from typing import Any
 
 import numpy as np
@@ -56,13 +55,11 @@ def encode(labels: Labels, name: str = "labels") -> tuple[NDArray[Any], Names]:
         text = np.ascontiguousarray(array).view(np.uint8).reshape(len(array), array.itemsize)
         codes, firsts = core.factorize(text)
         return _renumber(codes, array[firsts].tolist(), name)
-    values = list(array) if kind in "mM" else array.tolist()
-    numbering: dict[Any, int] = defaultdict(itertools.count().__next__)
     try:
-        codes = np.fromiter(map(numbering.__getitem__, values), np.int64, len(values))
+        codes, values = core.factorize_objects(list(array) if kind in "mM" else array.tolist())
     except TypeError as error:
         raise TypeError(f"{name} must hold one label for each row: {error}") from error
-    return _renumber(codes, list(numbering), name)
+    return _renumber(codes, values, name)
 
 
 def decode(codes: list[int], names: Names) -> list[Any]:
@@ -84,9 +81,17 @@ def _as_vector(labels: Labels, name: str) -> NDArray[Any]:
     return array.reshape(-1)
 
 
+def _is_infinite(label: object) -> bool:
+    return isinstance(label, float | np.floating) and math.isinf(label)
+
+
+def _is_noise(label: object) -> bool:
+    return not isinstance(label, np.datetime64 | np.timedelta64) and label == -1
+
+
 def _renumber(codes: NDArray[Any], values: list[Any], name: str) -> tuple[NDArray[Any], Names]:
     """`codes` index `values`."""
-    invalid = [is_missing(value) or value in (np.inf, -np.inf) for value in values]
+    invalid = [is_missing(value) or _is_infinite(value) for value in values]
     rows: Any = np.flatnonzero(np.array(invalid, dtype=bool)[codes]) if any(invalid) else []
     if len(rows):
         value = values[codes[rows[0]]]
@@ -95,7 +100,7 @@ def _renumber(codes: NDArray[Any], values: list[Any], name: str) -> tuple[NDArra
     order = [at for at in range(len(values)) if not invalid[at]]
     with contextlib.suppress(TypeError):  # Labels of mixed types have no order.
         order = sorted(order, key=values.__getitem__)
-    first = next((-1 - rank for rank, at in enumerate(order) if values[at] == -1), 0)
+    first = next((-1 - rank for rank, at in enumerate(order) if _is_noise(values[at])), 0)
     renumbered = np.zeros(len(values), dtype=np.int32)
     renumbered[order] = np.arange(first, first + len(order))
     return renumbered[codes], {code: values[at] for code, at in enumerate(order, first)}

@@ -3,12 +3,14 @@
 use std::cmp::Ordering;
 use std::ops::{Range, RangeInclusive};
 
-use ndarray::{ArrayBase, ArrayView2, Ix2, ViewRepr, s};
+use ndarray::{ArrayBase, ArrayView2, Ix2, ViewRepr};
 
 use super::{Csr, MAX_ROWS, Real, Row, spell};
 use crate::ensure;
 use crate::error::Result;
+use crate::runtime::math::sortable;
 use crate::runtime::memory::prefetch;
+use crate::runtime::simd::*;
 use crate::runtime::{Job, Lazy, spans};
 
 /// Where the largest magnitude may lie: within it, fourth powers are ordinary doubles.
@@ -63,13 +65,13 @@ impl<'a> Points<'a> {
         {
             return &all[rows.start * self.p..][..len];
         }
-        buffer.resize(len, 0.0);
+        buffer.resize(len + LANES, 0.0);
         match self.values {
-            Values::Single(view) => widen(view.slice(s![rows, ..]), buffer),
-            Values::Double(view) => widen(view.slice(s![rows, ..]), buffer),
+            Values::Single(view) => widen(view, rows, buffer),
+            Values::Double(view) => widen(view, rows, buffer),
             Values::Sparse(csr) => csr.expand(rows, buffer),
         }
-        buffer
+        &buffer[..len]
     }
 
     #[inline]
@@ -84,53 +86,28 @@ impl<'a> Points<'a> {
         }
     }
 
-    /// Starts to bring some rows into the cache, if they lie together in memory.
-    #[inline]
-    pub fn prefetch(&self, rows: Range<usize>) {
-        let span = rows.start.min(self.n) * self.p..rows.end.min(self.n) * self.p;
-        match self.values {
-            Values::Single(view) => {
-                view.to_slice().iter().for_each(|all| prefetch(&all[span.clone()]))
-            }
-            Values::Double(view) => {
-                view.to_slice().iter().for_each(|all| prefetch(&all[span.clone()]))
-            }
-            Values::Sparse(_) => {}
-        }
-    }
-
     /// Some rows that need not be adjacent, as row-major doubles.
     pub fn gather<'s>(&self, rows: &[Row], buffer: &'s mut Vec<f64>) -> &'s mut [f64] {
-        buffer.resize(rows.len() * self.p, 0.0);
-        if self.n * self.p > 1 << 18 {
-            rows.iter().for_each(|&row| self.prefetch(row as usize..row as usize + 1));
+        let len = rows.len() * self.p;
+        buffer.resize(len + LANES, 0.0);
+        match self.values {
+            Values::Single(view) => copy_rows(view, rows.iter().map(|&row| row as usize), buffer),
+            Values::Double(view) => copy_rows(view, rows.iter().map(|&row| row as usize), buffer),
+            Values::Sparse(csr) => (rows.iter().zip(buffer.chunks_exact_mut(self.p)))
+                .for_each(|(&row, out)| csr.expand(row as usize..row as usize + 1, out)),
         }
-        for (&row, out) in rows.iter().zip(buffer.chunks_exact_mut(self.p)) {
-            let row = row as usize;
-            match self.values {
-                Values::Single(view) => copy_row(view, row, out),
-                Values::Double(view) => copy_row(view, row, out),
-                Values::Sparse(csr) => csr.expand(row..row + 1, out),
-            }
-        }
-        buffer
+        &mut buffer[..len]
     }
 
     /// Each row's place in the lexicographic order, which breaks ties whatever the rows' order.
     pub fn ranks(&self, job: &Job) -> Result<Vec<u32>> {
         match self.values {
-            Values::Single(view) => ranks(
-                job,
-                self.n,
-                |i| view[[i, 0]].into(),
-                |i, j| view.row(i).iter().partial_cmp(view.row(j)),
-            ),
-            Values::Double(view) => ranks(
-                job,
-                self.n,
-                |i| view[[i, 0]],
-                |i, j| view.row(i).iter().partial_cmp(view.row(j)),
-            ),
+            Values::Single(view) => {
+                ranks(job, self.n, |i| view[[i, 0]].into(), |i, j| compare(view, i, j))
+            }
+            Values::Double(view) => {
+                ranks(job, self.n, |i| view[[i, 0]], |i, j| compare(view, i, j))
+            }
             Values::Sparse(csr) => ranks(
                 job,
                 self.n,
@@ -249,29 +226,57 @@ impl<'a> Points<'a> {
     }
 }
 
-fn widen<T: Real>(view: ArrayView2<T>, out: &mut [f64]) {
-    if let Some(values) = view.to_slice() {
-        return vectorized!(_ => for (out, &value) in out.iter_mut().zip(values) {
+/// Writes consecutive rows, and maybe a vector more.
+fn widen<T: Real>(view: ArrayView2<T>, rows: Range<usize>, out: &mut [f64]) {
+    let (n, p) = view.dim();
+    if let Some(all) = view.to_slice() {
+        return vectorized!(_ => for (out, &value) in out.iter_mut().zip(&all[rows.start * p..rows.end * p]) {
             *out = value.into();
         });
     }
-    // Frames are column-major, so follow the columns.
-    for (f, column) in view.columns().into_iter().enumerate() {
-        for row in 0..column.len() {
-            out[row * view.ncols() + f] = column[row].into();
+    let Some(all) = view.reversed_axes().to_slice() else { return copy_rows(view, rows, out) };
+    // Frames are column-major. The last features go first, since they spill into the next row.
+    vectorized!(simd => for first in (0..p).step_by(LANES).rev() {
+        for strip in spans(rows.clone(), LANES) {
+            let mut columns = [f64x8::splat(simd, 0.0); LANES];
+            for (f, column) in (first..).zip(&mut columns) {
+                *column = padded(simd, &all[f.min(p - 1) * n + strip.start..]);
+            }
+            for (row, values) in strip.zip(transposed(columns)) {
+                store(values, &mut out[(row - rows.start) * p + first..]);
+            }
         }
-    }
+    });
 }
 
-#[inline]
-fn copy_row<T: Real>(view: ArrayView2<T>, row: usize, out: &mut [f64]) {
-    match view.to_slice() {
-        Some(all) => out
-            .iter_mut()
-            .zip(&all[row * view.ncols()..])
-            .for_each(|(out, &value)| *out = value.into()),
-        None => out.iter_mut().enumerate().for_each(|(f, out)| *out = view[[row, f]].into()),
+/// Writes any rows, and maybe a vector more.
+fn copy_rows<T: Real>(
+    view: ArrayView2<T>,
+    rows: impl Iterator<Item = usize> + Clone,
+    out: &mut [f64],
+) {
+    let p = view.ncols();
+    if let Some(all) = view.to_slice() {
+        if all.len() > 1 << 18 {
+            rows.clone().for_each(|row| prefetch(&all[row * p..][..p]));
+        }
+        return vectorized!(simd => for (at, row) in rows.enumerate() {
+            for first in (0..p).step_by(LANES) {
+                store(padded(simd, &all[row * p + first..]), &mut out[at * p + first..]);
+            }
+        });
     }
+    vectorized!(_ => for (row, out) in rows.zip(out.chunks_exact_mut(p)) {
+        match view.row(row).to_slice() {
+            Some(values) => out.iter_mut().zip(values).for_each(|(out, &value)| *out = value.into()),
+            None => out.iter_mut().enumerate().for_each(|(f, out)| *out = view[[row, f]].into()),
+        }
+    });
+}
+
+fn compare<T: Real>(view: ArrayView2<T>, i: usize, j: usize) -> Option<Ordering> {
+    let mut pairs = (0..view.ncols()).map(|f| (view[[i, f]].into(), view[[j, f]].into()));
+    pairs.find(|(a, b)| a != b).and_then(|(a, b): (f64, f64)| a.partial_cmp(&b))
 }
 
 fn ranks(
@@ -280,10 +285,18 @@ fn ranks(
     first: impl Fn(usize) -> f64,
     compare: impl Fn(usize, usize) -> Option<Ordering> + Sync,
 ) -> Result<Vec<u32>> {
-    let mut order: Vec<(f64, usize)> = (0..n).map(|row| (first(row) + 0.0, row)).collect();
-    let whole = |i, j| compare(i, j).unwrap_or(Ordering::Equal).then(i.cmp(&j));
-    job.sort_by(&mut order, |a, b| a.0.total_cmp(&b.0).then_with(|| whole(a.1, b.1)))?;
+    // Whole numbers sort quickest. The first feature's leading bits settle most places.
+    let mask = n.next_power_of_two() as i64 - 1;
+    let mut order: Vec<i64> =
+        (0..n).map(|row| sortable(first(row) + 0.0) & !mask | row as i64).collect();
+    job.sort_by(&mut order, i64::cmp)?;
+    let whole = |a: &i64, b: &i64| {
+        compare((a & mask) as usize, (b & mask) as usize).unwrap_or(Ordering::Equal).then(a.cmp(b))
+    };
+    for tied in order.chunk_by_mut(|a, b| a & !mask == b & !mask).filter(|run| run.len() > 1) {
+        job.sort_by(tied, whole)?;
+    }
     let mut ranks = vec![0; n];
-    (0..).zip(order).for_each(|(rank, (_, row))| ranks[row] = rank);
+    (0..).zip(order).for_each(|(rank, key)| ranks[(key & mask) as usize] = rank);
     Ok(ranks)
 }

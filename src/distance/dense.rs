@@ -112,8 +112,9 @@ impl<'a> Dense<'a> {
         });
     }
 
-    /// The mean of some rows.
-    pub fn mean(&self, rows: &[Row]) -> Vec<f64> {
+    /// The mean of up to about `most` of some rows.
+    pub fn mean(&self, rows: &[Row], most: usize) -> Vec<f64> {
+        let rows = rows.iter().step_by((rows.len() / most).max(1));
         let (mut mean, share) = (vec![0.0; self.p], (rows.len() as f64).recip());
         vectorized!(_ => with_rows!(self, values => for &row in rows {
             for (mean, &value) in mean.iter_mut().zip(&values[row as usize * self.p..][..self.p]) {
@@ -136,8 +137,8 @@ impl<'a> Dense<'a> {
     }
 
     fn total_of(&self, term: Term, i: Row, j: Row) -> f64 {
-        let row = |row: Row| row as usize * self.p..(row as usize + 1) * self.p;
-        with_rows!(self, values => term.total(&values[row(i)], &values[row(j)]))
+        let row = |row: Row| row as usize * self.p..;
+        with_rows!(self, values => term.total(&values[row(i)], &values[row(j)], self.p))
     }
 
     /// Minkowski's distance where the plain powers leave the range of a double.
@@ -203,6 +204,17 @@ impl Space for Dense<'_> {
 
     fn total(&self, i: Row, j: Row) -> f64 {
         self.total_of(self.metric.term(), i, j)
+    }
+
+    fn totals(&self, row: Row, others: &[Row], out: &mut [f64]) {
+        debug_assert!(self.metric.term() == Term::Square);
+        let p = self.p;
+        vectorized!(simd => with_rows!(self, values => {
+            sum_rows(simd, p, &mut out[..others.len()], #[inline(always)] |at, first| {
+                let gaps = padded(simd, &values[others[at] as usize * p + first..]) - padded(simd, &values[row as usize * p + first..]);
+                gaps * gaps
+            });
+        }));
     }
 
     fn panel<'s>(&'s self, columns: &'s [Row], accuracy: Accuracy) -> Box<dyn Panel + 's> {

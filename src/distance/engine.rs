@@ -83,18 +83,29 @@ pub fn reduce_pairs<R: Reducer>(
     accuracy: Accuracy,
     reducer: &R,
 ) -> Result<Reduced<R>> {
+    reduce_among(job, space, (rows, 0..rows.len()), accuracy, reducer)
+}
+
+/// The same for the pairs among some of the positions.
+pub fn reduce_among<R: Reducer>(
+    job: &Job,
+    space: &dyn Space,
+    (rows, among): (&[Row], Range<usize>),
+    accuracy: Accuracy,
+    reducer: &R,
+) -> Result<Reduced<R>> {
     // Enough blocks to share among threads, whose number must not change the sums.
     let most = if R::WHOLE_TILES { 192 } else { usize::MAX };
     let least = if space.is_remote() { usize::MAX } else { 192 };
-    let len = (rows.len() / 24).next_multiple_of(48).max(least).min(space.block_len()).min(most);
+    let len = (among.len() / 24).next_multiple_of(48).max(least).min(space.block_len()).min(most);
     let slot = |span: Range<usize>| {
         Ok(Slot { state: Mutex::new(reducer.block(span.clone())), met: AtomicUsize::new(0), span })
     };
-    let slots = job.map(spans(0..rows.len(), len), slot)?;
+    let slots = job.map(spans(among.clone(), len), slot)?;
     job.plan(slots.len() * (slots.len() + 1) / 2);
     let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
     let is_whole = R::WHOLE_TILES || space.is_remote();
-    let height = if is_whole { len.min(rows.len()).next_multiple_of(STRIP) } else { STRIP };
+    let height = if is_whole { len.min(among.len()).next_multiple_of(STRIP) } else { STRIP };
     let pass = Pass { job, space, rows, accuracy, height, reducer, slots, next, failed };
     let crew = threads().min(pass.slots.len().div_ceil(2));
     let workers = job.map(0..crew, |_| pass.work(crew))?;

@@ -55,17 +55,19 @@ impl Term {
         }
     }
 
-    /// The total of one pair. Up to eight features are added in order, like the columns' kernel.
-    pub fn total<T: Real>(self, a: &[T], b: &[T]) -> f64 {
+    /// The total over the first `p` values of two rows. Up to eight features are added in order,
+    /// like the columns' kernel.
+    pub fn total<T: Real>(self, a: &[T], b: &[T], p: usize) -> f64 {
         let term = self;
         vectorized!(simd => specialized!(term => {
-            let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-            let mut totals = f64x8::splat(simd, 0.0);
-            for (a, b) in a.iter().zip(b) {
+            let (zero, whole) = (f64x8::splat(simd, 0.0), p - p % LANES);
+            let mut totals = zero;
+            for (a, b) in a[..whole].as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
                 totals = term.add(totals, padded(simd, a), padded(simd, b));
             }
-            if !a_rest.is_empty() {
-                totals = term.add(totals, padded(simd, a_rest), padded(simd, b_rest));
+            if whole < p {
+                let is_real = lane_numbers(simd).simd_lt((p - whole) as f64);
+                totals = is_real.select(term.add(totals, padded(simd, &a[whole..]), padded(simd, &b[whole..])), totals);
             }
             match term {
                 Term::Largest => totals.reduce_max(),
@@ -94,13 +96,16 @@ impl<E: Real> Columns<E> {
         let level = simd::level();
         let lanes = dispatch!(level, simd => lanes::<_, E>(simd));
         let groups = count.div_ceil(lanes);
-        let (mut values, mut features) =
-            (avec![E::default(); groups * lanes * p], vec![E::default(); p]);
-        for (group, values) in values.chunks_exact_mut(lanes * p).enumerate() {
-            for lane in 0..lanes.min(count - group * lanes) {
-                point(group * lanes + lane, &mut features);
-                for (f, &feature) in features.iter().enumerate() {
-                    values[f * lanes + lane] = feature;
+        let (mut values, mut points) =
+            (avec![E::default(); groups * lanes * p], vec![E::default(); count.min(lanes) * p]);
+        for (first, values) in (0..count).step_by(lanes).zip(values.chunks_exact_mut(lanes * p)) {
+            (first..count).zip(points.chunks_exact_mut(p)).for_each(|(at, out)| point(at, out));
+            // A few features at a time, so that what is written stays in the L1 cache.
+            for (start, values) in (0..).step_by(64).zip(values.chunks_mut(64 * lanes)) {
+                for (lane, point) in points.chunks_exact(p).take(count - first).enumerate() {
+                    for (out, &feature) in values.chunks_exact_mut(lanes).zip(&point[start..]) {
+                        out[lane] = feature;
+                    }
                 }
             }
         }

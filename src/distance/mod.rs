@@ -13,7 +13,7 @@ mod sparse;
 pub use dataset::{Dataset, Source};
 pub use dense::Dense;
 pub use distinct::Distinct;
-pub use engine::{Reducer, Tile, reduce_pairs};
+pub use engine::{Reducer, Tile, reduce_among, reduce_pairs};
 pub use metric::Metric;
 pub use sparse::Sparse;
 
@@ -63,6 +63,11 @@ pub trait Space: Send + Sync {
     /// Under the Euclidean metric, the square of which [`Self::distance`] is the root.
     fn total(&self, i: Row, j: Row) -> f64 {
         self.distance(i, j).powi(2)
+    }
+
+    /// Writes those squares from one row to several, to within rounding.
+    fn totals(&self, row: Row, others: &[Row], out: &mut [f64]) {
+        out.iter_mut().zip(others).for_each(|(out, &other)| *out = self.total(row, other));
     }
 
     /// Prepares some rows to be the columns of many tiles.

@@ -67,7 +67,7 @@ fn loosen(limit: f64, accuracy: Accuracy, error: f64) -> f64 {
 
 /// Uses |a − b|² = |a|² + |b|² − 2a·b, which takes half the arithmetic, but cancels.
 ///
-/// Both sides are centred on the mean of the columns, so neighbours have small norms. As
+/// Both sides are centred on the mean of some columns, so neighbours have small norms. As
 /// |b|² ≤ 2|a|² + 2|a − b|², the error is bounded by the row's norm and the result alone. A screen
 /// allows for it, and a sum recomputes the pairs that it could spoil.
 pub struct ByProducts<'a, E> {
@@ -92,7 +92,7 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
     pub fn new(dense: &'a Dense, columns: &'a [Row], accuracy: Accuracy) -> Self {
         let exponent = dense.magnitude.max(1e-100).log2().ceil();
         let scale = if Self::IS_SINGLE { (40.0 - exponent).exp2() } else { 1.0 };
-        let center = dense.mean(columns);
+        let center = dense.mean(columns, 16);
         let mut column_norms = vec![E::default(); stride(columns.len())];
         let packed = Columns::pack(columns.len(), dense.p, |j, out| {
             let norm =

@@ -38,7 +38,7 @@ impl<'a> Sparse<'a> {
         let mut zeros = Vec::new();
         let norm = |row| {
             zeros.resize(csr.span(row).len(), 0.0);
-            metric.term().total(&values[csr.span(row)], &zeros)
+            metric.term().total(&values[csr.span(row)], &zeros, zeros.len())
         };
         Ok(Self { csr, metric, norms: (0..csr.n()).map(norm).collect(), values })
     }
@@ -66,7 +66,7 @@ impl Space for Sparse<'_> {
     fn total(&self, i: Row, j: Row) -> f64 {
         let (a, b): (Vec<f64>, Vec<f64>) =
             self.csr.pairs(i as usize, j as usize, &self.values).unzip();
-        self.metric.term().total(&a, &b)
+        self.metric.term().total(&a, &b, a.len())
     }
 
     fn panel<'s>(&'s self, columns: &'s [Row], accuracy: Accuracy) -> Box<dyn Panel + 's> {

@@ -97,9 +97,14 @@ impl Table<'_> {
                     & ((1 << group.len()) - 1))
                     << (r * LANES);
             }
+            let sure = if rule.gabriel && open.count_ones() > 24 {
+                self.surely_edges(simd, &span, &group)
+            } else {
+                0
+            };
             for pair in set_bits(open) {
                 let (own, other) = (span.start + pair / LANES, group.start + pair % LANES);
-                if own < other && self.is_edge(simd, own, other) {
+                if own < other && (sure >> pair & 1 == 1 || self.is_edge(simd, own, other)) {
                     let (a, b) = (self.rows[own], self.rows[other]);
                     rule.accept(a, b, rule.space.distance(a, b), &mut edges)?;
                 }
@@ -149,6 +154,37 @@ impl Table<'_> {
     #[inline(always)]
     fn thresholds<S: Simd>(&self, simd: S, near: &Octet, far: &Octet) -> f64x8<S> {
         self.rule.threshold(load(simd, &near.0), load(simd, &far.0))
+    }
+
+    /// Which of the 8 × 8 pairs no witness comes near to blocking. Each load serves four of them.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    fn surely_edges<S: Simd>(&self, simd: S, rows: &Range<usize>, columns: &Range<usize>) -> u64 {
+        let (width, mut sure) = (self.lines[0].len(), 0);
+        let four = |span: &Range<usize>, first: usize| {
+            [0, 1, 2, 3].map(|at| &self.lines[(span.start + first + at).min(span.end - 1)][..width])
+        };
+        for (top, left) in [(0, 0), (0, 4), (4, 4), (4, 0)] {
+            let (near, far, mut least) =
+                (four(rows, top), four(columns, left), [[f64x8::splat(simd, f64::INFINITY); 4]; 4]);
+            for at in 0..width {
+                for r in 0..4 {
+                    for c in 0..4 {
+                        // The Gabriel graph's threshold. Only that graph is ever dense.
+                        least[r][c] =
+                            least[r][c].min(load(simd, &near[r][at].0) + load(simd, &far[c][at].0));
+                    }
+                }
+            }
+            for r in 0..4 {
+                for c in 0..4 {
+                    let square = near[r][columns.start / LANES].0[left + c];
+                    sure |= u64::from(least[r][c].simd_gt(square * (1.0 + MARGIN)).all_true())
+                        << ((top + r) * LANES + left + c);
+                }
+            }
+        }
+        sure
     }
 
     #[inline(always)]

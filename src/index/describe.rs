@@ -1,7 +1,6 @@
 //! A row of figures for each cluster.
 
 use crate::error::Result;
-use crate::spatial::Goal;
 use crate::stats::Clustering;
 
 pub struct Description {
@@ -15,7 +14,7 @@ pub fn describe(c: &Clustering) -> Result<Description> {
     c.require_counts()?;
     c.require_clusters(2)?;
     let (widths, names) = (c.widths()?, &c.partition.names);
-    let bridges = c.bridges(&c.partition.members().rows, Goal::Lightest)?;
+    let bridges = c.nearest_clusters()?;
     let mut columns = vec![
         ("size", c.partition.sizes.clone()),
         ("diameter", c.diameters()?),

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList};
 
 use super::call::{Run, call};
 use super::inputs::{LabelArray, optional_slice, slice};
@@ -28,6 +29,20 @@ pub fn factorize<'py>(
     };
     let codes: Vec<i64> = py.detach(|| bytes.chunks(width).enumerate().map(&mut code).collect());
     Ok((codes.into_pyarray(py), firsts))
+}
+
+/// The same for a list of hashable objects, with the distinct ones in place of their first rows.
+#[pyfunction]
+pub fn factorize_objects<'py>(
+    values: Bound<'py, PyList>,
+) -> PyResult<(Vector<'py, i64>, Bound<'py, PyList>)> {
+    let seen = PyDict::new(values.py());
+    let code = |value: Bound<PyAny>| match seen.get_item(&value)? {
+        Some(code) => code.extract(),
+        None => seen.set_item(value, seen.len()).map(|()| seen.len() as i64 - 1),
+    };
+    let codes = values.iter().map(code).collect::<PyResult<Vec<i64>>>()?;
+    Ok((codes.into_pyarray(values.py()), seen.keys()))
 }
 
 /// A contingency table.

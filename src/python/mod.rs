@@ -26,7 +26,7 @@ mod _clusval_rs {
         matrix_links, nearest_rows, radius_sums, scatter_and_centers, vat_from,
     };
     #[pymodule_export]
-    use super::external::{Table, factorize};
+    use super::external::{Table, factorize, factorize_objects};
     #[pymodule_export]
     use super::inputs::validate;
     #[pymodule_export]

@@ -166,7 +166,7 @@ pub fn describe(
     let table = keywords.call_on_one(
         py,
         (&input, &labels, run),
-        ("describe", Needs::WIDTHS, Cost::Quadratic),
+        ("describe", Needs::WIDTHS | Needs::EXTREMES, Cost::Quadratic),
         index::describe,
     )?;
     Ok((table.labels, table.nearest, table.columns))

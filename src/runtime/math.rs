@@ -1,13 +1,13 @@
-//! Logarithms and powers of whole vectors, to within a few roundings.
+//! Arithmetic on the bits of floats: logarithms and powers of whole vectors, and sorting keys.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use super::simd::*;
 
 /// Adding this to a small whole number leaves that in the low bits.
-const SHIFT: f64 = (3_u64 << 51) as f64;
+pub const SHIFT: f64 = (3_u64 << 51) as f64;
 
-/// The natural logarithm of positive, normal values.
+/// The natural logarithm of positive, normal values, to within a few roundings.
 #[inline(always)]
 pub fn ln<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> V {
     // x = 2ᵉ · m with m between √½ and √2, and ln m = 2 artanh((m − 1)/(m + 1)).
@@ -54,4 +54,11 @@ pub fn power<S: Simd, V: SimdFloat<S, Element = f64>>(mut base: V, exponent: f64
         (base, whole) = (base * base, whole / 2);
     }
     result
+}
+
+/// An integer that sorts as the float does.
+#[inline(always)]
+pub fn sortable(value: f64) -> i64 {
+    let bits = value.to_bits() as i64;
+    bits ^ (((bits >> 63) as u64) >> 1) as i64
 }

@@ -1,5 +1,7 @@
 //! Allocations that fail with an error. An ordinary one would abort the process.
 
+pub use prefetch_index::prefetch_index;
+
 use crate::error::{Error, Result};
 
 /// An empty vector with room for `len` items. `what` names them in the error.
@@ -43,7 +45,10 @@ pub fn probe(bytes: usize, what: &str) -> Result<()> {
 /// Starts to bring the values into the cache.
 #[inline(always)]
 pub fn prefetch<T>(values: &[T]) {
-    for at in (0..values.len()).step_by(64 / size_of::<T>()).chain(values.len().checked_sub(1)) {
-        prefetch_index::prefetch_index(values, at);
+    let mut at = 0;
+    while at < values.len() {
+        prefetch_index(values, at);
+        at += 64 / size_of::<T>();
     }
+    prefetch_index(values, values.len().saturating_sub(1));
 }

@@ -39,13 +39,18 @@ pub fn load<S: Simd>(simd: S, values: &[f64]) -> f64x8<S> {
     f64x8::from_slice(simd, &values[..LANES])
 }
 
-/// Up to eight values of either precision, and then zeros.
+/// Up to eight values of either precision, and then zeros. Fewer than eight are slow.
 #[inline(always)]
 pub fn padded<S: Simd, T: Copy + Into<f64>>(simd: S, values: &[T]) -> f64x8<S> {
-    if let Some(whole) = values.first_chunk::<LANES>() {
-        return f64x8::from_fn(simd, |lane| whole[lane].into());
+    #[cold]
+    #[inline(never)]
+    fn short<T: Copy + Into<f64>>(values: &[T]) -> [f64; LANES] {
+        std::array::from_fn(|lane| values.get(lane).map_or(0.0, |&value| value.into()))
     }
-    f64x8::from_fn(simd, |lane| values.get(lane).map_or(0.0, |&value| value.into()))
+    match values.first_chunk::<LANES>() {
+        Some(whole) => f64x8::from_fn(simd, |lane| whole[lane].into()),
+        None => load(simd, &short(values)),
+    }
 }
 
 /// Overwrites the first eight values.
@@ -104,12 +109,14 @@ pub fn sum_rows<S: Simd>(
     let (zero, last) = (f64x8::splat(simd, 0.0), (p - 1) / LANES * LANES);
     let is_real = lane_numbers(simd).simd_lt((p - last) as f64);
     for (top, out) in (0..).step_by(LANES).zip(out.chunks_mut(LANES)) {
-        let mut sums = [zero; LANES];
-        for (r, sums) in sums.iter_mut().enumerate().take(out.len()) {
-            for first in (0..last).step_by(LANES) {
-                *sums += terms(top + r, first);
+        let (mut sums, bottom) = ([zero; LANES], top + out.len() - 1);
+        for first in (0..last).step_by(LANES) {
+            for (r, sums) in sums.iter_mut().enumerate() {
+                *sums += terms(bottom.min(top + r), first);
             }
-            *sums += is_real.select(terms(top + r, last), zero);
+        }
+        for (r, sums) in sums.iter_mut().enumerate() {
+            *sums += is_real.select(terms(bottom.min(top + r), last), zero);
         }
         store_some(sum_each(sums), out);
     }

@@ -21,6 +21,12 @@ pub fn tally<T: AddAssign + Copy + Default>(
         let (slot, value) = item(at);
         sums[(at & (ways - 1)) * slots + slot] += value;
     }
+    merge_ways(sums, ways)
+}
+
+/// The sum of `ways` tables that lie one after the other.
+pub fn merge_ways<T: AddAssign + Copy>(mut sums: Vec<T>, ways: usize) -> Vec<T> {
+    let slots = sums.len() / ways;
     let (first, others) = sums.split_at_mut(slots);
     for other in others.chunks(slots.max(1)) {
         first.iter_mut().zip(other).for_each(|(sum, &other)| *sum += other);

@@ -76,7 +76,7 @@ impl Gaps {
 impl Moments {
     /// Each row's distance to its cluster's mean, or 0 if it is left out.
     pub fn radii(&self, job: &Job, points: &Points, partition: &Partition) -> Result<Vec<f64>> {
-        let means = [&self.means[..], &[0.0; LANES]].concat();
+        let means = self.padded_means();
         points.map(job, |rows, block, out, scratch| {
             let block = self.frame.apply(rows.clone(), block, scratch)?;
             vectorized!(simd => {

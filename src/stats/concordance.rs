@@ -7,6 +7,7 @@ use super::Clustering;
 use super::pair_values::{BOTH, PairValues, Side, each_within};
 use crate::distance::Accuracy;
 use crate::error::{Result, undefined};
+use crate::runtime::math::SHIFT;
 use crate::runtime::simd::*;
 use crate::runtime::{forced, memory, threads};
 
@@ -174,7 +175,7 @@ impl Slab {
 
     #[inline(always)]
     fn cell(&self, value: f64) -> usize {
-        ((value - self.range.start()) * self.scale) as u32 as usize
+        ((value - self.range.start()) * self.scale + SHIFT).to_bits() as u32 as usize
     }
 }
 
@@ -221,9 +222,10 @@ impl Ranker {
         vectorized!(simd => for (at, &value) in waiting.iter().enumerate() {
             // Fetch ahead in two steps: first a value's cell, then the place that the cell names.
             if let Some(&[soon, .., later]) = waiting.get(at + 16..at + 32) {
-                memory::prefetch(&slab.starts[slab.cell(later)..][..1]);
+                memory::prefetch_index(&slab.starts, slab.cell(later));
                 let start = slab.starts[slab.cell(soon)] as usize;
-                memory::prefetch(&slab.values[start..][..LANES]);
+                memory::prefetch_index(&slab.values, start);
+                memory::prefetch_index(&slab.values, start + LANES - 1);
             }
             let cell = slab.cell(value);
             let (start, end) = (slab.starts[cell] as usize, slab.starts[cell + 1] as usize);
@@ -231,6 +233,9 @@ impl Ranker {
                 let next = load(simd, &slab.values[start..]);
                 smaller += start + next.simd_lt(value).to_bitmask().count_ones() as usize;
                 not_larger += start + next.simd_le(value).to_bitmask().count_ones() as usize;
+            } else if slab.values[start] == slab.values[end - 1] {
+                smaller += if slab.values[start] < value { end } else { start };
+                not_larger += if slab.values[start] <= value { end } else { start };
             } else {
                 smaller += start + slab.values[start..end].partition_point(|&other| other < value);
                 not_larger += start + slab.values[start..end].partition_point(|&other| other <= value);

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use crate::data::{Label, Labels, MAX_ROWS, Weights, extent};
 use crate::ensure;
 use crate::error::Result;
-use crate::runtime::{Job, Lazy, forced, memory, spans, ways};
+use crate::runtime::{Job, Lazy, forced, memory, merge_ways, spans, ways};
 
 /// Labels in one block, which stays in the L2 cache between its two readings.
 const BLOCK: usize = 1 << 14;
@@ -217,7 +217,7 @@ struct Grid {
     /// The lowest and the highest label of each side.
     extents: Option<[(i64, i64); 2]>,
     width: usize,
-    /// [`ways`] counts for each cell.
+    /// [`ways`] copies of the table.
     counts: Vec<u32>,
     ways: usize,
     /// What was counted before it last widened.
@@ -246,10 +246,11 @@ impl Grid {
 
     fn count<A: Label, B: Label>(&mut self, truth: &[A], predicted: &[B]) {
         let ([(top, _), (left, _)], mut places) = (self.extents.unwrap_or_default(), [0_u32; 256]);
-        let (width, ways) = (self.width as u32, self.ways as u32);
+        let (width, ways, size) =
+            (self.width as u32, self.ways as u32, (self.counts.len() / self.ways) as u32);
         for (truth, predicted) in truth.chunks(places.len()).zip(predicted.chunks(places.len())) {
             vectorized!(_ => for (at, ((place, &a), &b)) in places.iter_mut().zip(truth).zip(predicted).enumerate() {
-                *place = ((a.into() - top) as u32 * width + (b.into() - left) as u32) * ways + (at as u32 & (ways - 1));
+                *place = (a.into() - top) as u32 * width + (b.into() - left) as u32 + (at as u32 & (ways - 1)) * size;
             });
             places[..truth.len()].iter().for_each(|&place| self.counts[place as usize] += 1);
         }
@@ -257,11 +258,15 @@ impl Grid {
 
     fn flush(&mut self) {
         let Some([(top, _), (left, _)]) = self.extents else { return };
-        for (row, line) in self.counts.chunks(self.width * self.ways).enumerate() {
-            for (column, counts) in line.chunks_exact(self.ways).enumerate() {
-                let count: u32 = counts.iter().sum();
-                if count > 0 {
-                    self.cells.push((top + row as i64, left + column as i64, count.into()));
+        for (row, line) in
+            (0..).zip(merge_ways(std::mem::take(&mut self.counts), self.ways).chunks(self.width))
+        {
+            for (first, counts) in (0..).step_by(16).zip(line.chunks(16)) {
+                if counts.iter().fold(0, |any, count| any | count) > 0 {
+                    let filled = (first..).zip(counts).filter(|cell| *cell.1 > 0);
+                    self.cells.extend(
+                        filled.map(|(column, &count)| (top + row, left + column, count.into())),
+                    );
                 }
             }
         }

@@ -1,5 +1,7 @@
 //! The gaps between clusters, and their diameters.
 
+use std::ops::Range;
+
 use super::profile::{Fold, Link, Profile, profiles};
 use super::{Clustering, Needs};
 use crate::data::Row;
@@ -7,7 +9,7 @@ use crate::distance::{Accuracy, SUM_ERROR};
 use crate::error::Result;
 use crate::graph::{Proximity, longest_edge, spanning_edges};
 use crate::runtime::Bound;
-use crate::spatial::{Edge, EdgeOrder, Goal, Tree, closest_pairs, farthest_pair};
+use crate::spatial::{Edge, EdgeOrder, Goal, Tree, bridges, farthest_pair};
 
 impl Clustering<'_, '_> {
     /// The distance of the closest two rows in different clusters.
@@ -31,7 +33,7 @@ impl Clustering<'_, '_> {
                     .collect();
             }
             Ok(self
-                .bridges(&rows, Goal::LightestOfAll)?
+                .bridges(&rows, |_| true, Goal::LightestOfAll)?
                 .iter()
                 .map(|edge| edge.weight)
                 .fold(f64::INFINITY, f64::min))
@@ -53,17 +55,27 @@ impl Clustering<'_, '_> {
         Ok(self.of_kept_rows().spanning_tree.get(build)?)
     }
 
-    /// For each cluster, an edge from one of its `rows` to the cluster `b`.
-    pub fn bridges(&self, rows: &[Row], goal: Goal) -> Result<Vec<Edge>> {
+    /// For each cluster, an edge from one of its `rows` to the cluster `b`. Only the rows that
+    /// `may_start` are searched from.
+    fn bridges(
+        &self,
+        rows: &[Row],
+        may_start: impl Fn(Row) -> bool,
+        goal: Goal,
+    ) -> Result<Vec<Edge>> {
         let tree = Tree::new(self.job, self.data()?.space()?, rows)?;
         let groups: Vec<u32> =
             tree.rows.iter().map(|&row| self.partition.codes[row as usize]).collect();
-        let mut edges = closest_pairs(
+        let queries: Vec<u32> =
+            (0..).zip(&tree.rows).filter(|row| may_start(*row.1)).map(|row| row.0).collect();
+        let mut edges = vec![Edge::NONE; self.k()];
+        bridges(
             self.job,
             &EdgeOrder::by_distance(&tree, &tree.rows),
             &groups,
-            self.k(),
+            &queries,
             goal,
+            &mut edges,
         )?;
         edges
             .iter_mut()
@@ -72,20 +84,27 @@ impl Clustering<'_, '_> {
         Ok(edges)
     }
 
+    /// For each cluster, its shortest edge to another, which is `b`.
+    pub fn nearest_clusters(&self) -> Result<Vec<Edge>> {
+        let (members, mut may_start) =
+            (self.partition.members(), vec![true; self.partition.codes.len()]);
+        if let Some(Profile { foreign, .. }) = self.planned_profile(Fold::Min)? {
+            for span in (0..self.k()).map(|cluster| members.span(cluster)) {
+                let limit = foreign[span.clone()].iter().copied().fold(f64::INFINITY, f64::min)
+                    * (1.0 + SUM_ERROR);
+                span.for_each(|at| may_start[members.rows[at] as usize] = foreign[at] <= limit);
+            }
+        }
+        self.bridges(&members.rows, |row| may_start[row as usize], Goal::Lightest)
+    }
+
     /// The distance of the farthest two rows in one cluster.
     pub fn largest_diameter(&self) -> Result<f64> {
         let search = || {
-            let (members, space, floor) =
-                (self.partition.members(), self.data()?.space()?, Bound::new(0.0));
-            let known = self.planned_profile(Fold::Max)?.map(|profile| &profile.own);
-            let limit = known
-                .map_or(0.0, |own| own.iter().copied().fold(0.0, f64::max) * (1.0 - SUM_ERROR));
-            self.job.map(0..self.k(), |cluster| {
-                let far_enough =
-                    members.span(cluster).filter(|&at| known.is_none_or(|own| own[at] >= limit));
-                let rows: Vec<Row> = far_enough.map(|at| members.rows[at]).collect();
-                farthest_pair(self.job, space, &rows, &floor)
-            })?;
+            let (floor, largest) =
+                (Bound::new(0.0), self.rough_diameter(0..self.partition.members().rows.len())?);
+            self.job
+                .map(0..self.k(), |cluster| self.raise_to_diameter(cluster, largest, &floor))?;
             Ok(floor.get())
         };
         self.cache.largest_diameter.get(search).copied()
@@ -93,11 +112,29 @@ impl Clustering<'_, '_> {
 
     /// Each cluster's largest distance.
     pub fn diameters(&self) -> Result<Vec<f64>> {
-        let (members, space) = (self.partition.members(), self.data()?.space()?);
+        self.pairs()?;
         self.job.map(0..self.k(), |cluster| {
-            Ok(farthest_pair(self.job, space, members.of(cluster), &Bound::new(0.0))?
-                .map_or(0.0, |pair| pair.weight))
+            let (floor, largest) =
+                (Bound::new(0.0), self.rough_diameter(self.partition.members().span(cluster))?);
+            self.raise_to_diameter(cluster, largest, &floor).map(|()| floor.get())
         })
+    }
+
+    /// The largest distance within a cluster from some positions, if a pass has noted it, or else 0.
+    fn rough_diameter(&self, positions: Range<usize>) -> Result<f64> {
+        Ok(self
+            .planned_profile(Fold::Max)?
+            .map_or(0.0, |profile| profile.own[positions].iter().copied().fold(0.0, f64::max)))
+    }
+
+    /// Searches those rows of a cluster that have about the `rough` diameter.
+    fn raise_to_diameter(&self, cluster: usize, rough: f64, floor: &Bound) -> Result<()> {
+        let (members, known) = (self.partition.members(), self.planned_profile(Fold::Max)?);
+        let far_enough = members
+            .span(cluster)
+            .filter(|&at| known.is_none_or(|known| known.own[at] >= rough * (1.0 - SUM_ERROR)));
+        let rows: Vec<Row> = far_enough.map(|at| members.rows[at]).collect();
+        farthest_pair(self.job, self.data()?.space()?, &rows, floor).map(drop)
     }
 
     /// The longest edge of each cluster's own graph.

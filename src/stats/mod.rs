@@ -9,6 +9,7 @@ mod density;
 mod estimate;
 mod extremes;
 mod fuzzy;
+mod gaussians;
 mod matching;
 mod merges;
 mod moments;

@@ -162,6 +162,11 @@ impl Moments {
         &self.means[cluster * self.p..][..self.p]
     }
 
+    /// The means, after which any of them can be loaded as whole vectors.
+    pub fn padded_means(&self) -> Vec<f64> {
+        [&self.means[..], &[0.0; LANES]].concat()
+    }
+
     pub fn squares_of(&self, cluster: usize) -> &[f64] {
         &self.squares[cluster * self.p..][..self.p]
     }

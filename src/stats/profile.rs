@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use crate::data::{Members, Partition};
-use crate::distance::{Accuracy, Reducer, STRIP, Space, Tile, reduce_pairs, stride};
+use crate::distance::{Accuracy, Reducer, STRIP, Space, Tile, reduce_among, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, memory};
@@ -96,8 +96,18 @@ pub fn profiles(
     };
     let (clusters, weights) =
         (padded(&|row| partition.codes[row].into()), padded(&|row| partition.weights.of(row)));
-    let reducer = Profiles { members, sizes: &partition.sizes, clusters, weights, folds, across };
-    let blocks = reduce_pairs(job, space, &members.rows, accuracy, &reducer)?.blocks;
+    let reducer = Profiles { members, sizes: &partition.sizes, clusters, weights, folds };
+    // Small clusters share a tile.
+    let mut groups: Vec<Range<usize>> = Vec::new();
+    for span in (0..k).map(|cluster| members.span(cluster)) {
+        match groups.last_mut() {
+            Some(last) if across || span.end - last.start <= 48 => last.end = span.end,
+            _ => groups.push(span),
+        }
+    }
+    let reduce =
+        |group| Ok(reduce_among(job, space, (&members.rows, group), accuracy, &reducer)?.blocks);
+    let blocks: Vec<_> = job.map(groups, reduce)?.into_iter().flatten().collect();
     let assemble = |(at, &(_, link)): (usize, &(Fold, Link))| {
         let (links, outer) = match link {
             Link::Table(outer) => (vec![outer.empty(); k * k], outer),
@@ -132,7 +142,6 @@ struct Profiles<'a> {
     clusters: Vec<f64>,
     weights: Vec<f64>,
     folds: &'a [(Fold, Link<'a>)],
-    across: bool,
 }
 
 const RUNNING: usize = 0;
@@ -172,10 +181,6 @@ impl Reducer for Profiles<'_> {
             Track { span: span.clone(), values, links }
         };
         self.folds.iter().map(track).collect()
-    }
-
-    fn wants(&self, rows: &Range<usize>, columns: &Range<usize>) -> bool {
-        self.across || self.cluster(rows.end - 1) >= self.cluster(columns.start)
     }
 
     fn visit(

@@ -1,7 +1,5 @@
 //! CDbw's terms, from a few representatives on the border of each cluster.
 
-use foldhash::HashMap;
-
 use super::{Centers, Clustering};
 use crate::data::Row;
 use crate::error::{Result, undefined};
@@ -48,15 +46,17 @@ impl Clustering<'_, '_> {
             .job
             .map(0..k, |cluster| self.probe(cluster, &borders, &all, &deviations, typical))?;
 
-        let mut between: HashMap<(usize, usize), f64> = HashMap::default();
-        for (own, findings) in findings.iter().enumerate() {
-            for &(other, density) in &findings.between {
-                *between.entry((own.min(other), own.max(other))).or_default() += density;
+        let mut densest = vec![0.0; k];
+        for (own, found) in findings.iter().enumerate() {
+            for &(other, density) in &found.between {
+                let theirs = &findings[other].between;
+                let density = density
+                    + theirs
+                        .binary_search_by_key(&own, |part| part.0)
+                        .map_or(0.0, |at| theirs[at].1);
+                (densest[own], densest[other]) =
+                    (larger(densest[own], density), larger(densest[other], density));
             }
-        }
-        let mut densest = vec![0.0_f64; k];
-        for ((a, b), density) in between {
-            (densest[a], densest[b]) = (densest[a].max(density), densest[b].max(density));
         }
         let mean = |values: &mut dyn Iterator<Item = f64>| values.sum::<f64>() / k as f64;
         let separation = mean(&mut findings.iter().map(|found| found.gap))
@@ -76,7 +76,7 @@ impl Clustering<'_, '_> {
         let (data, rows) = (self.data()?, self.partition.members().of(cluster));
         let mut distances: Vec<f64> = rows.iter().map(|&row| radii[row as usize]).collect();
         let (mut taken, mut buffer) = (Vec::<Row>::new(), Vec::new());
-        let space = data.space()?;
+        let (space, mut totals) = (data.space()?, [0.0; 64]);
         while taken.len() < self.options.n_representatives {
             self.job.check()?;
             let farthest = vectorized!(simd => greatest(simd, &distances));
@@ -89,15 +89,21 @@ impl Clustering<'_, '_> {
             if taken.len() == 1 {
                 distances.fill(f64::INFINITY);
             }
-            for (at, (distance, &row)) in distances.iter_mut().zip(rows).enumerate() {
-                // A cluster's rows lie anywhere in X.
-                space.prefetch(rows.get(at + 16..at + 17).unwrap_or_default());
-                *distance = smaller(*distance, space.total(row, taken[taken.len() - 1]));
+            for (rows, distances) in
+                rows.chunks(totals.len()).zip(distances.chunks_mut(totals.len()))
+            {
+                space.prefetch(rows);
+                space.totals(taken[taken.len() - 1], rows, &mut totals);
+                distances
+                    .iter_mut()
+                    .zip(totals)
+                    .for_each(|(distance, total)| *distance = smaller(*distance, total));
             }
         }
         taken.sort_unstable_by_key(|&row| ranks[row as usize]);
-        self.moments()?.frame.shift(data.points()?.gather(&taken, &mut buffer));
-        Ok(buffer)
+        let border = data.points()?.gather(&taken, &mut buffer);
+        self.moments()?.frame.shift(border);
+        Ok(border.to_vec())
     }
 
     fn probe(
@@ -121,55 +127,40 @@ impl Clustering<'_, '_> {
         let mut squares = Vec::new();
         all.each(&borders[own], |_, line| squares.extend_from_slice(line));
         let (width, mut first, mut gap) = (squares.len() / count, 0, f64::INFINITY);
-        let outermost = self
-            .partition
-            .members()
-            .of(own)
-            .iter()
-            .map(|&row| self.radii().map_or(0.0, |radii| radii[row as usize]))
-            .fold(0.0, larger);
-        let mut midpoints = Vec::new();
+        let (rows, radii) = (self.partition.members().of(own), self.radii()?);
+        let outermost = rows.iter().map(|&row| radii[row as usize]).fold(0.0, larger);
+        let (mut midpoints, mut facing) = (Vec::new(), Vec::new());
         for (other, border) in borders.iter().enumerate() {
-            let (start, others) = (first, border.len() / p);
-            first += others;
-            let square = |a: usize, b: usize| squares[a * width + start + b];
-            let nearest = |len: usize, square: &dyn Fn(usize) -> f64| {
-                (0..len).fold(0, |best, at| if square(at) < square(best) { at } else { best })
-            };
-            let facing = (0..count).map(|a| (a, nearest(others, &|b| square(a, b))));
-            let facing: Vec<_> = facing
-                .filter(|&(a, b)| other != own && nearest(count, &|a| square(a, b)) == a)
-                .collect();
-            if other != own {
-                gap = gap.min(
-                    facing.iter().map(|&(a, b)| square(a, b).sqrt()).sum::<f64>()
-                        / facing.len() as f64,
-                );
+            let columns = first..first + border.len() / p;
+            first = columns.end;
+            if other == own {
+                continue;
             }
+            let square = |a: usize, b: usize| squares[a * width + columns.start + b];
+            let pairs = (0..count).map(|a| (a, first_least(columns.len(), |b| square(a, b))));
+            facing.clear();
+            facing.extend(pairs.filter(|&(a, b)| first_least(count, |a| square(a, b)) == a));
+            let length = |&(a, b): &(usize, usize)| square(a, b).sqrt() / facing.len() as f64;
+            gap = gap.min(facing.iter().map(length).sum());
             let radius = (deviations[own] + deviations[other]) / 2.0;
-            for &(a, b) in facing.iter().filter(|_| radius > 0.0) {
-                let midpoint = (0..p).map(|f| (borders[own][a * p + f] + border[b * p + f]) / 2.0);
-                let offset = midpoint
-                    .clone()
-                    .zip(moments.mean(own))
-                    .map(|(x, mean)| (x - mean).powi(2))
-                    .sum::<f64>()
-                    .sqrt();
-                if offset <= (outermost + radius) * (1.0 + 1e-9) {
+            for pair in facing.iter().filter(|_| radius > 0.0) {
+                let ends = borders[own][pair.0 * p..][..p].iter().zip(&border[pair.1 * p..]);
+                let midpoint = ends.map(|(a, b)| (a + b) / 2.0);
+                let offsets = midpoint.clone().zip(moments.mean(own)).map(|(x, mean)| x - mean);
+                if offsets.map(|offset| offset * offset).sum::<f64>()
+                    <= (outermost + radius).powi(2) * (1.0 + 1e-9)
+                {
                     places.extend(midpoint);
                     limits.push(radius * radius);
-                    midpoints.push((
-                        other,
-                        square(a, b).sqrt()
-                            / (2.0 * radius * facing.len() as f64 * (sizes[own] + sizes[other])),
-                    ));
+                    midpoints
+                        .push((other, length(pair) / (2.0 * radius * (sizes[own] + sizes[other]))));
                 }
             }
         }
 
         let (places, mut counts, mut buffer) =
             (Centers::new(&places, p), vec![0.0; limits.len()], Vec::new());
-        for rows in self.partition.members().of(own).chunks(points.block_len()) {
+        for rows in rows.chunks(points.block_len()) {
             self.job.check()?;
             let block = points.gather(rows, &mut buffer);
             moments.frame.shift(block);
@@ -183,14 +174,22 @@ impl Clustering<'_, '_> {
         let inside = std::array::from_fn(|s| {
             counts[s * count..][..count].iter().sum::<f64>() / (count as f64 * sizes[own])
         });
-        let between = midpoints
+        let parts = midpoints
             .into_iter()
             .zip(&counts[SHRINK.len() * count..])
             .filter(|found| *found.1 > 0.0);
-        Ok(Findings {
-            inside,
-            gap,
-            between: between.map(|((other, factor), count)| (other, factor * count)).collect(),
-        })
+        let parts: Vec<_> = parts.map(|((other, factor), count)| (other, factor * count)).collect();
+        let between = parts
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|run| (run[0].0, run.iter().map(|part| part.1).sum()));
+        Ok(Findings { inside, gap, between: between.collect() })
     }
+}
+
+/// The first place at which `value` is least.
+fn first_least(len: usize, value: impl Fn(usize) -> f64) -> usize {
+    let lower = |best: (usize, f64), at| {
+        std::hint::select_unpredictable(value(at) < best.1, (at, value(at)), best)
+    };
+    (1..len).fold((0, value(0)), lower).0
 }

@@ -68,7 +68,7 @@ impl Moments {
         partition: &Partition,
         rows: Option<&[Row]>,
     ) -> Result<Matrix> {
-        let (p, count) = (self.p, rows.map_or(points.n, <[Row]>::len));
+        let (p, means, count) = (self.p, self.padded_means(), rows.map_or(points.n, <[Row]>::len));
         let chunks = (count / (8 * Sheet::DEPTH).max(2 * p)).clamp(1, 64).next_power_of_two();
         let parts = job.map(spans(0..count, count.div_ceil(chunks)), |chunk| {
             let (mut scatter, mut offsets) = (zeros(p)?, Sheet::zeros(Sheet::DEPTH.min(count), p)?);
@@ -83,7 +83,7 @@ impl Moments {
                 let row = |at: usize| rows.map_or(span.start + at, |rows| rows[span.start + at] as usize);
                 vectorized!(simd => offsets.fill(simd, span.len(), #[inline(always)] |at, first| match partition.codes[row(at)] {
                     LEFT_OUT => f64x8::splat(simd, 0.0),
-                    code => padded(simd, &block[at * p + first..]) - padded(simd, &self.means[code as usize * p + first..]),
+                    code => padded(simd, &block[at * p + first..]) - padded(simd, &means[code as usize * p + first..]),
                 }));
                 if let Some(weighted) = &mut weighted {
                     weighted.scale(&offsets, |at| partition.weights.of(row(at)));

@@ -4,11 +4,10 @@ use std::f64::consts::PI;
 
 use statrs::function::gamma::ln_gamma;
 
-use super::scatter::Factor;
 use super::{Clustering, Neighborhood};
-use crate::data::{Linkage, Points, Row, Step};
+use crate::data::{Linkage, Row, Step};
 use crate::error::{Result, undefined};
-use crate::runtime::Job;
+use crate::runtime::{Job, join};
 use crate::spatial::{Edge, UnionFind};
 
 /// The neighbours from which a row's density is read.
@@ -17,10 +16,6 @@ const NEIGHBORS: usize = 10;
 const GAP: f64 = 1.5;
 /// The most intrinsic dimensions, where the number of features is unknown.
 const MOST_DIMENSIONS: usize = 50;
-/// A Gaussian's least variance, as a share of the feature's.
-const RIDGE: f64 = 1e-4;
-/// With more features than this, Gaussians are only diagonal.
-const MOST_FULL_FEATURES: usize = 50;
 
 pub struct Terrain {
     /// The rows in an order in which the valley between two is the deepest one passed on the way.
@@ -39,13 +34,16 @@ impl Terrain {
             (c.job, c.data()?.space()?, c.ranked_rows()?, c.shared.ranks(c.data()?)?);
         let mut places = vec![0; ranks.len()];
         (0..).zip(&rows).for_each(|(place, &row)| places[row as usize] = place);
-        let (graph, tree) =
-            (Neighborhood::search(job, space, &rows, ranks, NEIGHBORS)?, c.spanning_tree()?);
+        let (graph, tree) = join(
+            || Neighborhood::search(job, space, &rows, ranks, NEIGHBORS),
+            || c.spanning_tree(),
+        );
+        let (graph, tree) = (graph?, tree?);
         let near = |place: usize| graph.of(rows[place] as usize, NEIGHBORS);
 
         let mut lengths: Vec<f64> =
             tree.iter().map(|edge| edge.weight).filter(|&length| length > 0.0).collect();
-        lengths.sort_unstable_by(f64::total_cmp);
+        lengths.sort_unstable_by_key(|length| length.to_bits());
         let grain = if lengths.is_empty() {
             1.0
         } else {
@@ -64,34 +62,42 @@ impl Terrain {
             };
         let own: Vec<f64> = (0..rows.len()).map(|place| own_spacing(near(place).1)).collect();
         let smooth = |place: usize| {
-            let mut values: Vec<f64> = near(place)
-                .0
-                .iter()
-                .map(|&other| own[places[other as usize] as usize])
-                .chain([own[place]])
-                .collect();
-            // Sorted, so that equal neighbourhoods tie exactly.
-            values.sort_unstable_by(f64::total_cmp);
-            values.iter().sum::<f64>() / values.len() as f64
+            let (others, mut values) = (near(place).0, [0; NEIGHBORS + 1]);
+            let around = others.iter().map(|&other| places[other as usize] as usize).chain([place]);
+            values.iter_mut().zip(around).for_each(|(value, place)| *value = own[place].to_bits());
+            // Sorted, so that equal neighbourhoods tie exactly. A network takes no branches.
+            for round in 0..=NEIGHBORS {
+                for at in (round % 2..NEIGHBORS).step_by(2) {
+                    (values[at], values[at + 1]) =
+                        (values[at].min(values[at + 1]), values[at].max(values[at + 1]));
+                }
+            }
+            values.map(f64::from_bits).iter().sum::<f64>() / (others.len() + 1) as f64
         };
         let spacings: Vec<f64> = (0..rows.len()).map(smooth).collect();
 
-        let to_neighbors = (0..rows.len()).flat_map(|place| {
-            near(place)
-                .0
+        // An edge that is shorter than a row's last is on that row's list too. One mention will do.
+        let lasts: Vec<f64> =
+            (0..rows.len()).map(|place| near(place).1.last().copied().unwrap_or(0.0)).collect();
+        let mut edges = Vec::with_capacity(NEIGHBORS * rows.len());
+        for (a, (others, lengths)) in (0..).zip((0..rows.len()).map(near)) {
+            let listed = others
                 .iter()
-                .zip(near(place).1)
-                .map(move |(&other, &length)| (place, other, length))
+                .zip(lengths)
+                .map(|(&other, &length)| (places[other as usize], length));
+            let new = listed.filter(|&(b, length)| (a < b) | (length >= lasts[b as usize]));
+            edges.extend(new.map(|(b, length)| Edge::sorted(a, b, length)));
+        }
+        let on_tree = tree.iter().map(|edge| {
+            Edge::sorted(places[edge.a as usize], places[edge.b as usize], edge.weight)
         });
-        let on_tree =
-            tree.iter().map(|edge| (places[edge.a as usize] as usize, edge.b, edge.weight));
-        let edges = to_neighbors
-            .chain(on_tree)
-            .map(|(a, b, length)| Edge::sorted(a as u32, places[b as usize], length));
+        edges.extend(
+            on_tree
+                .filter(|edge| edge.weight >= lasts[edge.a as usize].max(lasts[edge.b as usize])),
+        );
         let (linkage, mean, squares) = by_depth(valleys(job, edges, spacings, dimension)?);
         let (order, joins) = linkage.leaves();
-        let log_radius =
-            |place| near(place).1.last().map_or(grain, |radius| radius.max(grain)).ln();
+        let log_radius = |place: usize| lasts[place].max(grain).ln();
         Ok(Self {
             order: order.into_iter().map(|place| rows[place as usize]).collect(),
             depths: joins.into_iter().map(|join| linkage.0[join as usize].height - mean).collect(),
@@ -142,7 +148,9 @@ fn intrinsic_dimension<'a>(distances: impl Iterator<Item = &'a [f64]>, most: usi
     for (last, nearer) in
         distances.filter(|distances| distances[0] > 0.0).filter_map(<[f64]>::split_last)
     {
-        sum += nearer.iter().map(|distance| (last / distance).ln()).sum::<f64>();
+        let ratios = nearer.iter().map(|distance| last / distance);
+        let product: f64 = ratios.clone().product();
+        sum += if product.is_finite() { product.ln() } else { ratios.map(f64::ln).sum() };
         count += nearer.len();
     }
     if count == 0 {
@@ -154,27 +162,26 @@ fn intrinsic_dimension<'a>(distances: impl Iterator<Item = &'a [f64]>, most: usi
 
 /// Joins the rows from dense to sparse. Each joining edge comes back with its depth as its weight:
 /// 1 − ∛(the density at the pass ÷ that at the lower of the two peaks).
-fn valleys(
-    job: &Job,
-    edges: impl Iterator<Item = Edge>,
-    mut peaks: Vec<f64>,
-    dimension: f64,
-) -> Result<Vec<Edge>> {
+fn valleys(job: &Job, edges: Vec<Edge>, mut peaks: Vec<f64>, dimension: f64) -> Result<Vec<Edge>> {
     let height =
         |edge: &Edge| (GAP * edge.weight).max(peaks[edge.a as usize]).max(peaks[edge.b as usize]);
-    let mut passes: Vec<(u64, u64, u32, u32)> = edges
-        .map(|edge| (height(&edge).to_bits(), edge.weight.to_bits(), edge.a, edge.b))
-        .collect();
-    job.sort_by(&mut passes, Ord::cmp)?;
+    let key =
+        |edge: &Edge| u128::from(height(edge).to_bits()) << 64 | u128::from(edge.weight.to_bits());
+    let mut passes: Vec<(u128, u32, u32)> =
+        edges.iter().map(|edge| (key(edge), edge.a, edge.b)).collect();
+    job.sort_by(&mut passes, |a, b| a.0.cmp(&b.0))?;
+    passes.chunk_by_mut(|a, b| a.0 == b.0).for_each(<[_]>::sort_unstable);
     let (mut sets, mut valleys) = (UnionFind::new(peaks.len()), Vec::with_capacity(peaks.len()));
-    for (height, _, a, b) in passes {
+    for (key, a, b) in passes {
         let roots = [sets.find(a) as usize, sets.find(b) as usize];
         if sets.union(a, b) {
             let [first, second] = roots.map(|root| peaks[root]);
             valleys.push(Edge {
                 a,
                 b,
-                weight: 1.0 - (first.max(second) / f64::from_bits(height)).powf(dimension / 3.0),
+                weight: 1.0
+                    - (first.max(second) / f64::from_bits((key >> 64) as u64))
+                        .powf(dimension / 3.0),
             });
             peaks[sets.find(a) as usize] = first.min(second);
         }
@@ -203,26 +210,6 @@ fn by_depth(mut edges: Vec<Edge>) -> (Linkage, f64, f64) {
     (linkage, mean, squares)
 }
 
-/// Each feature's least variance in a Gaussian: [`RIDGE`] of its own, or that of rounding to its
-/// finest step. It is 0 for a constant feature.
-pub fn ridges(job: &Job, points: &Points, rows: &[Row]) -> Result<Vec<f64>> {
-    points.magnitude(job)?;
-    job.map(0..points.p, |f| {
-        let mut values: Vec<f64> = rows.iter().map(|&row| points.value(row, f)).collect();
-        job.sort_by(&mut values, f64::total_cmp)?;
-        let step = values
-            .windows(2)
-            .map(|pair| pair[1] - pair[0])
-            .filter(|&step| step > 0.0)
-            .reduce(f64::min);
-        let (n, offsets) =
-            (values.len() as f64, values.iter().map(|value| value - values[values.len() / 2]));
-        let mean = offsets.clone().sum::<f64>() / n;
-        let variance = offsets.map(|offset| (offset - mean).powi(2)).sum::<f64>() / n;
-        Ok(step.map_or(0.0, |step| (RIDGE * variance).max(step * step / 12.0)))
-    })
-}
-
 impl Clustering<'_, '_> {
     pub fn terrain(&self) -> Result<&Terrain> {
         self.of_kept_rows().terrain.get(|| {
@@ -236,24 +223,6 @@ impl Clustering<'_, '_> {
         })
     }
 
-    fn ridges(&self) -> Result<&[f64]> {
-        Ok(self
-            .of_kept_rows()
-            .ridges
-            .get(|| ridges(self.job, self.data()?.points()?, &self.kept_rows()))?)
-    }
-
-    /// The features that are not constant.
-    pub fn varying_features(&self) -> Result<Vec<usize>> {
-        Ok(self
-            .ridges()?
-            .iter()
-            .enumerate()
-            .filter(|ridge| *ridge.1 > 0.0)
-            .map(|ridge| ridge.0)
-            .collect())
-    }
-
     /// The correlation over pairs of the valley between two rows, and their being in different clusters.
     pub fn valley(&self) -> Result<f64> {
         let (terrain, pairs) = (self.terrain()?, self.pair_counts());
@@ -262,35 +231,5 @@ impl Clustering<'_, '_> {
         }
         let spread = (pairs.within * pairs.between / pairs.total() * terrain.squares).sqrt();
         Ok(-terrain.within(&self.partition.codes, self.k()) / spread)
-    }
-
-    /// The mean log determinant of a row's Gaussian, with its number of parameters: for diagonal
-    /// covariances, and if there are few features, for full ones.
-    pub fn gaussian_models(&self) -> Result<Vec<(f64, f64)>> {
-        let (moments, ridges, features, members) =
-            (self.moments()?, self.ridges()?, self.varying_features()?, self.partition.members());
-        let (p, sizes) = (features.len() as f64, &moments.sizes);
-        let diagonal = |c: usize| {
-            features
-                .iter()
-                .map(|&f| (moments.squares_of(c)[f] / sizes[c] + ridges[f]).ln())
-                .sum::<f64>()
-        };
-        let full = |c: usize| {
-            let scatter =
-                moments.scatter(self.job, self.points()?, &self.partition, Some(members.of(c)))?;
-            let mut covariance =
-                scatter.select_rows(&features).select_columns(&features) / sizes[c];
-            features.iter().enumerate().for_each(|(at, &f)| covariance[(at, at)] += ridges[f]);
-            Ok(Factor::new(&covariance).map_or_else(|| diagonal(c), |factor| factor.log_det()))
-        };
-        let mean = |log_dets: Vec<f64>| {
-            log_dets.iter().zip(sizes).map(|(log_det, size)| log_det * size).sum::<f64>() / self.n()
-        };
-        let mut models = vec![(mean((0..self.k()).map(diagonal).collect()), 2.0 * p + 1.0)];
-        if features.len() <= MOST_FULL_FEATURES && moments.p <= super::scatter::MOST_FEATURES {
-            models.push((mean(self.job.map(0..self.k(), full)?), p * (p + 3.0) / 2.0 + 1.0));
-        }
-        Ok(models)
     }
 }

@@ -4,6 +4,7 @@ use super::{Clustering, Fold, Frame, Moments, Needs};
 use crate::data::{Csr, Dissimilarities, Partition, Points, Real, Row, Values};
 use crate::distance::{Dataset, Metric, Source, Sparse};
 use crate::error::Result;
+use crate::runtime::math::sortable;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, forced, memory, spans};
 
@@ -237,13 +238,6 @@ fn sweep<'a, S: Simd>(
             .simd_eq(f64::from(cluster))
             .select(passed + partition.weights.of(row as usize), passed);
     }
-}
-
-/// An integer that sorts as the float does.
-#[inline(always)]
-fn sortable(value: f64) -> i64 {
-    let bits = value.to_bits() as i64;
-    bits ^ (((bits >> 63) as u64) >> 1) as i64
 }
 
 impl<'a> Clustering<'a, '_> {

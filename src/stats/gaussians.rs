@@ -1,0 +1,88 @@
+//! A Gaussian for each cluster.
+
+use super::scatter::Factor;
+use super::{Clustering, Frame, Moments};
+use crate::data::{Labels, Noise, Partition, Points, Row, Weights};
+use crate::error::Result;
+use crate::runtime::Job;
+
+/// A Gaussian's least variance, as a share of the feature's.
+const RIDGE: f64 = 1e-4;
+/// With more features than this, Gaussians are only diagonal.
+const MOST_FULL_FEATURES: usize = 50;
+
+/// Each feature's least variance in a Gaussian: [`RIDGE`] of its own, or that of rounding to its
+/// finest step. It is 0 for a constant feature.
+fn ridges(job: &Job, points: &Points, rows: &[Row]) -> Result<Vec<f64>> {
+    let mut labels = vec![-1; points.n];
+    rows.iter().for_each(|&row| labels[row as usize] = 0);
+    let all = Partition::new(Labels::Narrow(&labels), points.n, Noise::Drop, Weights(None))?;
+    let squares = Moments::new(job, points, &all, Frame::near(points))?.squares;
+    job.map(squares.into_iter().enumerate(), |(f, squares)| {
+        let (least, mut ridge, mut seen) =
+            (RIDGE * squares / rows.len() as f64, f64::INFINITY, Vec::<f64>::new());
+        // Only a few distinct values fit, before two are too close for the step to matter.
+        for value in rows.iter().map(|&row| points.value(row, f)) {
+            let at = seen.partition_point(|&other| other < value);
+            if squares == 0.0 || ridge <= least {
+                return Ok(least);
+            } else if seen.get(at) != Some(&value) {
+                let beside = &seen[at.saturating_sub(1)..seen.len().min(at + 1)];
+                ridge =
+                    beside.iter().map(|other| (other - value).powi(2) / 12.0).fold(ridge, f64::min);
+                seen.insert(at, value);
+            }
+        }
+        Ok(ridge.max(least))
+    })
+}
+
+impl Clustering<'_, '_> {
+    fn ridges(&self) -> Result<&[f64]> {
+        Ok(self
+            .of_kept_rows()
+            .ridges
+            .get(|| ridges(self.job, self.data()?.points()?, &self.kept_rows()))?)
+    }
+
+    /// The features that are not constant.
+    pub fn varying_features(&self) -> Result<Vec<usize>> {
+        Ok(self
+            .ridges()?
+            .iter()
+            .enumerate()
+            .filter(|ridge| *ridge.1 > 0.0)
+            .map(|ridge| ridge.0)
+            .collect())
+    }
+
+    /// The mean log determinant of a row's Gaussian, with its number of parameters: for diagonal
+    /// covariances, and if there are few features, for full ones.
+    pub fn gaussian_models(&self) -> Result<Vec<(f64, f64)>> {
+        let (moments, ridges, features, members) =
+            (self.moments()?, self.ridges()?, self.varying_features()?, self.partition.members());
+        let (p, sizes) = (features.len() as f64, &moments.sizes);
+        let diagonal = |c: usize| {
+            features
+                .iter()
+                .map(|&f| (moments.squares_of(c)[f] / sizes[c] + ridges[f]).ln())
+                .sum::<f64>()
+        };
+        let full = |c: usize| {
+            let scatter =
+                moments.scatter(self.job, self.points()?, &self.partition, Some(members.of(c)))?;
+            let mut covariance =
+                scatter.select_rows(&features).select_columns(&features) / sizes[c];
+            features.iter().enumerate().for_each(|(at, &f)| covariance[(at, at)] += ridges[f]);
+            Ok(Factor::new(&covariance).map_or_else(|| diagonal(c), |factor| factor.log_det()))
+        };
+        let mean = |log_dets: Vec<f64>| {
+            log_dets.iter().zip(sizes).map(|(log_det, size)| log_det * size).sum::<f64>() / self.n()
+        };
+        let mut models = vec![(mean((0..self.k()).map(diagonal).collect()), 2.0 * p + 1.0)];
+        if features.len() <= MOST_FULL_FEATURES && moments.p <= super::scatter::MOST_FEATURES {
+            models.push((mean(self.job.map(0..self.k(), full)?), p * (p + 3.0) / 2.0 + 1.0));
+        }
+        Ok(models)
+    }
+}

@@ -16,7 +16,9 @@ from harness import blobs, measure, seconds
 def unshared(n_jobs):
     block = bytes(100_000)
     with ThreadPoolExecutor(n_jobs) as pool:
-        return list(pool.map(lambda _: hashlib.pbkdf2_hmac("sha512", block, b"", 50_000), range(48)))
+        return list(
+            pool.map(lambda _: hashlib.pbkdf2_hmac("sha512", block, b"", 50_000), range(48))
+        )
 
 
 def crisp(names, n, p, **settings):

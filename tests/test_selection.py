@@ -10,13 +10,14 @@ from clusval_rs.selection import _scoring
 from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 from sklearn import datasets, metrics
-from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
+from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans, kmeans_plusplus
 from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, scale
-from support import close
+from support import blobs, close
 
 CENTERS = [[0, 0], [11, 1], [1, 12], [13, 12]]
 X, TRUTH = datasets.make_blobs([150, 90, 60, 100], centers=CENTERS, random_state=0)
@@ -175,6 +176,40 @@ def test_pipelines_that_differ_are_scored_on_the_input():
         [metrics.silhouette_score(digits, c.labels) for c in result.candidates]
     )
     assert result.picks["silhouette"].params == {"pca__n_components": 30}
+
+
+@pytest.mark.parametrize(
+    ("estimator", "grid", "expected"),
+    [
+        (DBSCAN(eps=3), {"metric": ["chebyshev"]}, "chebyshev"),
+        (DBSCAN(eps=3, metric="manhattan"), {"metric": ["chebyshev", "manhattan"]}, "euclidean"),
+        (DBSCAN(eps=3, metric="minkowski"), [{"p": [1]}, {"p": [1], "eps": [2]}], "manhattan"),
+        (DBSCAN(eps=3, metric="minkowski", p=1), {"p": [1, 3]}, "euclidean"),
+        (make_pipeline(DBSCAN(eps=3)), {"dbscan__metric": ["manhattan"]}, "manhattan"),
+    ],
+)
+def test_the_grid_can_set_the_metric(estimator, grid, expected):
+    best = cv.sweep(X, estimator, grid).best
+    assert best.scores["silhouette"] == close(
+        metrics.silhouette_score(X, best.labels, metric=expected)
+    )
+
+
+@pytest.mark.parametrize(("p", "k", "m"), [(1, 2, 2.0), (9, 8, 1.5), (30, 11, 1.3)])
+def test_fuzzy_c_means_takes_the_steps_of_its_definition(kernel, p, k, m):
+    rows = blobs(700, p, k)[0]
+    centers = kmeans_plusplus(rows - rows.mean(axis=0), k, random_state=0)[0] + rows.mean(axis=0)
+    for _ in range(6):
+        closeness = np.maximum(cdist(rows, centers), 1e-30) ** (-2 / (m - 1))
+        memberships, before = closeness / closeness.sum(axis=1, keepdims=True), centers
+        centers = (memberships**m).T @ rows / (memberships**m).sum(axis=0)[:, None]
+    with pytest.warns(ConvergenceWarning):
+        model = cv.FuzzyCMeans(k, m=m, max_iter=5, tol=0, random_state=0).fit(rows)
+    assert model.cluster_centers_ == close(before)
+    assert model.memberships_ == close(memberships) and model.n_iter_ == 5
+    assert model.predict_proba(rows[:9]) == close(memberships[:9])
+    with pytest.raises(ValueError, match="features"):
+        model.predict(np.c_[rows, rows])
 
 
 def test_the_clusterers_own_metric_is_used():

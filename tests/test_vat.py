@@ -74,7 +74,8 @@ def test_hopkins_follows_its_definition():
     probes = X.min(axis=0) + rng.random((30, 3)) * np.ptp(X, axis=0)
     u = cdist(probes, X).min(axis=1) ** 3
     w = np.sort(cdist(X[rng.choice(300, 30, replace=False)], X))[:, 1] ** 3
-    assert cv.hopkins_statistic(X, random_state=5) == close((u.sum() / (u + w).sum(), 0.005))
+    hopkins = cv.hopkins_statistic(X, random_state=5)
+    assert (hopkins.statistic, hopkins.pvalue) == close((u.sum() / (u + w).sum(), 0.005))
 
 
 @pytest.mark.parametrize(("n", "p"), [(100, 2), (100, 50), (2100, 2), (2100, 50)])

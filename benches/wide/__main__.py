@@ -5,13 +5,13 @@ Run it from benches/ as `python -m wide`. It prints each row as it goes, then th
 
 import argparse
 import re
-from time import sleep
 import timeit
 import warnings
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 from statistics import median
+from time import sleep
 from typing import NamedTuple
 
 import clusval_rs as cv
@@ -20,7 +20,7 @@ from clusval_rs import _clusval_rs as core
 from harness import as_ratio, seconds
 
 from .inputs import inputs
-from .works import LARGE, SMALL, works
+from .works import SIZES, works
 
 
 class Row(NamedTuple):
@@ -78,7 +78,9 @@ def rows(chosen, d):
     ours = [time_or_none(work.ours, d, cv.UndefinedIndexError) for work in chosen]
     time_of = cache(lambda rival: time_or_none(rival, d, Exception))
     for work, own in zip(chosen, ours, strict=True):
-        times = {name: time for name, rival in work.rivals.items() if own and (time := time_of(rival))}
+        times = {
+            name: time for name, rival in work.rivals.items() if own and (time := time_of(rival))
+        }
         if times:
             rival = min(times, key=times.get)
             yield Row(work.name, d.name, own, rival, times[rival] / own, least_time(work, d) / own)
@@ -96,7 +98,7 @@ def main():
     core.force(arguments.kernel)
     header = "| work | input | ours | fastest rival | ratio | of the limit |\n" + "|---" * 6 + "|"
     print(header)
-    for n in (LARGE, SMALL):
+    for n in SIZES:
         chosen = [work for work in works() if work.n == n and re.search(arguments.match, work.name)]
         for d in inputs(int(n * arguments.scale), arguments.data):
             for row in rows(chosen, d) if chosen and re.search(arguments.input, d.name) else ():

@@ -151,15 +151,31 @@ def spanning_trees(d):
     return [quitefastmst.mst_euclid(at_least_planar(C)) for C in parts(d) if len(C) > 2]
 
 
-def lunes(X):
-    """Only the first step: each row's eight nearest try to block its edges."""
+def lunes(X, join):
+    """Each row's eight nearest block most of its edges, and then all rows try the rest."""
     D = squares(X, X)
-    nearest = np.argpartition(D, min(8, len(X) - 1), axis=1)[:, :9].T
-    return sum(np.maximum(D[np.arange(len(X)), near][:, None], D[near]) < D for near in nearest)
+    np.fill_diagonal(D, np.inf)
+    rows, is_open = np.arange(len(X)), np.triu(np.ones(D.shape, bool), 1)
+    for near in np.argpartition(D, min(8, len(X) - 1), axis=1)[:, :8].T:
+        is_open &= join(D[rows, near][:, None], D[near]) >= D
+    pairs = np.array_split(np.argwhere(is_open), 1 + is_open.sum() * len(X) // 50_000)
+    return [
+        join(D[i], D[j]).min(axis=1, initial=np.inf) >= D[i, j] for i, j in map(np.transpose, pairs)
+    ]
 
 
-def lunes_within(d):
-    return [lunes(C) for C in parts(d)]
+def lunes_within(join):
+    return lambda d: [lunes(C, join) for C in parts(d)]
+
+
+def terrain(d):
+    """The neighbours and the tree, and the minimum tree of those edges by another weight."""
+    lengths, others = neighbors(10)(d)
+    spacings = lengths.mean(axis=1)[others].mean(axis=1)
+    heights = np.maximum(lengths, np.maximum(spacings[:, None], spacings[others]))
+    starts = np.arange(0, others.size + 1, others.shape[1], dtype=np.int32)
+    graph = sparse.csr_array((heights.ravel(), others.ravel().astype(np.int32), starts), (d.n, d.n))
+    return spanning_tree(d), sparse.csgraph.minimum_spanning_tree(graph)
 
 
 def fuzzy_centers(d):

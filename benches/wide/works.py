@@ -17,7 +17,8 @@ from sklearn import metrics
 
 from . import vectorised as v
 
-LARGE, SMALL = 40_000, 3_000
+#: The usual numbers of rows, for work that is linear, quadratic, or cubic in NumPy.
+SIZES = LARGE, SMALL, TINY = 40_000, 3_000, 1_000
 
 
 @dataclass
@@ -31,6 +32,10 @@ class Work:
     flops: Callable = lambda d: 0
     #: What it must read.
     reads: Callable = lambda d: [d.X, d.codes]
+
+
+def on_rows(function):
+    return lambda d: function(d.X)
 
 
 def on_labels(function, **keywords):
@@ -53,8 +58,8 @@ def by_neighbors(count):
     return {"quitefastmst": v.neighbors(count), "NumPy": v.neighbors_by_products(count)}
 
 
-def terrain(d):
-    return v.neighbors(10)(d), v.spanning_tree(d)
+def with_closest_pair(diameters):
+    return {"NumPy": lambda d: (diameters(d), v.half_pairs(d))}
 
 
 #: For the entries whose cost does not say enough: the rivals, and the least arithmetic.
@@ -71,9 +76,11 @@ CRISP = {
     "dunn crisp_xie_beni": ({"NumPy": v.half_pairs},),
     "davies_bouldin_mst": ({"quitefastmst": v.spanning_trees},),
     "dunn_mst": ({"quitefastmst": lambda d: (v.spanning_trees(d), v.neighbors(1)(d))},),
-    "davies_bouldin_rng davies_bouldin_gabriel": ({"NumPy": v.lunes_within},),
-    "dunn_rng dunn_gabriel": ({"NumPy": lambda d: (v.lunes_within(d), v.half_pairs(d))},),
-    "valley recommendation": ({"quitefastmst": terrain},),
+    "davies_bouldin_rng": ({"NumPy": v.lunes_within(np.maximum)},),
+    "davies_bouldin_gabriel": ({"NumPy": v.lunes_within(np.add)},),
+    "dunn_rng": (with_closest_pair(v.lunes_within(np.maximum)),),
+    "dunn_gabriel": (with_closest_pair(v.lunes_within(np.add)),),
+    "valley recommendation": ({"quitefastmst and SciPy": v.terrain},),
     "cvnn_separation": (by_neighbors(5),),
     "connectivity modularity conductance": (by_neighbors(10),),
     "wcnn dunn_owa": (by_neighbors(25),),
@@ -119,7 +126,14 @@ def crisp():
         function = getattr(cv, f"{entry.name}_score", partial(cv.score, names=entry.name))
         ours = on_labels(function, **({"alpha": 1} if entry.name == "sd" else {}))
         rivals = rivals | peers(entry.name, on_labels, on_codes)
-        yield Work(entry.name, ours, rivals, SMALL if "n²" in entry.cost else LARGE, *flops)
+        n = (
+            TINY
+            if entry.name.endswith(("rng", "gabriel"))
+            else SMALL
+            if "n²" in entry.cost
+            else LARGE
+        )
+        yield Work(entry.name, ours, rivals, n, *flops)
 
 
 def fuzzy():
@@ -194,7 +208,9 @@ def functions():
         ours = partial(lambda function, d: function(d.X, d.labelings), getattr(cv, name))
         yield Work(name, ours, {"scikit-learn": silhouettes}, SMALL, pairs)
     rivals = {"scikit-learn": on_labels(metrics.calinski_harabasz_score), "NumPy": v.moments}
-    yield Work("ClusterSummary", lambda d: cv.ClusterSummary().update(d.X, d.labels).score(), rivals)
+    yield Work(
+        "ClusterSummary", lambda d: cv.ClusterSummary().update(d.X, d.labels).score(), rivals
+    )
     yield Work(
         "score_batches",
         lambda d: cv.score_batches(lambda: [(d.X, d.labels)], "davies_bouldin"),
@@ -203,10 +219,11 @@ def functions():
     for name, rivals in [
         ("minimum_spanning_tree", {"quitefastmst": v.spanning_tree}),
         ("vat", {"NumPy": lambda d: (v.spanning_tree(d), v.half_pairs(d))}),
-        ("relative_neighborhood_graph", {"NumPy": lambda d: v.lunes(np.asarray(d.X))}),
-        ("gabriel_graph", {"NumPy": lambda d: v.lunes(np.asarray(d.X))}),
     ]:
-        yield Work(name, partial(lambda function, d: function(d.X), getattr(cv, name)), rivals, SMALL)
+        yield Work(name, on_rows(getattr(cv, name)), rivals, SMALL)
+    for graph, join in [(cv.relative_neighborhood_graph, np.maximum), (cv.gabriel_graph, np.add)]:
+        rival = partial(lambda join, d: v.lunes(np.asarray(d.X), join), join)
+        yield Work(graph.__name__, on_rows(graph), {"NumPy": rival}, TINY)
     yield Work(
         "hopkins_statistic",
         lambda d: cv.hopkins_statistic(d.X, random_state=0),

@@ -65,8 +65,9 @@ from .scoring._scorer import make_scorer
 from .selection._candidate import Candidate
 from .selection._choose import select, sweep
 from .selection._knee import Knee, find_knee
-from .selection._resampling import CountChoice, cross_validate_mixtures, gap_statistic, stability
+from .selection._resampling import CountChoice, cross_validate_mixtures, gap_statistic
 from .selection._result import Selection
+from .selection._stability import stability
 from .selection._structure import Structure, structure_test
 from .structure._graphs import (
     Graph,

@@ -78,6 +78,13 @@ def as_table(values: Data, name: str = "X") -> Any:
     return array
 
 
+def as_dense(X: Data, name: str = "X") -> NDArray[Any]:
+    table = as_table(X, name)
+    if not isinstance(table, np.ndarray):
+        raise TypeError(f"{name} is sparse; expected dense rows")
+    return table
+
+
 def as_rows(values: Data, name: str = "X") -> Any:
     """An array of floats or a CSR matrix, from which rows can be picked."""
     return values.tocsr() if is_sparse(values) else as_table(values, name)

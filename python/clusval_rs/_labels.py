@@ -46,9 +46,7 @@ def encode(labels: Labels, name: str = "labels") -> tuple[NDArray[Any], Names]:
     if kind == "f" and np.all((np.abs(array) < np.float64(2**63)) & (array == np.trunc(array))):
         return array.astype(np.int64), None
     if kind == "i" or (kind == "u" and array.max(initial=0) < 2**63):
-        return np.require(
-            array, np.int32 if array.itemsize < 4 else _native(array), ["C", "A"]
-        ), None
+        return array.astype(np.int32 if array.itemsize < 4 else np.int64, order="C"), None
     if kind == "b":
         return array.astype(np.int32), {0: False, 1: True}
     if kind in "US":
@@ -62,12 +60,15 @@ def encode(labels: Labels, name: str = "labels") -> tuple[NDArray[Any], Names]:
     return _renumber(codes, values, name)
 
 
+def distinct(labels: Labels) -> tuple[list[Any], NDArray[np.uint32]]:
+    """The labels that occur, and each row's place among them."""
+    codes, names = encode(labels)
+    found, _, places = core.distinct(codes)
+    return decode(found, names), places
+
+
 def decode(codes: list[int], names: Names) -> list[Any]:
     return codes if names is None else [names[code] for code in codes]
-
-
-def _native(array: NDArray[Any]) -> type:
-    return np.int32 if array.dtype.kind == "i" and array.itemsize == 4 else np.int64
 
 
 def _as_vector(labels: Labels, name: str) -> NDArray[Any]:

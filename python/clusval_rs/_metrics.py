@@ -26,7 +26,9 @@ _NATIVE = {
 Input = tuple[Any, str, float]
 
 
-def as_input(X: Data, metric: Metric, keywords: Mapping[str, Any] | None = None) -> Input:
+def as_input(
+    X: Data, metric: Metric = "euclidean", keywords: Mapping[str, Any] | None = None
+) -> Input:
     if metric == "euclidean" and not keywords:
         return as_table(X), "euclidean", 2.0
     return Space.of(X, metric, keywords).to_input()

@@ -328,6 +328,17 @@ fn root<S: Simd>(squares: S::f64s, slot: usize) -> S::f64s {
         let roots = (rough * e).mul_add(e.mul_add(e.mul_add(0.3125, 0.375), 0.5), rough);
         return SimdBase::from_slice(squares.token(), roots.as_slice());
     }
+    #[cfg(target_arch = "x86_64")]
+    if let (Level::Avx2(_), 1..) = (squares.token().level(), slot) {
+        // Halving the exponent's bits gives 1/√x to 4%, and a step of Newton's to e < 2⁻⁸.
+        let halved = squares.to_bits() >> 1;
+        let guess = S::f64s::from_bits(!halved + 0x5FE6_EB50_C7B5_37AA);
+        let inverse = guess * (squares * guess).mul_add(guess * -0.5, 1.5);
+        let rough = squares * inverse;
+        let e = (-rough).mul_add(inverse, 1.0);
+        let series = e.mul_add(63.0 / 256.0, 35.0 / 128.0).mul_add(e, 0.3125).mul_add(e, 0.375);
+        return (rough * e).mul_add(series.mul_add(e, 0.5), rough);
+    }
     let _ = slot;
     squares.sqrt()
 }

@@ -1,49 +1,14 @@
 //! Two labelings against each other.
 
-use foldhash::HashMap;
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
 
 use super::call::{Run, call};
-use super::inputs::{LabelArray, optional_slice, slice};
-use super::scores::{Named, Outcome, Vector, named};
+use super::inputs::{LabelArray, optional_slice};
+use super::results::{Named, Outcome, Vector, named};
 use crate::error::{Result, choice};
 use crate::index::{self, Kind, Request};
 use crate::stats::{Contingency, PairCounts};
-
-/// Numbers the distinct rows of a table of bytes, which is how NumPy holds strings. Returns each
-/// row's number, and the first row that has each.
-#[pyfunction]
-pub fn factorize<'py>(
-    py: Python<'py>,
-    bytes: PyReadonlyArray2<u8>,
-) -> PyResult<(Vector<'py, i64>, Vec<usize>)> {
-    let (width, bytes) = (bytes.shape()[1].max(1), slice(&bytes)?);
-    let (mut seen, mut firsts) = (HashMap::default(), Vec::new());
-    let mut code = |(row, text)| {
-        *seen.entry(text).or_insert_with(|| {
-            firsts.push(row);
-            firsts.len() as i64 - 1
-        })
-    };
-    let codes: Vec<i64> = py.detach(|| bytes.chunks(width).enumerate().map(&mut code).collect());
-    Ok((codes.into_pyarray(py), firsts))
-}
-
-/// The same for a list of hashable objects, with the distinct ones in place of their first rows.
-#[pyfunction]
-pub fn factorize_objects<'py>(
-    values: Bound<'py, PyList>,
-) -> PyResult<(Vector<'py, i64>, Bound<'py, PyList>)> {
-    let seen = PyDict::new(values.py());
-    let code = |value: Bound<PyAny>| match seen.get_item(&value)? {
-        Some(code) => code.extract(),
-        None => seen.set_item(value, seen.len()).map(|()| seen.len() as i64 - 1),
-    };
-    let codes = values.iter().map(code).collect::<PyResult<Vec<i64>>>()?;
-    Ok((codes.into_pyarray(values.py()), seen.keys()))
-}
 
 /// A contingency table.
 #[pyclass(frozen, module = "clusval_rs._clusval_rs")]
@@ -60,7 +25,7 @@ impl Table {
         py: Python,
         task: impl FnOnce(&Contingency) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let [height, width] = self.table.sizes.each_ref().map(Vec::len);
+        let (height, width) = self.shape();
         call(py, self.run, 200.0 * height as f64 * width as f64, |job| {
             task(&Contingency::new(job, &self.table))
         })
@@ -83,6 +48,10 @@ impl Table {
             crate::stats::Table::new(job, truth, predicted, weights)
         })?;
         Ok(Self { table, run })
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        self.table.sizes.each_ref().map(Vec::len).into()
     }
 
     /// The row, the column and the count of each cell that is not empty.

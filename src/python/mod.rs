@@ -4,9 +4,13 @@ mod call;
 mod catalog;
 mod compat;
 mod external;
+mod fuzzy;
 mod inputs;
+mod keywords;
+mod labels;
 mod options;
 mod remote;
+mod results;
 mod scale;
 mod scores;
 mod structure;
@@ -26,17 +30,21 @@ mod _clusval_rs {
         matrix_links, nearest_rows, radius_sums, scatter_and_centers, vat_from,
     };
     #[pymodule_export]
-    use super::external::{Table, factorize, factorize_objects};
+    use super::external::Table;
+    #[pymodule_export]
+    use super::fuzzy::{cmeans, score_fuzzy};
     #[pymodule_export]
     use super::inputs::validate;
+    #[pymodule_export]
+    use super::labels::{distinct, factorize, factorize_objects};
     #[pymodule_export]
     use super::options::option_names;
     #[pymodule_export]
     use super::scale::{Summary, add_looks, cluster_sums, estimate_silhouette, extremes};
     #[pymodule_export]
     use super::scores::{
-        cmeans, cophenetic_correlation, dbcv_scores, describe, score, score_fuzzy, score_hierarchy,
-        score_one, silhouette_samples,
+        cophenetic_correlation, dbcv_scores, describe, score, score_hierarchy, score_one,
+        silhouette_samples,
     };
     #[pymodule_export]
     use super::structure::{

@@ -6,18 +6,16 @@ use pyo3::types::PyDict;
 
 use super::call::{Run, call};
 use super::inputs::{Input, LabelArray};
+use super::keywords::Keywords;
 use super::options::options;
-use super::scores::{Keywords, Named, Outcome, Vector, named};
+use super::results::{Named, Outcome, Vector, named};
 use crate::data::{Partition, Weights};
 use crate::distance::Metric;
 use crate::ensure;
 use crate::error::Result;
 use crate::index::{self, Cost, Kind, Request};
-use crate::runtime::memory;
 use crate::stats::scatter::Matrix;
-use crate::stats::{
-    self, Clustering, Densities, Frame, Moments, Needs, SecondLook, Shared, sums_to_groups,
-};
+use crate::stats::{self, Clustering, Densities, Frame, Moments, Needs, SecondLook, Shared};
 
 /// The value and the half width of its interval.
 #[pyfunction]
@@ -70,30 +68,7 @@ pub fn cluster_sums<'py>(
         py,
         (&input, &labels, run),
         ("silhouette", Needs::empty(), Cost::Quadratic),
-        |c| {
-            let (space, mut rows, k) = (c.data()?.space()?, c.data()?.rows(), c.k());
-            rows.truncate(count);
-            let (mut all, len) =
-                (memory::filled(0.0, rows.len() * k, "the sums of distances")?, space.block_len());
-            c.job.map(rows.chunks(len).zip(all.chunks_mut(len * k.max(1))), |(queries, out)| {
-                let groups = (0..k).map(|cluster| c.partition.members().of(cluster));
-                sums_to_groups(
-                    c.job,
-                    space,
-                    queries,
-                    groups,
-                    |row| c.partition.weights.of(row as usize),
-                    |cluster, sums| {
-                        out.iter_mut()
-                            .skip(cluster)
-                            .step_by(k)
-                            .zip(sums)
-                            .for_each(|(out, &sum)| *out = sum);
-                    },
-                )
-            })?;
-            Ok((c.partition.names.clone(), all))
-        },
+        |c| Ok((c.partition.names.clone(), c.cluster_sums(count)?)),
     )?;
     Ok((names, sums.into_pyarray(py)))
 }

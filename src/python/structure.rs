@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use super::call::{Run, call};
 use super::inputs::{Input, slice};
-use super::scores::Vector;
+use super::results::Vector;
 use crate::data::Row;
 use crate::distance::Dataset;
 use crate::ensure;

@@ -93,6 +93,7 @@ impl Sheet {
     }
 
     #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
     fn add_tiles<S: Simd>(&mut self, simd: S, a: &Self, b: &Self, symmetric: bool) {
         let step = if S::f64s::LEN == LANES { 3 } else { 1 };
         for right in (0..b.panels()).step_by(step) {

@@ -1,12 +1,14 @@
 //! Exact searches that prune: nearest neighbours, closest pairs and farthest pairs.
 
 mod bridges;
-mod by_leaves;
-mod by_tiles;
 mod farthest;
 mod neighbors;
+mod scan_narrow;
+mod scan_wide;
 mod search;
 mod shortlist;
+mod shortlist_narrow;
+mod shortlist_wide;
 mod tree;
 mod union_find;
 

@@ -1,9 +1,5 @@
 //! One labeling of a data set, with each statistic computed when a formula first asks for it.
 
-use super::centers::Gaps;
-use super::pairs::Pairs;
-use super::scatter::{Factor, Matrix};
-use super::terrain::Terrain;
 use super::{Cdbw, Concordance, Densities, Frame, Moments, Neighborhood, Options};
 use crate::data::{Csr, LEFT_OUT, Partition, Points, Row};
 use crate::distance::Dataset;
@@ -12,6 +8,10 @@ use crate::require;
 use crate::runtime::simd::sum;
 use crate::runtime::{Job, Lazy, tally};
 use crate::spatial::Edge;
+use crate::stats::means::centers::Gaps;
+use crate::stats::pairs::pass::Pairs;
+use crate::stats::scatter::{Factor, Matrix};
+use crate::stats::shape::terrain::Terrain;
 
 bitflags::bitflags! {
     /// What must be known ahead, so that one pass over the pairs serves all the indices of a call.

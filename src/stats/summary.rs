@@ -1,9 +1,9 @@
 //! What is kept of rows that come in batches. Its size does not depend on their number.
 
-use super::scatter::{Factor, Matrix};
 use super::{Clustering, Densities, Frame, Moments};
 use crate::ensure;
 use crate::error::Result;
+use crate::stats::scatter::{Factor, Matrix};
 
 /// The first pass.
 #[derive(Clone)]

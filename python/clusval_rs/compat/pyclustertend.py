@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
-from .._arrays import as_count
+from .._arrays import as_count, as_dense
 from .._metrics import Input, as_input
 from .._plots import pyplot
 from .._types import Data, Floats
-from ._common import RUN, as_dense
+from ..structure._hopkins import bounding_box, nearest_distances
+from ._common import RUN
 
 __all__ = [
     "compute_ivat_ordered_dissimilarity_matrix",
@@ -27,16 +28,12 @@ def hopkins(data_frame: Data, sampling_size: int) -> np.float64:
     It sums plain distances, and draws the package's own sample from NumPy's global state.
     """
     points = as_dense(data_frame, "data_frame")
-    core.validate(as_input(points, "euclidean"), RUN)
-    (n, p), low, high = points.shape, points.min(axis=0), points.max(axis=0)
-    m = as_count(sampling_size, "sampling_size", high=n)
-    if (low == high).all():
-        raise core.UndefinedIndexError("hopkins is undefined: all rows are identical")
+    core.validate(as_input(points), RUN)
+    n, p = points.shape
+    m, (low, high) = as_count(sampling_size, "sampling_size", high=n), bounding_box(points)
     sampled = np.random.choice(n, m, replace=False)
     probes = np.random.uniform(low[:, None], high[:, None], (p, m)).T
-    data = as_input(np.concatenate([points, probes]), "euclidean")
-    queries = np.concatenate([sampled, np.arange(n, n + m)]).astype(np.uint32)
-    rows, uniform = core.nearest_distances(data, queries, n, RUN).reshape(2, m).sum(axis=1)
+    uniform, rows = nearest_distances(points, probes, sampled, RUN).reshape(2, m).sum(axis=1)
     if rows + uniform == 0:
         raise core.UndefinedIndexError("hopkins is undefined: every sampled distance is 0")
     return np.float64(rows / (rows + uniform))
@@ -80,7 +77,7 @@ def _walk(x: Data) -> tuple[Input, Floats, NDArray[np.uint32], Floats]:
     """The data, room for the matrix, the order and the joining weights."""
     points = as_dense(x)
     # First, so that a matrix that cannot fit fails at once.
-    out, data = np.empty((len(points), len(points))), as_input(points, "euclidean")
+    out, data = np.empty((len(points), len(points))), as_input(points)
     lower, higher = core.farthest_rows(data, RUN)
     # The package starts in the row of the largest entry, in a matrix made of dot products whose
     # halves round differently. The same sums here put its users' images the same way round.

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
-from .._arrays import as_count
+from .._arrays import as_count, as_dense
 from .._metrics import Input, as_input
 from .._types import Data, Floats, Labels, Metric
-from ._common import RUN, as_dense, codes_for
+from ._common import RUN, codes_for
 
 __all__ = ["SD", "S_Dbw"]
 
@@ -74,7 +74,7 @@ def SD(
 
 
 def _plain(points: NDArray[Any]) -> Input:
-    return as_input(points, "euclidean")
+    return as_input(points)
 
 
 def _without_noise(

@@ -34,7 +34,7 @@ def cop(data: Data, dist: Data, labels: Labels) -> np.float64:
         dist: The matrix of distances, for the linkages.
     """
     codes = as_codes(labels)
-    radii = np.array(core.radius_sums(as_input(data, "euclidean"), codes, RUN))
+    radii = np.array(core.radius_sums(as_input(data), codes, RUN))
     return np.float64(_ratio(radii, _links(dist, codes, "cop")[2], "cop").sum() / len(codes))
 
 

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _clusval_rs as core
-from .._arrays import as_weights
 from .._catalog import catalog, find_entry
-from .._labels import decode, encode
+from .._keywords import as_keywords
+from .._labels import distinct
 from .._metrics import as_input
 from .._progress import bar
 from .._results import Names, Scores, as_names, single_scores
@@ -77,17 +77,13 @@ class TwoPasses:
         self, summary: ClusterSummary, X: Data, labels: Labels, sample_weight: Data = None
     ) -> Any:
         """The second pass over one batch, given the summary of them all."""
-        (codes, names), weights = encode(labels), as_weights(sample_weight)
-        if len(codes) == 0:
+        found, inverse = distinct(labels)
+        if not found:
             return None
-        distinct, inverse = np.unique(codes, return_inverse=True)
-        places = ({-1: -1} if self.noise == "drop" else {}) | {
-            label: at for at, label in enumerate(summary.labels)
-        }
-        clusters = np.array([places.get(label, -2) for label in decode(distinct.tolist(), names)])[
-            inverse
-        ]
-        data, keywords = as_input(X, self.metric), ("drop", weights, None, None)
+        places = {-1: -1} if self.noise == "drop" else {}
+        places |= {label: at for at, label in enumerate(summary.labels)}
+        clusters = np.array([places.get(label, -2) for label in found], np.int32).take(inverse)
+        data, keywords = as_input(X, self.metric), as_keywords("drop", sample_weight)
         return summary._core.look(data, clusters, self.densities, keywords, summary._run)
 
     def add(self, looks: Iterable[Any]) -> Any:

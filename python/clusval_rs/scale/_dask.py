@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from .. import _clusval_rs as core
 from .._arrays import as_rows, as_weights, is_dask, is_sparse
 from .._catalog import catalog, find_entry
-from .._labels import as_codes, decode, encode
+from .._keywords import as_keywords
+from .._labels import as_codes, distinct
 from .._metrics import Input, as_input
 from .._types import Data, Floats, Labels, Metric
 from ._batches import BY_MEANS, TwoPasses
@@ -215,10 +216,8 @@ def _add_counts(parts: list[tuple[Counter[Any], float]]) -> tuple[Counter[Any], 
 
 
 def _distinct(block: Block) -> tuple[list[Any], NDArray[Any], Floats]:
-    codes, names = encode(block[1])
-    distinct, inverse = np.unique(codes, return_inverse=True)
-    weights = np.ones(len(codes)) if block[2] is None else block[2]
-    return decode(distinct.tolist(), names), inverse, weights
+    labels, inverse = distinct(block[1])
+    return labels, inverse, np.ones(len(inverse)) if block[2] is None else block[2]
 
 
 def _code(block: Block, places: dict[Any, int]) -> Coded:
@@ -258,7 +257,7 @@ class _Pairs:
 
         X, clusters, weights = zip(*([block] if other is None else [block, other]), strict=True)
         data = as_input(vstack(X) if is_sparse(X[0]) else np.vstack(X), self.metric, self.keywords)
-        return data, np.concatenate(clusters), ("cluster", np.concatenate(weights), None, None)
+        return data, np.concatenate(clusters), as_keywords("cluster", np.concatenate(weights))
 
 
 def _share_of_silhouette(sums: Floats, block: Coded, sizes: Floats) -> float:

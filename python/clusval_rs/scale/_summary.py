@@ -7,7 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _clusval_rs as core
-from .._arrays import as_table, as_weights
+from .._arrays import as_table
+from .._keywords import as_keywords
 from .._labels import decode, encode
 from .._metrics import as_input
 from .._results import Names, Scores, Table, as_names, single_scores
@@ -76,7 +77,7 @@ class ClusterSummary:
             return self
         data, keywords = (
             as_input(X, self._metric),
-            (self.noise, as_weights(sample_weight), None, None),
+            as_keywords(self.noise, sample_weight),
         )
         found, batch = core.Summary.of(data, codes, self.covariance, keywords, self._run)
         if self.centers is not None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _clusval_rs as core
 from .._arrays import as_count, as_weights
+from .._keywords import as_keywords
 from .._labels import as_codes, decode, encode
 from .._metrics import Space, as_input
 from .._types import Data, Floats, Labels, Metric, Noise
@@ -51,8 +52,8 @@ def silhouette_score(
         rows = rows[: as_count(sample_size, "sample_size")]
         data, codes = space.take(rows).to_input(), codes[rows]
         weights = None if weights is None else weights[rows]
-    keywords = (noise, weights, None, None)
-    return core.score_one(data, codes, "silhouette", keywords, (n_jobs, progress))
+    keywords = as_keywords(noise, weights)
+    return core.score_one("silhouette", data, codes, keywords, (n_jobs, progress))
 
 
 def silhouette_samples(
@@ -67,7 +68,7 @@ def silhouette_samples(
     **kwds: Any,
 ) -> Floats:
     """The silhouette of each row. A row that is dropped as noise, or has no weight, gets `nan`."""
-    data, keywords = as_input(X, metric, kwds), (noise, as_weights(sample_weight), None, None)
+    data, keywords = as_input(X, metric, kwds), as_keywords(noise, sample_weight)
     return core.silhouette_samples(data, as_codes(labels), keywords, (n_jobs, progress))
 
 
@@ -81,14 +82,8 @@ def calinski_harabasz_score(
     progress: bool | None = None,
 ) -> float:
     """The variance between clusters over that within them. Higher is better."""
-    keywords = (noise, as_weights(sample_weight), None, None)
-    return core.score_one(
-        as_input(X, "euclidean"),
-        as_codes(labels),
-        "calinski_harabasz",
-        keywords,
-        (n_jobs, progress),
-    )
+    data, keywords = as_input(X), as_keywords(noise, sample_weight)
+    return core.score_one("calinski_harabasz", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def davies_bouldin_score(
@@ -107,10 +102,8 @@ def davies_bouldin_score(
     A cluster's scatter is the `q`-th root of the mean `q`-th power of the distances to its mean.
     The distance between means is Minkowski's with exponent `p`. NbClust uses `q=2`.
     """
-    keywords = (noise, as_weights(sample_weight), None, {"q": q, "p": p})
-    return core.score_one(
-        as_input(X, "euclidean"), as_codes(labels), "davies_bouldin", keywords, (n_jobs, progress)
-    )
+    data, keywords = as_input(X), as_keywords(noise, sample_weight, {"q": q, "p": p})
+    return core.score_one("davies_bouldin", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def dunn_score(
@@ -135,15 +128,11 @@ def dunn_score(
     the longest edge of the cluster's `mst`, `rng` or `gabriel` graph. `centroid`, `scatter` and
     `gabriel` need the Euclidean metric.
     """
-    keywords = (
-        noise,
-        as_weights(sample_weight),
-        None,
-        {"separation": separation, "diameter": diameter},
+    data, keywords = (
+        as_input(X, metric, kwds),
+        as_keywords(noise, sample_weight, {"separation": separation, "diameter": diameter}),
     )
-    return core.score_one(
-        as_input(X, metric, kwds), as_codes(labels), "dunn", keywords, (n_jobs, progress)
-    )
+    return core.score_one("dunn", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def dunn_mst_score(
@@ -158,10 +147,8 @@ def dunn_mst_score(
     **kwds: Any,
 ) -> float:
     """Dunn's index, by the longest edge of each cluster's minimum spanning tree."""
-    keywords = (noise, as_weights(sample_weight), None, None)
-    return core.score_one(
-        as_input(X, metric, kwds), as_codes(labels), "dunn_mst", keywords, (n_jobs, progress)
-    )
+    data, keywords = as_input(X, metric, kwds), as_keywords(noise, sample_weight)
+    return core.score_one("dunn_mst", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def dunn_rng_score(
@@ -176,10 +163,8 @@ def dunn_rng_score(
     **kwds: Any,
 ) -> float:
     """Dunn's index, by the longest edge of each cluster's relative neighbourhood graph."""
-    keywords = (noise, as_weights(sample_weight), None, None)
-    return core.score_one(
-        as_input(X, metric, kwds), as_codes(labels), "dunn_rng", keywords, (n_jobs, progress)
-    )
+    data, keywords = as_input(X, metric, kwds), as_keywords(noise, sample_weight)
+    return core.score_one("dunn_rng", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def dunn_gabriel_score(
@@ -192,10 +177,8 @@ def dunn_gabriel_score(
     progress: bool | None = None,
 ) -> float:
     """Dunn's index, by the longest edge of each cluster's Gabriel graph."""
-    keywords = (noise, as_weights(sample_weight), None, None)
-    return core.score_one(
-        as_input(X, "euclidean"), as_codes(labels), "dunn_gabriel", keywords, (n_jobs, progress)
-    )
+    data, keywords = as_input(X), as_keywords(noise, sample_weight)
+    return core.score_one("dunn_gabriel", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def davies_bouldin_mst_score(
@@ -208,13 +191,9 @@ def davies_bouldin_mst_score(
     progress: bool | None = None,
 ) -> float:
     """Davies–Bouldin, by the longest edge of each cluster's minimum spanning tree."""
-    keywords = (noise, as_weights(sample_weight), None, None)
+    data, keywords = as_input(X), as_keywords(noise, sample_weight)
     return core.score_one(
-        as_input(X, "euclidean"),
-        as_codes(labels),
-        "davies_bouldin_mst",
-        keywords,
-        (n_jobs, progress),
+        "davies_bouldin_mst", data, as_codes(labels), keywords, (n_jobs, progress)
     )
 
 
@@ -228,13 +207,9 @@ def davies_bouldin_rng_score(
     progress: bool | None = None,
 ) -> float:
     """Davies–Bouldin, by the longest edge of each cluster's relative neighbourhood graph."""
-    keywords = (noise, as_weights(sample_weight), None, None)
+    data, keywords = as_input(X), as_keywords(noise, sample_weight)
     return core.score_one(
-        as_input(X, "euclidean"),
-        as_codes(labels),
-        "davies_bouldin_rng",
-        keywords,
-        (n_jobs, progress),
+        "davies_bouldin_rng", data, as_codes(labels), keywords, (n_jobs, progress)
     )
 
 
@@ -248,13 +223,9 @@ def davies_bouldin_gabriel_score(
     progress: bool | None = None,
 ) -> float:
     """Davies–Bouldin, by the longest edge of each cluster's Gabriel graph."""
-    keywords = (noise, as_weights(sample_weight), None, None)
+    data, keywords = as_input(X), as_keywords(noise, sample_weight)
     return core.score_one(
-        as_input(X, "euclidean"),
-        as_codes(labels),
-        "davies_bouldin_gabriel",
-        keywords,
-        (n_jobs, progress),
+        "davies_bouldin_gabriel", data, as_codes(labels), keywords, (n_jobs, progress)
     )
 
 
@@ -268,10 +239,8 @@ def hubert_gamma_score(
     progress: bool | None = None,
 ) -> float:
     """The mean over pairs of their distance times that of their means. Look for a knee over k."""
-    keywords = (noise, as_weights(sample_weight), None, None)
-    return core.score_one(
-        as_input(X, "euclidean"), as_codes(labels), "hubert_gamma", keywords, (n_jobs, progress)
-    )
+    data, keywords = as_input(X), as_keywords(noise, sample_weight)
+    return core.score_one("hubert_gamma", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def normalized_hubert_gamma_score(
@@ -284,13 +253,9 @@ def normalized_hubert_gamma_score(
     progress: bool | None = None,
 ) -> float:
     """The correlation over pairs of their distance and that of their means."""
-    keywords = (noise, as_weights(sample_weight), None, None)
+    data, keywords = as_input(X), as_keywords(noise, sample_weight)
     return core.score_one(
-        as_input(X, "euclidean"),
-        as_codes(labels),
-        "normalized_hubert_gamma",
-        keywords,
-        (n_jobs, progress),
+        "normalized_hubert_gamma", data, as_codes(labels), keywords, (n_jobs, progress)
     )
 
 
@@ -304,10 +269,8 @@ def rmsstd_score(
     progress: bool | None = None,
 ) -> float:
     """The pooled standard deviation of a feature within clusters. Look for a knee over k."""
-    keywords = (noise, as_weights(sample_weight), None, None)
-    return core.score_one(
-        as_input(X, "euclidean"), as_codes(labels), "rmsstd", keywords, (n_jobs, progress)
-    )
+    data, keywords = as_input(X), as_keywords(noise, sample_weight)
+    return core.score_one("rmsstd", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def r_squared_score(
@@ -320,10 +283,8 @@ def r_squared_score(
     progress: bool | None = None,
 ) -> float:
     """The share of the variance that lies between clusters. Look for a knee over k."""
-    keywords = (noise, as_weights(sample_weight), None, None)
-    return core.score_one(
-        as_input(X, "euclidean"), as_codes(labels), "r_squared", keywords, (n_jobs, progress)
-    )
+    data, keywords = as_input(X), as_keywords(noise, sample_weight)
+    return core.score_one("r_squared", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def sd_score(
@@ -341,10 +302,8 @@ def sd_score(
     `alpha` is `sd_separation` of the clustering with the most clusters among those compared.
     It must be given here; `score_many`, `select` and `sweep` work it out.
     """
-    keywords = (noise, as_weights(sample_weight), None, {"alpha": alpha})
-    return core.score_one(
-        as_input(X, "euclidean"), as_codes(labels), "sd", keywords, (n_jobs, progress)
-    )
+    data, keywords = as_input(X), as_keywords(noise, sample_weight, {"alpha": alpha})
+    return core.score_one("sd", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def s_dbw_score(
@@ -358,10 +317,8 @@ def s_dbw_score(
     progress: bool | None = None,
 ) -> float:
     """`sd_scatter`, plus `weight` times the density between clusters. Lower is better."""
-    keywords = (noise, as_weights(sample_weight), None, {"weight": weight})
-    return core.score_one(
-        as_input(X, "euclidean"), as_codes(labels), "s_dbw", keywords, (n_jobs, progress)
-    )
+    data, keywords = as_input(X), as_keywords(noise, sample_weight, {"weight": weight})
+    return core.score_one("s_dbw", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def c_index_score(
@@ -376,10 +333,8 @@ def c_index_score(
     **kwds: Any,
 ) -> float:
     """The distances within clusters, from 0 (the least possible) to 1. Lower is better."""
-    keywords = (noise, as_weights(sample_weight), None, None)
-    return core.score_one(
-        as_input(X, metric, kwds), as_codes(labels), "c_index", keywords, (n_jobs, progress)
-    )
+    data, keywords = as_input(X, metric, kwds), as_keywords(noise, sample_weight)
+    return core.score_one("c_index", data, as_codes(labels), keywords, (n_jobs, progress))
 
 
 def baker_hubert_gamma_score(
@@ -394,13 +349,9 @@ def baker_hubert_gamma_score(
     **kwds: Any,
 ) -> float:
     """The rank agreement of distance and being apart. Higher is better. Up to 100,000 rows."""
-    keywords = (noise, as_weights(sample_weight), None, None)
+    data, keywords = as_input(X, metric, kwds), as_keywords(noise, sample_weight)
     return core.score_one(
-        as_input(X, metric, kwds),
-        as_codes(labels),
-        "baker_hubert_gamma",
-        keywords,
-        (n_jobs, progress),
+        "baker_hubert_gamma", data, as_codes(labels), keywords, (n_jobs, progress)
     )
 
 
@@ -448,7 +399,7 @@ def dbcv_score(
         dimension: The exponent of the core distances: by default the number of features.
             Precomputed distances need it.
     """
-    (codes, names), keywords = encode(labels), ("cluster", None, None, {"dimension": dimension})
+    (codes, names), keywords = encode(labels), as_keywords(options={"dimension": dimension})
     total, scores = core.dbcv_scores(as_input(X, metric, kwds), codes, keywords, (n_jobs, progress))
     clusters = decode([code for code, _ in scores], names)
     return (
@@ -470,7 +421,8 @@ def cdbw_score(
 
     `score` gives its terms as `cdbw_cohesion`, `cdbw_compactness` and `cdbw_separation`.
     """
-    keywords = (noise, as_weights(sample_weight), None, {"n_representatives": n_representatives})
-    return core.score_one(
-        as_input(X, "euclidean"), as_codes(labels), "cdbw", keywords, (n_jobs, progress)
+    data, keywords = (
+        as_input(X),
+        as_keywords(noise, sample_weight, {"n_representatives": n_representatives}),
     )
+    return core.score_one("cdbw", data, as_codes(labels), keywords, (n_jobs, progress))

@@ -147,18 +147,19 @@ def contingency_matrix(
     dtype: DTypeLike = np.int64,
 ) -> Any:
     """The rows of each class (down) in each cluster (across), in the labels' order, plus `eps`."""
-    from scipy.sparse import csr_matrix
-
     if eps is not None and sparse:
         raise ValueError("Cannot set 'eps' when sparse=True")
     if eps is not None and not eps >= 0:
         raise ValueError(f"eps is {eps}; expected a number from 0")
-    rows, columns, counts = _table(labels_true, labels_pred).cells()
-    shape = [int(codes.max()) + 1 if len(codes) else 0 for codes in (rows, columns)]
-    matrix = csr_matrix((counts.astype(dtype), (rows, columns)), shape=shape)
+    table = _table(labels_true, labels_pred)
+    shape, (rows, columns, counts) = table.shape(), table.cells()
     if sparse:
-        return matrix
-    return matrix.toarray() if eps is None else matrix.toarray() + eps
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix((counts.astype(dtype), (rows, columns)), shape=shape)
+    matrix = np.zeros(shape, dtype)
+    matrix[rows, columns] = counts
+    return matrix if eps is None else matrix + eps
 
 
 def pair_confusion_matrix(labels_true: Labels, labels_pred: Labels) -> Integers:

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from .. import _clusval_rs as core
 from .._arrays import as_table, as_weights
+from .._keywords import split_options
 from .._metrics import as_input
 from .._results import Names, Scores, as_names, only_value, single_scores
 from .._types import Data, Metric, Run
-from ._many import split_options
 
 
 def score_fuzzy(
@@ -61,7 +61,7 @@ def fuzzy_arrays(memberships: Data, centers: Data, A: Data, sample_weight: Data)
 
 
 def _one(name: str, X: Data, arrays: tuple[Data, ...], options: dict[str, Any], run: Run) -> float:
-    data = None if X is None else as_input(X, "euclidean")
+    data = None if X is None else as_input(X)
     return only_value(core.score_fuzzy(data, fuzzy_arrays(*arrays), [name], True, options, run))
 
 

@@ -35,7 +35,7 @@ def score_hierarchy(
         z: The normal quantile in `duda_hart_critical`.
     """
     matrix, has_heights = as_linkage(linkage)
-    wanted, data = as_names(names), as_input(X, "euclidean")
+    wanted, data = as_names(names), as_input(X)
     scores: Scores[Floats, str] = Scores(
         core.score_hierarchy(data, matrix, wanted, {"z": z}, (n_jobs, progress))
     )

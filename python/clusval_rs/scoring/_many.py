@@ -8,7 +8,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
-from .._arrays import as_csr, as_weights, is_dask, is_sparse
+from .._arrays import is_dask
+from .._keywords import as_graph, as_keywords, split_options
 from .._labels import as_codes, decode, encode
 from .._metrics import as_input
 from .._results import Names, Scores, Table, array_scores, as_names, single_scores
@@ -72,7 +73,7 @@ def score(
         [as_codes(labels)],
         wanted,
         wanted is not None,
-        (noise, as_weights(sample_weight), as_graph(neighbors), options),
+        as_keywords(noise, sample_weight, options, as_graph(neighbors)),
         (n_jobs, progress),
     )
     return single_scores(((name, cell) for name, [cell] in columns), warn=wanted is not None)
@@ -103,7 +104,7 @@ def score_many(
         all_codes(named_labelings(labelings)),
         wanted,
         wanted is not None,
-        (noise, as_weights(sample_weight), as_graph(neighbors), options),
+        as_keywords(noise, sample_weight, options, as_graph(neighbors)),
         (n_jobs, progress),
     )
     return array_scores(columns, warn=wanted is not None)
@@ -134,7 +135,7 @@ def describe(
               b     2        1         2        a    9      0.8078               0
     """
     codes, names = encode(labels)
-    keywords = (noise, as_weights(sample_weight), None, None)
+    keywords = as_keywords(noise, sample_weight)
     own, nearest, figures = core.describe(
         as_input(X, metric, kwds), codes, keywords, (n_jobs, progress)
     )
@@ -145,23 +146,6 @@ def describe(
         columns["size"] = [int(size) for size in columns["size"]]
     order = "cluster size scatter diameter nearest gap silhouette negative_share"
     return Table.of({name: columns[name] for name in order.split() if name in columns})
-
-
-def split_options(
-    metric: Metric, keywords: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The indices' keywords, and the metric's. `p` is Davies–Bouldin's if Euclidean."""
-    if not keywords:
-        return {}, {}
-    own = set(core.option_names()) - (set() if metric in ("euclidean", "l2") else {"p"})
-    options = {name: value for name, value in keywords.items() if name in own}
-    return options, {name: value for name, value in keywords.items() if name not in own}
-
-
-def as_graph(neighbors: Data) -> Any:
-    if neighbors is not None and not is_sparse(neighbors):
-        raise TypeError(f"neighbors is a {type(neighbors).__name__}; expected a sparse matrix")
-    return None if neighbors is None else as_csr(neighbors, "neighbors")
 
 
 def named_labelings(labelings: Any) -> list[tuple[Any, Labels]]:

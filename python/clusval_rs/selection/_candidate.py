@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _clusval_rs as core
 from .._labels import as_codes
 from .._types import Floats, Labels
 
@@ -53,10 +54,11 @@ class Candidate:
         codes = as_codes(labels, what)
         if len(codes) != n:
             raise ValueError(f"{what} has {len(codes)} entries but X has {n} rows")
-        names, sizes = np.unique(codes, return_counts=True)
-        self.labels, self.codes, sizes = np.asarray(labels), codes, sizes[names != -1]
-        self.n_clusters, self.smallest_cluster = len(sizes), int(sizes.min(initial=n))
-        self.noise_fraction = float(n - sizes.sum()) / n
+        names, counts, _ = core.distinct(codes)
+        sizes = [count for name, count in zip(names, counts, strict=True) if name != -1]
+        self.labels, self.codes = np.asarray(labels), codes
+        self.n_clusters, self.smallest_cluster = len(sizes), min(sizes, default=n)
+        self.noise_fraction = (n - sum(sizes)) / n
         if not 1 < self.n_clusters < n:
             found = {0: "only noise", 1: "a single cluster"}
             self.error = found.get(self.n_clusters, "a cluster for every row")

@@ -12,15 +12,17 @@ import numpy as np
 from .. import _clusval_rs as core
 from .._arrays import as_count, as_generator
 from .._catalog import catalog
+from .._keywords import as_graph, split_options
 from .._metrics import Space
 from .._results import Names, as_names
 from .._types import Data, Metric, RandomState
-from ..scoring._many import as_graph, named_labelings, split_options
+from ..scoring._many import named_labelings
 from ._candidate import Candidate, plain_values
-from ._fitting import Source, as_sources, fit_all
+from ._fitting import fit_all
 from ._result import Selection, voters
 from ._rules import rank_by_curve, rank_by_plateau, rank_by_vote
 from ._scoring import Scoring, entry_of
+from ._sources import as_sources, shared_metric
 from ._structure import take_sample
 
 
@@ -74,10 +76,8 @@ def sweep(
         raise TypeError(f"X is of type {type(X).__name__}; expected rows")
     sources = as_sources(estimator, grid, shape[0])
     if metric is None:
-        metric, own = (
-            _metric_of(sources)
-            if score_on is None or isinstance(score_on, str)
-            else ("euclidean", {})
+        metric, own = shared_metric(
+            sources if score_on is None or isinstance(score_on, str) else []
         )
         options = own | options
     options, keywords = split_options(metric, options)
@@ -192,24 +192,26 @@ class _Request:
 
     def choose(self, scoring: Scoring, columns: Any) -> Selection:
         candidates, space = scoring.candidates, scoring.space
-        if not any(map(self.allows, candidates)):
+        allowed = set(filter(self.allows, candidates))
+        if not allowed:
             found = "; ".join(dict.fromkeys(map(repr, candidates[:5])))
             why = "meets the constraints" if scoring.scored else "has two clusters or more"
             raise ValueError(f"none of the {len(candidates)} candidates {why}. The first: {found}")
         defaults = scoring.defaults(for_vote=self.by == "vote") if self.indices is None else []
         scoring.compute(defaults, self.asked, strict=bool(self.asked) and self.indices != "all")
         curves = scoring.curves
-        for candidate in candidates:
-            candidate.scores = {
-                name: float(curve.values[candidate.index]) for name, curve in curves.items()
-            }
+        rows = zip(*(curve.values.tolist() for curve in curves.values()), strict=True)
+        for candidate, values in zip(candidates, rows, strict=True):
+            candidate.scores = dict(zip(curves, values, strict=True))
 
         rankings = {name: rank_by_curve(curve, candidates) for name, curve in curves.items()}
         # Where nothing tells the candidates apart, the recommendation still names one.
         rankings["recommendation"] = list(dict.fromkeys([*rankings["recommendation"], *candidates]))
         if (plateaus := rank_by_plateau(candidates, space.n)) is not None:
             rankings["plateau"] = plateaus
-        rankings = {name: list(filter(self.allows, ranking)) for name, ranking in rankings.items()}
+        rankings = {
+            name: [c for c in ranking if c in allowed] for name, ranking in rankings.items()
+        }
         picks = {name: next(iter(ranking), None) for name, ranking in rankings.items()}
         rankings["vote"] = rank_by_vote(
             list(voters(picks, curves).values()), rankings["recommendation"]
@@ -232,30 +234,6 @@ def _dominant_column(sample: Space, columns: Any) -> list[str]:
         return []
     name = at if columns is None else repr(list(columns)[at])
     return [f"Column {name} holds {share:.0%} of the variance; you may want to scale the columns."]
-
-
-def _metric_of(sources: list[Source]) -> tuple[Metric, dict[str, Any]]:
-    """The metric that all clusterers use, with its keywords."""
-    found = []
-    for model, grid in sources:
-        model = model.steps[-1][1] if hasattr(model, "steps") else model
-        if getattr(model, "affinity", None) == "precomputed":
-            raise ValueError("X holds affinities, so pass the rows or their distances as score_on=")
-        is_varied = "metric'" in repr(grid)
-        metric = "euclidean" if is_varied else getattr(model, "metric", None) or "euclidean"
-        keywords = dict(getattr(model, "metric_params", None) or {})
-        if metric == "minkowski" and getattr(model, "p", None) is not None:
-            keywords["p"] = model.p
-        found.append(
-            ("euclidean", {})
-            if metric == "minkowski" and keywords in ({}, {"p": 2})
-            else (metric, keywords)
-        )
-    return (
-        found[0]
-        if found and all(repr(one) == repr(found[0]) for one in found)
-        else ("euclidean", {})
-    )
 
 
 def _as_settings(params: Any, count: int) -> list[dict[str, Any]]:

@@ -84,13 +84,15 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.predict_proba(X).argmax(axis=1))
 
     def _run(self, X: Floats, centers: Floats, steps: int) -> tuple[Floats, int | None]:
-        """Moves the centres in place. Returns the memberships, and the steps it took to converge."""
-        data, out = as_input(X, "euclidean"), np.zeros((len(X), len(centers)))
-        return out, core.cmeans(data, centers.reshape(-1), out.reshape(-1), self.m_, steps, self.tol)
+        """Moves the centres in place. Returns the memberships, and the steps to convergence."""
+        data, out = as_input(X), np.zeros((len(X), len(centers)))
+        return out, core.cmeans(
+            data, centers.reshape(-1), out.reshape(-1), self.m_, steps, self.tol
+        )
 
 
 def _checked(X: Data) -> Floats:
     reject_masked(X, "X")
     rows: Floats = np.require(check_array(X, dtype=np.float64), requirements="A")
-    core.validate(as_input(rows, "euclidean"), (None, None))
+    core.validate(as_input(rows), (None, None))
     return rows

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import copy
-import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -18,42 +17,9 @@ from .._progress import bar
 from .._types import Data, Run
 from ..scoring._hierarchy import as_linkage
 from ._candidate import Candidate, plain_values
+from ._sources import Source, arguments
 
 Result = TypeVar("Result")
-#: An estimator or a function, and its grid.
-Source = tuple[Any, Any]
-
-
-def as_sources(estimator: Any, grid: Any, n: int) -> list[Source]:
-    """Without an estimator it is k-means, and without a grid, k from 2 to 20 where there is a k."""
-    if isinstance(estimator, list | tuple):
-        if grid is not None:
-            raise ValueError(
-                "with several estimators, give each its grid: [(estimator, grid), ...]"
-            )
-        pairs = (pair if isinstance(pair, list | tuple) else (pair, None) for pair in estimator)
-        return [source for pair in pairs for source in as_sources(pair[0], pair[1], n)]
-    if estimator is None:
-        from sklearn.cluster import KMeans
-
-        estimator = KMeans(n_init=3)
-    if isinstance(estimator, type) or not (hasattr(estimator, "fit") or callable(estimator)):
-        raise TypeError(
-            f"estimator is {estimator!r}; expected an instance such as KMeans(), or a function"
-        )
-    if grid is None:
-        name = count_parameter(estimator)
-        grid = {} if name is None else {name: range(2, min(20, max(n // 2, 2)) + 1)}
-    return [(estimator, grid)]
-
-
-def count_parameter(estimator: Any) -> str | None:
-    """The name of the parameter that sets the number of clusters, if there is one."""
-    if hasattr(estimator, "steps"):
-        name = count_parameter(estimator.steps[-1][1])
-        return name and f"{estimator.steps[-1][0]}__{name}"
-    names = estimator.get_params() if hasattr(estimator, "get_params") else _arguments(estimator)
-    return next((name for name in ("n_clusters", "n_components", "k") if name in names), None)
 
 
 def in_parallel(tasks: Sequence[Callable[[], Result]], run: Run) -> list[Result]:
@@ -210,7 +176,7 @@ def _runs(model: Any, params: dict[str, Any], seeds: list[int]) -> list[tuple[An
     from sklearn.base import clone
 
     is_estimator = hasattr(model, "fit")
-    known = model.get_params(deep=False) if is_estimator else _arguments(model)
+    known = model.get_params(deep=False) if is_estimator else arguments(model)
     is_given = any(name.split("__")[-1] == "random_state" for name in params)
     is_kept = is_estimator and len(seeds) == 1 and known.get("random_state") is not None
     if "random_state" not in known or is_given or is_kept:
@@ -218,10 +184,6 @@ def _runs(model: Any, params: dict[str, Any], seeds: list[int]) -> list[tuple[An
     if is_estimator:
         return [(clone(model).set_params(random_state=seed), seed) for seed in seeds]
     return [(partial(model, **params, random_state=seed), seed) for seed in seeds]
-
-
-def _arguments(function: Any) -> Mapping[str, Any]:
-    return inspect.signature(function).parameters if callable(function) else {}
 
 
 def _seeded(step: Any, seed: int) -> Any:

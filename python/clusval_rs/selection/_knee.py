@@ -15,6 +15,7 @@ _CORNER = 2.5
 _LEVEL = 0.01
 #: How far from a power law, as a share of its range, a curve must be to have a corner, or a bend.
 _LEAST_CORNER, _LEAST_BEND = 0.006, 0.025
+_POWERS = np.append(np.linspace(-2, 1, 61), 2)
 
 
 class Knee(NamedTuple):
@@ -94,19 +95,20 @@ def _distance_from_power_law(x: Floats, y: Floats) -> float:
     """The error of the best a + b·xᵖ, over the powers that k-means gives on noise."""
     x = x if x[0] > 0 else x - x[0] + (x[1] - x[0])
     # Three points fit some power exactly, whatever they are. A power near 0 is the logarithm.
-    powers = np.append(np.linspace(-2, 1, 61), 2) if len(x) > 3 else np.array([-1, 1])
-    curves = np.expm1(np.outer(powers + 1e-12, np.log(x / x[0])))
-    curves, y = curves - curves.mean(axis=1, keepdims=True), y - y.mean()
-    explained = (curves @ y) ** 2 / (curves**2).sum(axis=1)
+    powers = _POWERS if len(x) > 3 else np.array([-1, 1])
+    curves = np.expm1((powers + 1e-12)[:, None] * np.log(x / x[0]))
+    curves -= curves.sum(axis=1, keepdims=True) / len(x)
+    y = y - y.sum() / len(x)
+    explained = (curves @ y) ** 2 / np.einsum("ij,ij->i", curves, curves)
     return float(np.sqrt(max(y @ y - explained.max(), 0) / len(y)))
 
 
 def _noise(x: Floats, y: Floats) -> float:
     """About the noise's deviation, from the points above their neighbours. A clean sag has none."""
-    bumps = -_depths(x, y)
-    return float(
-        max(1.2 * np.quantile(bumps, 0.75), 0.6 * np.quantile(bumps, 0.95) * (len(x) > 8), 0)
-    )
+    bumps = np.sort(-_depths(x, y))
+    places = np.array([0.75, 0.95]) * (len(bumps) - 1)
+    quartile, high = np.interp(places, np.arange(len(bumps)), bumps).tolist()
+    return float(max(1.2 * quartile, 0.6 * high * (len(x) > 8), 0))
 
 
 def _depths(x: Floats, y: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Criteria that refit the clusterer: to references, to halves of the data, or to subsamples."""
+"""Criteria for the number of clusters that refit: to references, or to halves of the data."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from .. import _clusval_rs as core
-from .._arrays import as_count, as_generator, as_table
+from .._arrays import as_count, as_dense, as_generator
+from .._metrics import as_input
 from .._results import Table
 from .._types import Data, Floats, RandomState, Run
-from ..scoring._external import adjusted_rand_score, contingency_matrix
 from ..scoring._many import score_many
-from ._fitting import as_sources, count_parameter, fit_all, in_parallel
+from ._fitting import fit_all, in_parallel
+from ._sources import as_sources, count_parameter
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,8 @@ class CountChoice:
 
 
 def _dense(X: Data, counts: Iterable[int], run: Run) -> tuple[Floats, list[int]]:
-    points = as_table(X)
-    if not isinstance(points, np.ndarray):
-        raise TypeError("X is sparse; expected dense rows")
-    core.validate((points, "euclidean", 2.0), run)
+    points = as_dense(X)
+    core.validate(as_input(points), run)
     counts = sorted({as_count(k, "each of n_clusters", high=len(points) // 2) for k in counts})
     if not counts or not np.ptp(points, axis=0).any():
         raise ValueError("it needs some n_clusters to try, and rows that are not all identical")
@@ -140,84 +139,3 @@ def cross_validate_mixtures(
         "posterior": odds / odds.sum(),
     }
     return CountChoice(counts[means.argmax()], Table.of(table))
-
-
-def stability(
-    X: Data,
-    estimator: Any = None,
-    grid: Any = None,
-    *,
-    n_resamples: int = 20,
-    fraction: float = 0.8,
-    random_state: RandomState = None,
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> Table:
-    """How well each candidate of a sweep comes back when it is fitted to a `fraction` of the rows.
-
-    Its `stability` is the mean adjusted Rand index of those fits with the fit to all rows.
-    `clusters` maps each of its labels to the mean Jaccard similarity with the most similar
-    cluster (Hennig 2007). A fit that fails counts as 0. The arguments are those of `sweep`.
-    """
-    from sklearn.utils import _safe_indexing
-
-    if not 0 < fraction < 1:
-        raise ValueError(f"fraction is {fraction}; expected a share between 0 and 1")
-    n, run, rng = np.shape(X)[0], (n_jobs, progress), as_generator(random_state)
-    sources = as_sources(estimator, grid, n)
-    is_square = any(
-        "precomputed" in (getattr(model, "metric", None), getattr(model, "affinity", None))
-        for model, _ in sources
-    )
-    wholes = fit_all(X, sources, 1, rng, run)[0]
-    agreements = np.zeros((len(wholes), as_count(n_resamples, "n_resamples")))
-    names = [np.unique(whole.codes, return_index=True) for whole in wholes]
-    matches: list[dict[int, list[float]]] = [
-        {code: [] for code in codes.tolist() if code != -1} for codes, _ in names
-    ]
-    for draw in range(n_resamples):
-        rows = np.sort(rng.choice(n, max(round(fraction * n), 1), replace=False))
-        part = (
-            _safe_indexing(_safe_indexing(X, rows), rows, axis=1)
-            if is_square
-            else _safe_indexing(X, rows)
-        )
-        for whole, fit, found in zip(
-            wholes, fit_all(part, sources, 1, rng, run)[0], matches, strict=True
-        ):
-            if whole.labels is None:
-                continue
-            own, other = (
-                whole.codes[rows],
-                np.full(len(rows), -1) if fit.labels is None else fit.codes,
-            )
-            agreements[whole.index, draw] = (
-                0 if fit.labels is None else adjusted_rand_score(own, other)
-            )
-            table = contingency_matrix(own, other)
-            jaccard = table / (table.sum(axis=0) + table.sum(axis=1, keepdims=True) - table)
-            for code, best in zip(
-                np.unique(own).tolist(),
-                jaccard[:, np.unique(other) != -1].max(axis=1, initial=0),
-                strict=True,
-            ):
-                found.get(code, []).append(best)
-
-    def by_label(whole: Any, firsts: Any, found: dict[int, list[float]]) -> dict[Any, float]:
-        labels = dict(
-            zip(whole.codes[firsts].tolist(), np.ravel(whole.labels)[firsts].tolist(), strict=True)
-        )
-        return {labels[code]: float(np.mean(values)) for code, values in found.items() if values}
-
-    columns: dict[str, Any] = {
-        name: [getattr(whole, name) for whole in wholes]
-        for name in ("name", "params", "n_clusters")
-    }
-    columns["stability"] = np.where(
-        [whole.labels is None for whole in wholes], np.nan, agreements.mean(axis=1)
-    )
-    columns["clusters"] = [
-        by_label(whole, firsts, found)
-        for whole, (_, firsts), found in zip(wholes, names, matches, strict=True)
-    ]
-    return Table.of({**columns, "error": [whole.error for whole in wholes]})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections import Counter, defaultdict
 from itertools import groupby
@@ -23,8 +24,8 @@ _MOST_PLATEAU_NOISE = 0.75
 def best_by_k(curve: Curve, candidates: list[Candidate]) -> tuple[Floats, Floats]:
     """Each number of clusters, and the best value that it got, with k = 1 if that is known."""
     found = defaultdict(list, {1: [curve.start]} if np.isfinite(curve.start) else {})
-    for candidate, value in zip(candidates, curve.values, strict=True):
-        if np.isfinite(value):
+    for candidate, value in zip(candidates, curve.values.tolist(), strict=True):
+        if math.isfinite(value):
             found[candidate.n_clusters].append(value)
     best = min if curve.entry.sign < 0 else max
     return np.array(sorted(found), float), np.array([best(found[k]) for k in sorted(found)])
@@ -51,11 +52,8 @@ def rank_by_curve(curve: Curve, candidates: list[Candidate]) -> list[Candidate]:
         if target is None:
             return []
         distances = np.abs(counts - target)
-    return [
-        candidates[at]
-        for at in np.lexsort((counts, -merits, distances))
-        if not np.isnan(merits[at])
-    ]
+    order = np.lexsort((counts, -merits, distances))
+    return [candidates[at] for at in order[~np.isnan(merits[order])].tolist()]
 
 
 def _read(rule: str, k: Floats, values: Floats) -> float | None:

@@ -10,6 +10,7 @@ import numpy as np
 from .. import _clusval_rs as core
 from .._arrays import is_sparse
 from .._catalog import Entry, catalog, find_entry
+from .._keywords import as_keywords
 from .._metrics import Space
 from .._results import array_scores
 from .._types import Floats, Run
@@ -132,7 +133,7 @@ class Scoring:
     def _score(
         self, data: Any, labelings: list[Any], names: list[str], strict: bool, graph: Any = None
     ) -> dict[str, Floats]:
-        keywords = ("cluster", None, graph, self.options)
+        keywords = as_keywords(options=self.options, graph=graph)
         columns = core.score(data, labelings, names, strict, keywords, self.run) if names else []
         return dict(array_scores(columns, warn=False))
 
@@ -149,7 +150,7 @@ class Scoring:
         tolerance, seed, keywords = (
             0.005,
             int(self.rng.integers(2**63)),
-            ("cluster", None, None, None),
+            as_keywords(),
         )
         self.notes.append(f"The silhouette is estimated, to within {tolerance}.")
         estimates = (

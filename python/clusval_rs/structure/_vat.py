@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _clusval_rs as core
 from .._arrays import as_count
+from .._keywords import as_keywords
 from .._labels import as_codes
 from .._metrics import Space
 from .._types import Data, Floats, Integers, Labels, Metric, Run
@@ -47,8 +48,8 @@ class Vat:
 
         Above 1, the blocks show clearly. `k` is a number of blocks, or any labels.
         """
-        keywords = ("cluster", None, None, None)
-        return core.score_one(self._input, self._codes(k), "dunn", keywords, self._run)
+        keywords = as_keywords()
+        return core.score_one("dunn", self._input, self._codes(k), keywords, self._run)
 
     def matrix(self, improved: bool = False) -> Floats:
         """The n × n distances in `order`, or if `improved`, the iVAT matrix."""

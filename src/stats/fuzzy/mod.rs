@@ -8,8 +8,6 @@ pub use cmeans::CMeans;
 
 use self::ellipsoids::Ellipsoids;
 use self::pages::Pages;
-use super::centers::Gaps;
-use super::scatter::Matrix;
 use super::{Centers, Clustering, Frame, Moments, Needs, Options, Shared};
 use crate::data::{Labels, Memberships, Noise, Partition, Points, Weights};
 use crate::distance::Dataset;
@@ -17,6 +15,8 @@ use crate::error::{Error, Result, undefined};
 use crate::runtime::math::ln;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Lazy, add_up, forced};
+use crate::stats::means::centers::Gaps;
+use crate::stats::scatter::Matrix;
 use crate::{ensure, require};
 
 /// u², or u log u.

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from ... import _clusval_rs as core
 from ..._arrays import as_floats, as_table
+from ..._keywords import as_keywords
 from ..._labels import as_codes
+from ..._metrics import as_input
 from ..._types import Data, Floats, Labels
 from ...scoring._many import describe
+from .._common import RUN
 from ._undefined import require
-
-_RUN = (None, None)
 
 
 def as_features(X: Data) -> NDArray[Any]:
@@ -31,24 +32,22 @@ class Clusters:
 
     def __init__(self, X: NDArray[Any], labels: Labels) -> None:
         self.X, self.labels, self.n = X, as_codes(labels, "y_pred"), len(X)
-        self.input = (X, "euclidean", 2.0)
+        self.input = as_input(X)
         if len(self.labels) != self.n:
             raise ValueError(f"y_pred has {len(self.labels)} labels but X has {self.n} rows")
 
     def validate(self) -> None:
-        core.validate(self.input, _RUN)
+        core.validate(self.input, RUN)
 
     def score(self, name: str, **options: Any) -> float:
         """The core's index. permetrics counts an infinite value as undefined."""
-        value = core.score_one(
-            self.input, self.labels, name, ("cluster", None, None, options), _RUN
-        )
+        value = core.score_one(name, self.input, self.labels, as_keywords(options=options), RUN)
         require(math.isfinite(value), "it would be infinite")
         return value
 
     def statistics(self, *names: str) -> list[Floats]:
         """Some of the core's statistics, after the clusters' sizes."""
-        return core.cluster_statistics(self.input, self.labels, ("sizes", *names), _RUN)
+        return core.cluster_statistics(self.input, self.labels, ("sizes", *names), RUN)
 
     def contrasts(self, *names: str) -> list[Floats]:
         """The same, for formulas that need two clusters."""

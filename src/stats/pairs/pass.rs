@@ -1,12 +1,12 @@
 //! The one pass over all pairs that a clustering's indices share.
 
 use super::profile::{Fold, Link, Profile, profiles};
-use super::{Clustering, Needs};
 use crate::data::Row;
 use crate::distance::{Accuracy, STRIP, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Bound, forced};
+use crate::stats::{Clustering, Needs};
 
 pub struct Pairs {
     folds: Vec<(Fold, Profile)>,
@@ -122,7 +122,7 @@ impl Clustering<'_, '_> {
         Ok(self.planned_profile(fold)?.expect("the entry's needs cover its formula"))
     }
 
-    pub(super) fn planned_profile(&self, fold: Fold) -> Result<Option<&Profile>> {
+    pub(crate) fn planned_profile(&self, fold: Fold) -> Result<Option<&Profile>> {
         Ok(self.pairs()?.folds.iter().find(|planned| planned.0 == fold).map(|planned| &planned.1))
     }
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::Moments;
 use crate::data::{Partition, Points};
 use crate::distance::Metric;
 use crate::error::Result;
 use crate::runtime::Job;
 use crate::runtime::simd::*;
+use crate::stats::Moments;
 
 /// Weights of points, which add up over batches of rows. Most are zero, and are not stored.
 #[derive(Clone, Default)]

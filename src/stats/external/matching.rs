@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::Contingency;
 use crate::error::Result;
+use crate::stats::Contingency;
 
 const FREE: usize = usize::MAX;
 

@@ -4,11 +4,11 @@ use std::f64::consts::PI;
 
 use statrs::function::gamma::ln_gamma;
 
-use super::{Clustering, Neighborhood};
 use crate::data::{Linkage, Row, Step};
 use crate::error::{Result, undefined};
 use crate::runtime::{Job, join};
 use crate::spatial::{Edge, UnionFind};
+use crate::stats::{Clustering, Neighborhood};
 
 /// The neighbours from which a row's density is read.
 const NEIGHBORS: usize = 10;

@@ -3,13 +3,13 @@
 use std::ops::RangeInclusive;
 use std::sync::{Mutex, PoisonError};
 
-use super::Clustering;
-use super::pair_values::{BOTH, PairValues, Side, each_within};
+use super::values::{BOTH, PairValues, Side, each_within};
 use crate::distance::Accuracy;
 use crate::error::{Result, undefined};
 use crate::runtime::math::SHIFT;
 use crate::runtime::simd::*;
 use crate::runtime::{forced, memory, threads};
+use crate::stats::Clustering;
 
 /// Ranking takes a pass for each slab, so beyond one slab its time grows as n⁴.
 const MOST_RANKED_ROWS: usize = 100_000;

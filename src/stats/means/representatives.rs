@@ -1,9 +1,9 @@
 //! CDbw's terms, from a few representatives on the border of each cluster.
 
-use super::{Centers, Clustering};
 use crate::data::Row;
 use crate::error::{Result, undefined};
 use crate::runtime::simd::*;
+use crate::stats::{Centers, Clustering};
 
 /// How far the representatives are moved towards the mean to probe a cluster's inside.
 const SHRINK: [f64; 8] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8];

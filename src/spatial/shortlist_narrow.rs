@@ -1,6 +1,7 @@
 //! Shortlists of neighbours in a narrow tree, for a leaf of queries at a time.
 
-use super::search::{Batch, Narrow, SLACK, Scan};
+use super::scan_narrow::Narrow;
+use super::search::{Batch, SLACK, Scan};
 use super::shortlist::{EMPTY, Keys};
 use super::{LEAF, Seeker, Tree};
 use crate::error::Result;

@@ -7,13 +7,13 @@ use std::ops::Range;
 
 use aligned_vec::{AVec, avec};
 
-use super::Clustering;
 use super::widths::width_from_sum;
 use crate::data::{LEFT_OUT, Partition, Row};
 use crate::distance::{Accuracy, Dataset, Reducer, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{forced, memory};
+use crate::stats::Clustering;
 
 /// The most bytes of sums in one pass.
 const BUDGET: usize = 1 << 27;

@@ -1,12 +1,12 @@
 //! The graph of nearest neighbours, found here or given by the user.
 
-use super::Clustering;
 use crate::data::{Csr, LEFT_OUT, Row};
 use crate::distance::Space;
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::{Job, Lazy, memory, spans};
 use crate::spatial::{Neighbors, Tree};
+use crate::stats::Clustering;
 
 /// Each row's neighbours and their distances, nearest first.
 pub struct Neighborhood {

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::profile::{Fold, Link, Profile, profiles};
-use super::{Clustering, Needs};
 use crate::data::Row;
 use crate::distance::{Accuracy, SUM_ERROR};
 use crate::error::Result;
 use crate::graph::{Proximity, longest_edge, spanning_edges};
 use crate::runtime::Bound;
 use crate::spatial::{Edge, EdgeOrder, Goal, Tree, bridges, farthest_pair};
+use crate::stats::{Clustering, Needs};
 
 impl Clustering<'_, '_> {
     /// The distance of the closest two rows in different clusters.
@@ -42,7 +42,7 @@ impl Clustering<'_, '_> {
     }
 
     /// The minimum spanning tree of the rows that are kept. Ties go by the coordinates.
-    pub(super) fn spanning_tree(&self) -> Result<&[Edge]> {
+    pub(crate) fn spanning_tree(&self) -> Result<&[Edge]> {
         let build = || {
             let data = self.data()?;
             spanning_edges(

@@ -2,12 +2,12 @@
 
 use nalgebra::{Cholesky, DMatrix, Dyn};
 
-use super::{Clustering, Moments};
 use crate::data::{LEFT_OUT, Partition, Points, Row};
 use crate::error::{Result, undefined};
 use crate::require;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Sheet, add_up, memory, spans};
+use crate::stats::{Clustering, Moments};
 
 pub type Matrix = DMatrix<f64>;
 

@@ -1,12 +1,12 @@
 //! Distances to and between the clusters' means.
 
-use super::{Frame, Moments};
 use crate::data::{LEFT_OUT, Partition, Points, Row, Values};
 use crate::distance::kernels::{Columns, Term};
 use crate::distance::{Accuracy, Dense, Metric, STRIP, Space, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, spans};
+use crate::stats::{Frame, Moments};
 
 /// A few points, packed to be compared with many rows.
 pub struct Centers {

@@ -1,10 +1,10 @@
 //! A Gaussian for each cluster.
 
 use super::scatter::Factor;
-use super::{Clustering, Frame, Moments};
 use crate::data::{Labels, Noise, Partition, Points, Row, Weights};
 use crate::error::Result;
 use crate::runtime::Job;
+use crate::stats::{Clustering, Frame, Moments};
 
 /// A Gaussian's least variance, as a share of the feature's.
 const RIDGE: f64 = 1e-4;

@@ -1,10 +1,10 @@
 //! The sums of squares at every merge of a hierarchy, in O(np) for all of them.
 
-use super::Frame;
 use crate::data::{Linkage, Points, Row};
 use crate::error::Result;
 use crate::runtime::Job;
 use crate::runtime::simd::*;
+use crate::stats::Frame;
 
 /// Clusters K and L merge into M.
 #[derive(Clone, Copy)]

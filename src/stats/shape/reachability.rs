@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::Clustering;
 use crate::data::Row;
 use crate::distance::{Accuracy, Distinct, Reducer, STRIP, Space, Tile, reduce_pairs, stride};
 use crate::error::{Result, undefined};
@@ -14,6 +13,7 @@ use crate::runtime::math::power;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, spans};
 use crate::spatial::{Edge, EdgeOrder, Goal, Tree, closest_pairs};
+use crate::stats::Clustering;
 
 pub struct Reach {
     pub cluster: usize,

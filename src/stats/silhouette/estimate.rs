@@ -1,12 +1,11 @@
 //! The silhouette of large data, from samples, with a confidence interval.
 
-use super::Clustering;
+use super::groups::sums_to_groups;
 use super::widths::width;
-use crate::data::Row;
-use crate::distance::{Accuracy, Space, stride};
 use crate::error::Result;
+use crate::runtime::forced;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, forced};
+use crate::stats::Clustering;
 
 /// The fewest independent replicates.
 const REPLICATES: usize = 16;
@@ -15,36 +14,6 @@ const REPLICATES: usize = 16;
 const QUANTILE: f64 = 2.49;
 /// The parts of a cluster's sample, each of which also stands for the cluster alone.
 const PARTS: usize = 4;
-
-/// For each of the `queries`, at most a panel of them, the weighted sum of its distances to
-/// each group of rows. `take` gets the groups in order.
-pub fn sums_to_groups<'a>(
-    job: &Job,
-    space: &dyn Space,
-    queries: &[Row],
-    groups: impl Iterator<Item = &'a [Row]>,
-    weight: impl Fn(Row) -> f64,
-    mut take: impl FnMut(usize, &[f64]),
-) -> Result<()> {
-    let (mut panel, stride) = (space.panel(queries, Accuracy::Sum), stride(queries.len()));
-    let (mut lines, mut sums) =
-        (aligned_vec::avec![0.0; space.strip_len() * stride], vec![0.0; stride]);
-    for (group, rows) in groups.enumerate() {
-        sums.fill(0.0);
-        for strip in rows.chunks(space.strip_len()) {
-            job.check()?;
-            panel.fill(strip, &mut lines)?;
-            vectorized!(_ => for (&row, line) in strip.iter().zip(lines.chunks_exact(stride)) {
-                let weight = weight(row);
-                for (sum, distance) in sums.iter_mut().zip(line) {
-                    *sum += weight * distance;
-                }
-            });
-        }
-        take(group, &sums[..queries.len()]);
-    }
-    Ok(())
-}
 
 impl Clustering<'_, '_> {
     /// The silhouette, and the half width of its 95% interval, which is at most `tolerance`.

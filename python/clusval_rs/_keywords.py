@@ -1,0 +1,39 @@
+"""The keywords that the indices share, as the core takes them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import _clusval_rs as core
+from ._arrays import as_csr, as_weights, is_sparse
+from ._types import Data, Floats, Metric
+
+#: `(noise, sample_weight, neighbors, options)`.
+Keywords = tuple[str, Floats | None, Any, dict[str, Any] | None]
+
+
+def as_keywords(
+    noise: str = "cluster",
+    sample_weight: Data = None,
+    options: dict[str, Any] | None = None,
+    graph: Any = None,
+) -> Keywords:
+    """`graph` comes from `as_graph`."""
+    return noise, None if sample_weight is None else as_weights(sample_weight), graph, options
+
+
+def split_options(
+    metric: Metric, keywords: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The indices' keywords, and the metric's. `p` is Davies–Bouldin's if Euclidean."""
+    if not keywords:
+        return {}, {}
+    own = set(core.option_names()) - (set() if metric in ("euclidean", "l2") else {"p"})
+    options = {name: value for name, value in keywords.items() if name in own}
+    return options, {name: value for name, value in keywords.items() if name not in own}
+
+
+def as_graph(neighbors: Data) -> Any:
+    if neighbors is not None and not is_sparse(neighbors):
+        raise TypeError(f"neighbors is a {type(neighbors).__name__}; expected a sparse matrix")
+    return None if neighbors is None else as_csr(neighbors, "neighbors")

@@ -1,0 +1,98 @@
+//! Fuzzy partitions: their indices, and fuzzy c-means.
+
+use numpy::{PyReadonlyArray1, PyReadwriteArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use super::call::{Run, call};
+use super::inputs::{Input, Table, optional_slice};
+use super::options::options;
+use super::results::{Named, Outcome, named};
+use crate::data::{Memberships, Weights};
+use crate::distance::Dataset;
+use crate::ensure;
+use crate::index::{self, Kind, Request};
+use crate::runtime::Job;
+use crate::stats::{CMeans, Fuzzy};
+
+/// `(memberships, centers, A, sample_weight)`.
+#[derive(FromPyObject)]
+pub struct FuzzyArrays<'py>(
+    Table<'py>,
+    Option<Table<'py>>,
+    Option<Table<'py>>,
+    Option<PyReadonlyArray1<'py, f64>>,
+);
+
+#[pyfunction]
+pub fn score_fuzzy(
+    py: Python,
+    input: Option<Input>,
+    arrays: FuzzyArrays,
+    names: Option<Vec<String>>,
+    strict: bool,
+    keywords: Option<Bound<PyDict>>,
+    run: Run,
+) -> PyResult<Named<Outcome>> {
+    let (request, options) =
+        (Request::new(Kind::Fuzzy, names.as_deref(), strict)?, options(keywords.as_ref())?);
+    let (values, weights) = (arrays.0.values()?, optional_slice(&arrays.3)?);
+    let centers = arrays.1.as_ref().map(|table| table.points("centers")).transpose()?;
+    let norm = arrays.2.as_ref().map(|table| table.points("A")).transpose()?;
+    let task = |job: &Job, data: Option<&Dataset>| {
+        let memberships = Memberships::new(job, values, data.map(Dataset::n))?;
+        let weights = Weights::new(weights, memberships.0.n)?;
+        index::score_fuzzy(
+            &request,
+            &Fuzzy::new(
+                job,
+                data,
+                &memberships,
+                centers.as_ref(),
+                norm.as_ref(),
+                weights,
+                &options,
+            )?,
+        )
+    };
+    let (n, k) = arrays.0.points("memberships").map(|table| (table.n, table.p))?;
+    let cells = match input {
+        Some(input) => input.call(
+            py,
+            run,
+            |n, p| request.work(n, p).max((n * p * k) as f64),
+            |data| task(data.job, Some(data)),
+        ),
+        None => call(py, run, (4 * n * k) as f64, |job| task(job, None)),
+    };
+    Ok(named(&request, cells?, Outcome::from))
+}
+
+/// Fuzzy c-means from these flat `centers`, in place. See [`CMeans::run`].
+#[pyfunction]
+pub fn cmeans(
+    py: Python,
+    input: Input,
+    mut centers: PyReadwriteArray1<f64>,
+    mut memberships: PyReadwriteArray1<f64>,
+    m: f64,
+    most: usize,
+    tolerance: f64,
+) -> PyResult<Option<usize>> {
+    let (centers, memberships) = (centers.as_slice_mut()?, memberships.as_slice_mut()?);
+    let cells = memberships.len();
+    input.call(
+        py,
+        Run::default(),
+        |_, p| (cells * (most.min(20) + 1)) as f64 * (3.0 + p as f64 / 8.0),
+        |data| {
+            let points = data.points()?;
+            ensure!(
+                centers.len() * points.n == cells * points.p,
+                "X has {} features, unlike the centres",
+                points.p
+            );
+            CMeans { job: data.job, points, centers, memberships, m }.run(most, tolerance)
+        },
+    )
+}

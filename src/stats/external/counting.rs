@@ -1,0 +1,157 @@
+//! Counts the rows of each pair of labels.
+
+use foldhash::HashMap;
+
+use crate::data::{Label, Labels, Weights, extent};
+use crate::ensure;
+use crate::error::Result;
+use crate::runtime::{Job, forced, join, memory, merge_ways, spans, ways};
+
+/// Labels in one block, which stays in the L2 cache between its two readings.
+const BLOCK: usize = 1 << 14;
+
+/// The true label, the predicted one and the weight of each pair that occurs, sorted.
+type Counted = Vec<(i64, i64, f64)>;
+
+pub fn count(job: &Job, truth: Labels, predicted: Labels, weights: Weights) -> Result<Counted> {
+    let counted = match (truth, predicted) {
+        _ if weights.0.is_some() || !forced::shortcut(true) => None,
+        (Labels::Narrow(a), Labels::Narrow(b)) => count_directly(job, a, b)?,
+        (Labels::Narrow(a), Labels::Wide(b)) => count_directly(job, a, b)?,
+        (Labels::Wide(a), Labels::Narrow(b)) => count_directly(job, a, b)?,
+        (Labels::Wide(a), Labels::Wide(b)) => count_directly(job, a, b)?,
+    };
+    counted.map_or_else(|| count_by_sorting(job, truth, predicted, weights), Ok)
+}
+
+/// Counts in a small dense table with one reading of memory, or `None` if the labels lie too
+/// far apart for one.
+fn count_directly<A: Label, B: Label>(
+    job: &Job,
+    truth: &[A],
+    predicted: &[B],
+) -> Result<Option<Counted>> {
+    let chunk = truth.len().div_ceil(16).max(4 * BLOCK);
+    let parts = job.map(spans(0..truth.len(), chunk), |span| {
+        let mut grid = Grid::default();
+        for block in spans(span.clone(), BLOCK) {
+            let (truth, predicted) = (&truth[block.clone()], &predicted[block]);
+            if !grid.cover([extent(truth), extent(predicted)], span.len())? {
+                return Ok(None);
+            }
+            grid.count(truth, predicted);
+        }
+        grid.flush();
+        Ok(Some(grid.cells))
+    })?;
+    let Some(mut cells) = parts.into_iter().collect::<Option<Vec<_>>>().map(|parts| parts.concat())
+    else {
+        return Ok(None);
+    };
+    cells.sort_by_key(|cell| (cell.0, cell.1));
+    cells.dedup_by(|cell, kept| {
+        let is_same = (cell.0, cell.1) == (kept.0, kept.1);
+        kept.2 += if is_same { cell.2 } else { 0.0 };
+        is_same
+    });
+    Ok(Some(cells))
+}
+
+/// A dense table that widens as it meets new labels.
+#[derive(Default)]
+struct Grid {
+    /// The lowest and the highest label of each side.
+    extents: Option<[(i64, i64); 2]>,
+    width: usize,
+    /// [`ways`] copies of the table.
+    counts: Vec<u32>,
+    ways: usize,
+    /// What was counted before it last widened.
+    cells: Counted,
+}
+
+impl Grid {
+    /// Widens to take in these extents, unless that is too large a table for so many `rows`.
+    fn cover(&mut self, extents: [(i64, i64); 2], rows: usize) -> Result<bool> {
+        let old = self.extents.unwrap_or(extents);
+        let wider =
+            [0, 1].map(|side| (old[side].0.min(extents[side].0), old[side].1.max(extents[side].1)));
+        let [height, width] =
+            wider.map(|(low, high)| high.abs_diff(low).saturating_add(1) as usize);
+        let size = height.saturating_mul(width);
+        if size <= 4 * rows && Some(wider) != self.extents {
+            memory::probe(size * 4 + size.min(rows) * 128, "the contingency table")?;
+            self.flush();
+            // Labelings that agree fill few of the cells, so it is the longer side that counts.
+            self.ways = if size <= rows { ways(height.max(width), rows) } else { 1 };
+            (self.extents, self.width, self.counts) =
+                (Some(wider), width, vec![0; size * self.ways]);
+        }
+        Ok(size <= 4 * rows)
+    }
+
+    fn count<A: Label, B: Label>(&mut self, truth: &[A], predicted: &[B]) {
+        let ([(top, _), (left, _)], mut places) = (self.extents.unwrap_or_default(), [0_u32; 256]);
+        let (width, ways, size) =
+            (self.width as u32, self.ways as u32, (self.counts.len() / self.ways) as u32);
+        for (truth, predicted) in truth.chunks(places.len()).zip(predicted.chunks(places.len())) {
+            vectorized!(_ => for (at, ((place, &a), &b)) in places.iter_mut().zip(truth).zip(predicted).enumerate() {
+                *place = (a.into() - top) as u32 * width + (b.into() - left) as u32 + (at as u32 & (ways - 1)) * size;
+            });
+            places[..truth.len()].iter().for_each(|&place| self.counts[place as usize] += 1);
+        }
+    }
+
+    fn flush(&mut self) {
+        let Some([(top, _), (left, _)]) = self.extents else { return };
+        for (row, line) in
+            (0..).zip(merge_ways(std::mem::take(&mut self.counts), self.ways).chunks(self.width))
+        {
+            for (first, counts) in (0..).step_by(16).zip(line.chunks(16)) {
+                if counts.iter().fold(0, |any, count| any | count) > 0 {
+                    let filled = (first..).zip(counts).filter(|cell| *cell.1 > 0);
+                    self.cells.extend(
+                        filled.map(|(column, &count)| (top + row, left + column, count.into())),
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn count_by_sorting(
+    job: &Job,
+    truth: Labels,
+    predicted: Labels,
+    weights: Weights,
+) -> Result<Counted> {
+    memory::probe(truth.len().saturating_mul(160), "the working memory")?;
+    let (rows, columns) = join(|| truth.encode(), || predicted.encode());
+    let (rows, columns) = (rows?, columns?);
+    let mut keys: Vec<u64> = rows
+        .codes
+        .iter()
+        .zip(&columns.codes)
+        .map(|(&row, &column)| u64::from(row) << 32 | u64::from(column))
+        .collect();
+    let mut totals: HashMap<u64, f64> = HashMap::default();
+    for (&key, weight) in keys.iter().zip(weights.0.unwrap_or_default()) {
+        ensure!(
+            weight.fract() == 0.0,
+            "external indices count rows, so sample_weight must be whole, not {weight}"
+        );
+        *totals.entry(key).or_default() += weight;
+    }
+    job.sort_by(&mut keys, u64::cmp)?;
+    let cell = |run: &[u64]| {
+        let count = if weights.0.is_some() { totals[&run[0]] } else { run.len() as f64 };
+        (rows.names[(run[0] >> 32) as usize], columns.names[run[0] as u32 as usize], count)
+    };
+    let cells: Counted =
+        keys.chunk_by(|a, b| a == b).map(cell).filter(|cell| cell.2 > 0.0).collect();
+    ensure!(
+        cells.iter().map(|cell| cell.2).sum::<f64>() <= 1e15,
+        "sample_weight must sum to at most 1e15"
+    );
+    Ok(cells)
+}

@@ -1,0 +1,5 @@
+//! Statistics of two labelings.
+
+pub mod contingency;
+pub mod counting;
+pub mod matching;

@@ -1,0 +1,4 @@
+//! Statistics of a tree of merges.
+
+pub mod cophenetic;
+pub mod merges;

@@ -1,0 +1,9 @@
+//! Statistics about the clusters' means.
+
+pub mod centers;
+pub mod density;
+pub mod frame;
+pub mod gaussians;
+pub mod moments;
+pub mod representatives;
+pub mod scatter;

@@ -1,0 +1,7 @@
+//! Statistics of all the pairs.
+
+pub mod concordance;
+pub mod extremes;
+pub mod pass;
+pub mod profile;
+pub mod values;

@@ -1,0 +1,5 @@
+//! Statistics of neighbours and density, for clusters of any shape.
+
+pub mod neighborhood;
+pub mod reachability;
+pub mod terrain;

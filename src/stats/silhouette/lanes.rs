@@ -1,0 +1,124 @@
+//! Silhouette sums by eight clusters at a time: along sorted features, or from sums of directions.
+
+use super::widths::width_from_sum;
+use crate::data::{Csr, Partition, Points, Row};
+use crate::distance::{Metric, Sparse};
+use crate::error::Result;
+use crate::runtime::math::sortable;
+use crate::runtime::simd::*;
+use crate::runtime::{Job, memory, spans, threads};
+
+/// Widths from `sums(clusters)`, which gives each row's sums for up to eight clusters, in lanes.
+fn by_lanes(
+    job: &Job,
+    partition: &Partition,
+    sums: impl Fn(std::ops::Range<usize>) -> Result<Vec<[f64; LANES]>> + Sync,
+) -> Result<Vec<f64>> {
+    // Each row's sum of distances to its own cluster, and its least mean distance to another.
+    let mut found = vec![(0.0, f64::INFINITY); partition.codes.len()];
+    for groups in spans(0..partition.k(), LANES).collect::<Vec<_>>().chunks(threads()) {
+        for (clusters, sums) in groups.iter().zip(job.map(groups.iter().cloned(), &sums)?) {
+            for (((own, nearest), sums), &code) in found.iter_mut().zip(sums).zip(&partition.codes)
+            {
+                for (cluster, sum) in clusters.clone().zip(sums) {
+                    if cluster == code as usize {
+                        *own = sum
+                    } else {
+                        *nearest = smaller(*nearest, sum / partition.sizes[cluster])
+                    }
+                }
+            }
+        }
+    }
+    let width = |(row, (own, nearest))| {
+        partition
+            .of(row)
+            .map_or(f64::NAN, |(cluster, _)| width_from_sum(partition.sizes[cluster], own, nearest))
+    };
+    Ok(found.into_iter().enumerate().map(width).collect())
+}
+
+/// The cosine on sparse rows: the similarities to a cluster add up to that with its rows' sum.
+pub fn by_directions(job: &Job, csr: Csr, partition: &Partition) -> Result<Vec<f64>> {
+    let (units, members) = (Sparse::new(csr, Metric::Cosine)?, partition.members());
+    by_lanes(job, partition, |clusters| {
+        let (mut totals, mut sizes) =
+            (memory::filled([0.0; LANES], csr.p, "the clusters' directions")?, [0.0; LANES]);
+        for (lane, cluster) in clusters.clone().enumerate() {
+            sizes[lane] = partition.sizes[cluster];
+            for &row in members.of(cluster) {
+                let ((features, values), weight) =
+                    (units.row(row), partition.weights.of(row as usize));
+                features
+                    .iter()
+                    .zip(values)
+                    .for_each(|(&f, value)| totals[f as usize][lane] += weight * value);
+            }
+        }
+        let mut sums = vec![[0.0; LANES]; csr.n()];
+        vectorized!(simd => for (row, out) in (0..).zip(&mut sums) {
+            let ((features, values), mut similarity) = (units.row(row), f64x8::splat(simd, 0.0));
+            for (&f, &value) in features.iter().zip(values) {
+                similarity = load(simd, &totals[f as usize]).mul_add(value, similarity);
+            }
+            // What is left of a cluster of copies is rounding.
+            let sums = load(simd, &sizes) - similarity;
+            store(sums.simd_gt(load(simd, &sizes) * 1e-13).select(sums, f64x8::splat(simd, 0.0)), out);
+            // A zero row is at distance 1 from every row but itself.
+            let own = (partition.codes[row as usize] as usize).wrapping_sub(clusters.start);
+            if own < LANES && values.iter().all(|&value| value == 0.0) {
+                out[own] -= 1.0;
+            }
+        });
+        Ok(sums)
+    })
+}
+
+/// Manhattan: along each sorted feature, a row's sum follows from the weight and sum below it.
+pub fn by_prefixes(job: &Job, points: &Points, partition: &Partition) -> Result<Vec<f64>> {
+    let members = partition.members();
+    memory::probe(points.n * (16 * points.p + 24 + 64 * threads()), "the sorted features")?;
+    let features = job.map(0..points.p, |f| {
+        let mut sorted: Vec<(f64, Row, u32)> = members
+            .rows
+            .iter()
+            .map(|&row| (points.value(row, f), row, partition.codes[row as usize]))
+            .collect();
+        sorted.sort_unstable_by_key(|item| sortable(item.0));
+        Ok(sorted)
+    })?;
+    by_lanes(job, partition, |clusters| {
+        let mut sums = vec![[0.0; LANES]; points.n];
+        for sorted in &features {
+            job.check()?;
+            vectorized!(simd => {
+                sweep(simd, sorted.iter(), clusters.start, partition, &mut sums);
+                sweep(simd, sorted.iter().rev(), clusters.start, partition, &mut sums);
+            });
+        }
+        Ok(sums)
+    })
+}
+
+/// Adds each row's distances to the rows passed before it. Only gaps are added, so nothing cancels.
+#[inline(always)]
+fn sweep<'a, S: Simd>(
+    simd: S,
+    sorted: impl Iterator<Item = &'a (f64, Row, u32)>,
+    first_cluster: usize,
+    partition: &Partition,
+    sums: &mut [[f64; LANES]],
+) {
+    let clusters = f64x8::from_fn(simd, |lane| (first_cluster + lane) as f64);
+    let (mut passed, mut behind, mut last) =
+        (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0), 0.0);
+    for &(value, row, cluster) in sorted {
+        behind = passed.mul_add((value - last).abs(), behind);
+        last = value;
+        let sums = &mut sums[row as usize];
+        store(load(simd, sums) + behind, sums);
+        passed = clusters
+            .simd_eq(f64::from(cluster))
+            .select(passed + partition.weights.of(row as usize), passed);
+    }
+}

@@ -1,0 +1,7 @@
+//! The ways to a silhouette.
+
+pub mod estimate;
+pub mod groups;
+pub mod lanes;
+pub mod refinement;
+pub mod widths;

@@ -1,0 +1,99 @@
+"""Inputs that span several blocks, panels and sheets, against the definitions."""
+
+import clusval_rs as cv
+import numpy as np
+import pytest
+from clusval_rs import _clusval_rs as core
+from plain import crisp, fuzzy, graphs, shape
+from scipy.spatial.distance import cdist
+from support import blobs, close, memberships_of
+
+WIDTHS = [1, 6, 7, 8, 9, 17, 41]
+
+
+def neighbor_data(kind):
+    p = {"narrow": 3, "single": 300}.get(kind, 12)
+    X, labels = blobs(700, p, 5, spread=40 if kind == "separated" else 0.5)
+    labels[::7] = labels[0]
+    if kind == "tied":
+        # A lattice, on which the last neighbour nearly always ties.
+        X = np.unique(np.round(X / 1.5), axis=0)
+    return X.astype(np.float32 if kind == "single" else float), labels[: len(X)]
+
+
+@pytest.mark.parametrize("kind", ["narrow", "overlapping", "separated", "tied", "single"])
+@pytest.mark.parametrize("count", [1, 25, 129])
+def test_neighbours(path, kind, count):
+    X, labels = neighbor_data(kind)
+    found = cv.score(X, labels, ["connectivity", "modularity"], n_neighbors=count)
+    assert found["connectivity"] == close(shape.connectivity(X, labels, count))
+    assert found["modularity"] == close(shape.modularity(X, labels, count))
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "cosine", "sqeuclidean"])
+def test_neighbours_prune_under_other_metrics(metric):
+    X, labels = blobs(900, 10, 6, spread=8)
+    X, labels = X / 50, labels + 6 * (X[:, 0] % 1 < 0.3)
+    expected = shape.connectivity(X, labels, metric=metric)
+    assert cv.score(X, labels, "connectivity", metric=metric)["connectivity"] == close(expected)
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_dense_gabriel_graph(kernel, whole):
+    X = np.random.default_rng(0).normal(size=(250, 24))
+    X = np.round(X) if whole else X
+    edges = cv.gabriel_graph(X).edges.tolist()
+    assert list(map(tuple, edges)) == graphs.gabriel(cdist(X, X, "sqeuclidean"))
+    assert len(edges) > 250**2 / 8
+
+
+def test_a_large_dense_gabriel_graph_is_the_same_without_the_table():
+    X = np.random.default_rng(0).normal(size=(2100, 11))
+    edges = cv.gabriel_graph(X).edges
+    core.force(route="plain")
+    assert np.array_equal(edges, cv.gabriel_graph(X).edges)
+
+
+@pytest.mark.parametrize("k", [2, 9, 200])
+@pytest.mark.parametrize("name", ["cs", "medoid_silhouette", "cvnn_compactness"])
+def test_passes_within_clusters(name, k):
+    X, labels = blobs(700, 11, k)
+    expected = getattr(crisp, name, getattr(shape, name, None))(X, labels)
+    assert cv.score(X, labels, name)[name] == close(expected)
+    assert cv.score(X, labels, [name, "mcclain_rao", "dunn"])[name] == close(expected)
+
+
+@pytest.mark.parametrize("p", WIDTHS)
+def test_scatter_matrices(kernel, p):
+    X, labels = blobs(2700, p, 3)
+    found = cv.score(X, labels, ["log_det_ratio", "scott_symons"])
+    assert found == close({name: getattr(crisp, name)(X, labels) for name in found})
+
+
+@pytest.mark.parametrize("p", WIDTHS)
+@pytest.mark.parametrize("k", [2, 7, 8, 17])
+def test_fuzzy_sums(kernel, p, k):
+    X, labels = blobs(1400, p, k)
+    U = memberships_of(X, labels)[0]
+    found = cv.score_fuzzy(X, U, ["xie_beni", "pbmf", "partition_density"], m=1.7, radius="auto")
+    assert found["xie_beni"] == close(fuzzy.xie_beni(X, U, m=1.7))
+    assert found["pbmf"] == close(fuzzy.pbmf(X, U, m=1.7))
+    assert found["partition_density"] == close(
+        fuzzy.partition_density(X, U, m=1.7, radius="auto"), abs=0
+    )
+
+
+@pytest.mark.parametrize("spread", [10, 1e3, 1e7])
+def test_the_fuzzy_objective_of_tight_clusters_does_not_cancel(spread):
+    X, labels = blobs(300, 3, 4, spread=spread)
+    U = np.eye(4)[labels]
+    assert cv.xie_beni_score(X, U) == close(fuzzy.xie_beni(X, U), rel=1e-11, abs=0)
+
+
+@pytest.mark.parametrize("p", WIDTHS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_every_layout_gives_the_same_bits(p, dtype):
+    X, labels = blobs(2301, p, 3)
+    X, names = X.astype(dtype), ["davies_bouldin", "scott_symons", "cdbw"]
+    for other in (np.asfortranarray(X), np.c_[X, X][:, :p], np.repeat(X, 2, axis=1)[:, ::2]):
+        assert cv.score(other, labels, names) == cv.score(X, labels, names)

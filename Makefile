@@ -7,7 +7,7 @@ export PATH := $(VENV)/bin:$(PATH)
 export VIRTUAL_ENV := $(VENV)
 export PYO3_PYTHON := $(VENV)/bin/python
 
-.PHONY: build demo test test-oldest test-sdist lint docs bench format
+.PHONY: build demo test test-oldest test-sdist lint docs bench bench-wide format
 
 $(VENV)/base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -57,6 +57,10 @@ test-sdist: $(VENV)/base
 # These two variables pin OpenBLAS to an old kernel, which would slow the peers.
 bench: build $(VENV)/group-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/run.py $(ARGS)
+
+# Every index and function on untuned inputs.
+bench-wide: build $(VENV)/group-bench
+	cd benches && env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python -m wide $(ARGS)
 
 docs: build $(VENV)/group-dev
 	$(VENV)/bin/python docs/make_indices.py

@@ -1,4 +1,4 @@
-"""The time of every crisp index at n and at 10n, beside its stated cost, and of "all" beside R.
+"""The growth of every call's time from n to 10n rows, and the time of "all" beside R.
 
 Give the path of an Rscript that has clusterCrit for the second part.
 """
@@ -12,38 +12,26 @@ import warnings
 import clusval_rs as cv
 import numpy as np
 from harness import blobs, seconds
+from wide.inputs import inputs
+from wide.timing import time_or_none
+from wide.works import LARGE, works
 
-#: The growth over a tenfold n that each cost allows, with room for outgrowing a cache.
-ALLOWED = {"n log n to n²": 150, "n²": 150, "n² log n": 250}
-
-
-def best_time(X, labels, names):
-    # A second labeling lets the relative indices have a value.
-    return (
-        min(
-            timeit.repeat(
-                lambda: cv.score_many(X, [labels, labels // 2], names), number=1, repeat=3
-            )
-        )
-        / 2
-    )
-
+#: For linear and for quadratic work: n, and the growth allowed, with room for outgrowing a cache.
+SIZES = {True: (20_000, 25), False: (800, 150)}
 
 warnings.simplefilter("ignore")
-print("| index | cost | n | at n | at 10n | growth |\n|---|---|---|---|---|---|")
-for entry in cv.catalog("crisp"):
-    n = 2000 if entry.cost in ALLOWED else 30_000
-    small, large = (best_time(*blobs(size, 16, overlap=True), entry.name) for size in (n, 10 * n))
-    verdict = " **too fast a growth**" * (large > small * ALLOWED.get(entry.cost, 20))
-    cells = [
-        entry.name,
-        entry.cost,
-        f"{n:,}",
-        seconds(small),
-        seconds(large),
-        f"{large / small:.0f}×{verdict}",
-    ]
-    print(f"| {' | '.join(cells)} |", flush=True)
+count = 0
+print("| work | input | at n/10 | at n | growth |\n|---|---|---|---|---|")
+for is_linear, (n, allowed) in SIZES.items():
+    chosen = [work for work in works() if (work.n == LARGE) == is_linear]
+    for small, large in zip(inputs(n, None), inputs(10 * n, None), strict=True):
+        for work in chosen if large.n == 10 * small.n and large.p < 100 else ():
+            before, after = (time_or_none(work.ours, d.prepared()) for d in (small, large))
+            count += bool(before and after)
+            if before and after and after > allowed * before:
+                cells = [work.name, large.name, seconds(before), seconds(after)]
+                print(f"| {' | '.join(cells)} | {after / before:.0f}× |", flush=True)
+print(f"\nThose are the rows, of {count}, that grew by more than is allowed.")
 
 for overlap in (False, True) if sys.argv[1:] else ():
     X, labels = blobs(5000, 16, overlap=overlap)

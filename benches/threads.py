@@ -48,9 +48,12 @@ def works():
     yield unlabelled(cv.minimum_spanning_tree, 40_000, 16)
     yield unlabelled(cv.relative_neighborhood_graph, 15_000, 8)
     yield unlabelled(cv.gabriel_graph, 500_000, 2)
-    X, labels = blobs(20_000, 16, overlap=True)
-    labelings = [(X[:, k % 16] * k).astype(int) % k for k in range(2, 22)]
-    yield "select, 20 labelings, 20,000 × 16", lambda n_jobs: cv.select(X, labelings, n_jobs=n_jobs)
+    rows, _ = blobs(20_000, 16, overlap=True)
+    labelings = [(rows[:, k % 16] * k).astype(int) % k for k in range(2, 22)]
+    yield (
+        "select, 20 labelings, 20,000 × 16",
+        lambda n_jobs: cv.select(rows, labelings, n_jobs=n_jobs),
+    )
     U = np.full((500_000, 10), 0.05)
     X, labels = blobs(len(U), 16)
     U[np.arange(len(U)), labels] = 0.55

@@ -5,7 +5,6 @@ Run it from benches/ as `python -m wide`. It prints each row as it goes, then th
 
 import argparse
 import re
-import timeit
 import warnings
 from functools import cache
 from itertools import groupby
@@ -14,12 +13,11 @@ from statistics import median
 from time import sleep
 from typing import NamedTuple
 
-import clusval_rs as cv
-import numpy as np
 from clusval_rs import _clusval_rs as core
 from harness import as_ratio, seconds
 
 from .inputs import inputs
+from .timing import least_time, time_or_none
 from .works import SIZES, works
 
 
@@ -37,45 +35,10 @@ class Row(NamedTuple):
         return f"| {' | '.join(cells)} | {self.share:.0%} |"
 
 
-def best_time(call, budget=0.03):
-    first = timeit.timeit(call, number=1)
-    if first > 0.3:
-        return first
-    loops = max(int(5e-4 / first), 1)
-    repeats = min(max(int(budget / first / loops), 3), 30)
-    return min(timeit.repeat(call, number=loops, repeat=repeats)) / loops
-
-
-def time_or_none(function, d, refusal):
-    try:
-        return best_time(lambda: function(d))
-    except refusal:
-        return None
-
-
-@cache
-def flops_per_second(dtype):
-    A = np.ones((2000, 2000), dtype)
-    return 2 * 2000**3 / best_time(lambda: A @ A, 1)
-
-
-@cache
-def time_to_read(size):
-    """BLAS's dot product, in whichever cache so many bytes fit."""
-    values = np.ones(size // 8)
-    return max(best_time(lambda: values @ values) - best_time(lambda: values[:1] @ values[:1]), 0)
-
-
-def least_time(work, d):
-    size = sum(np.asarray(array).nbytes for array in work.reads(d))
-    return max(time_to_read(size), work.flops(d) / flops_per_second(np.asarray(d.X).dtype))
-
-
 def rows(chosen, d):
     """All of ours go first, since the rivals' threads spin for a while after they return."""
-    _ = d.memberships, d.tree, d.other_labels, d.labelings  # Made now, so as not to be timed.
     sleep(0.3)
-    ours = [time_or_none(work.ours, d, cv.UndefinedIndexError) for work in chosen]
+    ours = [time_or_none(work.ours, d) for work in chosen]
     time_of = cache(lambda rival: time_or_none(rival, d, Exception))
     for work, own in zip(chosen, ours, strict=True):
         times = {
@@ -101,16 +64,21 @@ def main():
     for n in SIZES:
         chosen = [work for work in works() if work.n == n and re.search(arguments.match, work.name)]
         for d in inputs(int(n * arguments.scale), arguments.data):
-            for row in rows(chosen, d) if chosen and re.search(arguments.input, d.name) else ():
+            for row in (
+                rows(chosen, d.prepared()) if chosen and re.search(arguments.input, d.name) else ()
+            ):
                 print(row, flush=True)
                 found.append(row)
     print(f"\n### The worst input of each work\n\n{header}")
     by_work = groupby(sorted(found), lambda row: row.work)
     worst = [min(rows, key=lambda row: row.ratio) for _, rows in by_work]
     print(*sorted(worst, key=lambda row: row.ratio), sep="\n")
-    slow = sum(row.ratio < 2 and row.share < 0.7 for row in found)
-    middle = as_ratio(median(row.ratio for row in found))
-    print(f"\n{len(found)} rows. The median is {middle}, and {slow} are under 2×.")
+    print("\n| fastest rival | rows | median | under 2× | under 1× |\n" + "|---" * 5 + "|")
+    for rival in [*sorted({row.rival for row in found}), "any"]:
+        beside = [row for row in found if rival in (row.rival, "any")]
+        slow = [sum(row.ratio < bar and row.share < 0.7 for row in beside) for bar in (2, 1)]
+        middle = as_ratio(median(row.ratio for row in beside))
+        print(f"| {rival} | {len(beside)} | {middle} | {slow[0]} | {slow[1]} |")
 
 
 if __name__ == "__main__":

@@ -25,6 +25,11 @@ class Input:
         self.codes = np.unique(self.labels, return_inverse=True)[1]
         self.k = self.codes.max() + 1
 
+    def prepared(self):
+        """Makes what some calls need, so that it is not timed."""
+        _ = self.other_labels, self.labelings, self.memberships, self.tree
+        return self
+
     @cached_property
     def other_labels(self):
         other = disturbed(np.asarray(self.labels))

@@ -36,6 +36,15 @@ impl Labels<'_> {
         self.len() == 0
     }
 
+    /// A quick upper bound on the number of clusters.
+    pub fn most_clusters(&self) -> usize {
+        let (low, high) = match self {
+            Self::Narrow(labels) => extent(labels),
+            Self::Wide(labels) => extent(labels),
+        };
+        high.abs_diff(low).saturating_add(1).min(self.len() as u64) as usize
+    }
+
     pub fn encode(&self) -> Result<Encoded> {
         match self {
             Self::Narrow(labels) => encode(labels),

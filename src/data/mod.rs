@@ -2,10 +2,12 @@
 
 mod dissimilarities;
 mod labels;
+mod layouts;
 mod linkage;
 mod memberships;
 mod partition;
 mod points;
+mod ranks;
 mod sparse;
 
 pub use dissimilarities::Dissimilarities;

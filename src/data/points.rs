@@ -1,16 +1,14 @@
 //! The n × p table of coordinates, read where it lies.
 
-use std::cmp::Ordering;
 use std::ops::{Range, RangeInclusive};
 
 use ndarray::{ArrayBase, ArrayView2, Ix2, ViewRepr};
 
-use super::{Csr, MAX_ROWS, Real, Row, spell};
+use super::layouts::{copy_rows, widen};
+use super::{Csr, MAX_ROWS, Row, spell};
 use crate::ensure;
 use crate::error::Result;
-use crate::runtime::math::sortable;
-use crate::runtime::memory::prefetch;
-use crate::runtime::simd::*;
+use crate::runtime::simd::LANES;
 use crate::runtime::{Job, Lazy, spans};
 
 /// Where the largest magnitude may lie: within it, fourth powers are ordinary doubles.
@@ -97,28 +95,6 @@ impl<'a> Points<'a> {
                 .for_each(|(&row, out)| csr.expand(row as usize..row as usize + 1, out)),
         }
         &mut buffer[..len]
-    }
-
-    /// Each row's place in the lexicographic order, which breaks ties whatever the rows' order.
-    pub fn ranks(&self, job: &Job) -> Result<Vec<u32>> {
-        match self.values {
-            Values::Single(view) => {
-                ranks(job, self.n, |i| view[[i, 0]].into(), |i, j| compare(view, i, j))
-            }
-            Values::Double(view) => {
-                ranks(job, self.n, |i| view[[i, 0]], |i, j| compare(view, i, j))
-            }
-            Values::Sparse(csr) => ranks(
-                job,
-                self.n,
-                |_| 0.0,
-                |i, j| {
-                    csr.pairs(i, j, csr.values)
-                        .find(|(a, b)| a != b)
-                        .and_then(|(a, b)| a.partial_cmp(&b))
-                },
-            ),
-        }
     }
 
     /// How many rows to [`Self::read`] at a time.
@@ -224,79 +200,4 @@ impl<'a> Points<'a> {
         }
         Ok(largest)
     }
-}
-
-/// Writes consecutive rows, and maybe a vector more.
-fn widen<T: Real>(view: ArrayView2<T>, rows: Range<usize>, out: &mut [f64]) {
-    let (n, p) = view.dim();
-    if let Some(all) = view.to_slice() {
-        return vectorized!(_ => for (out, &value) in out.iter_mut().zip(&all[rows.start * p..rows.end * p]) {
-            *out = value.into();
-        });
-    }
-    let Some(all) = view.reversed_axes().to_slice() else { return copy_rows(view, rows, out) };
-    // Frames are column-major. The last features go first, since they spill into the next row.
-    vectorized!(simd => for first in (0..p).step_by(LANES).rev() {
-        for strip in spans(rows.clone(), LANES) {
-            let mut columns = [f64x8::splat(simd, 0.0); LANES];
-            for (f, column) in (first..).zip(&mut columns) {
-                *column = padded(simd, &all[f.min(p - 1) * n + strip.start..]);
-            }
-            for (row, values) in strip.zip(transposed(columns)) {
-                store(values, &mut out[(row - rows.start) * p + first..]);
-            }
-        }
-    });
-}
-
-/// Writes any rows, and maybe a vector more.
-fn copy_rows<T: Real>(
-    view: ArrayView2<T>,
-    rows: impl Iterator<Item = usize> + Clone,
-    out: &mut [f64],
-) {
-    let p = view.ncols();
-    if let Some(all) = view.to_slice() {
-        if all.len() > 1 << 18 {
-            rows.clone().for_each(|row| prefetch(&all[row * p..][..p]));
-        }
-        return vectorized!(simd => for (at, row) in rows.enumerate() {
-            for first in (0..p).step_by(LANES) {
-                store(padded(simd, &all[row * p + first..]), &mut out[at * p + first..]);
-            }
-        });
-    }
-    vectorized!(_ => for (row, out) in rows.zip(out.chunks_exact_mut(p)) {
-        match view.row(row).to_slice() {
-            Some(values) => out.iter_mut().zip(values).for_each(|(out, &value)| *out = value.into()),
-            None => out.iter_mut().enumerate().for_each(|(f, out)| *out = view[[row, f]].into()),
-        }
-    });
-}
-
-fn compare<T: Real>(view: ArrayView2<T>, i: usize, j: usize) -> Option<Ordering> {
-    let mut pairs = (0..view.ncols()).map(|f| (view[[i, f]].into(), view[[j, f]].into()));
-    pairs.find(|(a, b)| a != b).and_then(|(a, b): (f64, f64)| a.partial_cmp(&b))
-}
-
-fn ranks(
-    job: &Job,
-    n: usize,
-    first: impl Fn(usize) -> f64,
-    compare: impl Fn(usize, usize) -> Option<Ordering> + Sync,
-) -> Result<Vec<u32>> {
-    // Whole numbers sort quickest. The first feature's leading bits settle most places.
-    let mask = n.next_power_of_two() as i64 - 1;
-    let mut order: Vec<i64> =
-        (0..n).map(|row| sortable(first(row) + 0.0) & !mask | row as i64).collect();
-    job.sort_by(&mut order, i64::cmp)?;
-    let whole = |a: &i64, b: &i64| {
-        compare((a & mask) as usize, (b & mask) as usize).unwrap_or(Ordering::Equal).then(a.cmp(b))
-    };
-    for tied in order.chunk_by_mut(|a, b| a & !mask == b & !mask).filter(|run| run.len() > 1) {
-        job.sort_by(tied, whole)?;
-    }
-    let mut ranks = vec![0; n];
-    (0..).zip(order).for_each(|(rank, key)| ranks[(key & mask) as usize] = rank);
-    Ok(ranks)
 }

@@ -210,10 +210,8 @@ impl Space for Dense<'_> {
         debug_assert!(self.metric.term() == Term::Square);
         let p = self.p;
         vectorized!(simd => with_rows!(self, values => {
-            sum_rows(simd, p, &mut out[..others.len()], #[inline(always)] |at, first| {
-                let gaps = padded(simd, &values[others[at] as usize * p + first..]) - padded(simd, &values[row as usize * p + first..]);
-                gaps * gaps
-            });
+            let from = |row: Row| &values[row as usize * p..];
+            squared_distances(simd, p, &mut out[..others.len()], #[inline(always)] |at| (from(others[at]), from(row)));
         }));
     }
 

@@ -3,6 +3,7 @@
 use aligned_vec::{AVec, avec};
 use fearless_simd::dispatch;
 
+use super::roots::root;
 use super::{STRIP, stride};
 use crate::data::Real;
 use crate::runtime::math::power;
@@ -60,15 +61,7 @@ impl Term {
     pub fn total<T: Real>(self, a: &[T], b: &[T], p: usize) -> f64 {
         let term = self;
         vectorized!(simd => specialized!(term => {
-            let (zero, whole) = (f64x8::splat(simd, 0.0), p - p % LANES);
-            let mut totals = zero;
-            for (a, b) in a[..whole].as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
-                totals = term.add(totals, padded(simd, a), padded(simd, b));
-            }
-            if whole < p {
-                let is_real = lane_numbers(simd).simd_lt((p - whole) as f64);
-                totals = is_real.select(term.add(totals, padded(simd, &a[whole..]), padded(simd, &b[whole..])), totals);
-            }
+            let totals = partial_sums(simd, p, a, b, #[inline(always)] |totals, a, b| term.add(totals, a, b));
             match term {
                 Term::Largest => totals.reduce_max(),
                 _ => totals.to_array().iter().sum(),
@@ -273,6 +266,8 @@ impl Widen for f64 {
     #[inline(always)]
     fn store<S: Simd>(squares: S::f64s, products: Products<f64>, slot: usize, out: &mut [f64]) {
         debug_assert!(products.scale == 1.0);
+        // Narrower multipliers have no time to spare from the products.
+        let slot = if S::f64s::LEN == LANES { slot } else { 0 };
         if products.root { root::<S>(squares.max(0.0), slot) } else { squares }.store_slice(out);
     }
 }
@@ -303,42 +298,4 @@ impl<S: Simd, E: Widen> Kernel<S, E> for Products<'_, E> {
     fn finish(self, total: E::Native<S>, slot: usize, out: &mut [f64]) {
         E::store::<S>(total, self, slot, out);
     }
-}
-
-/// Square roots. The divider is the bottleneck in few dimensions, so under AVX-512 it gets one
-/// slot in three, and the others refine an estimate on the multipliers meanwhile.
-#[inline(always)]
-fn root<S: Simd>(squares: S::f64s, slot: usize) -> S::f64s {
-    #[cfg(target_arch = "x86_64")]
-    if let (Level::Avx512(avx512), 1..) = (squares.token().level(), slot) {
-        fearless_simd::kernel!(
-            #[inline(always)]
-            fn estimate(
-                avx512: Avx512,
-                x: f64x8<fearless_simd::Avx512>,
-            ) -> f64x8<fearless_simd::Avx512> {
-                std::arch::x86_64::_mm512_rsqrt14_pd(x.into()).simd_into(avx512)
-            }
-        );
-        let x = load(avx512, squares.as_slice());
-        let inverse = estimate(avx512, x.max(f64::MIN_POSITIVE));
-        let rough = x * inverse;
-        // √x = rough / √(1 − e), and e < 2⁻¹³, so three terms of the series reach full precision.
-        let e = (-rough).mul_add(inverse, 1.0);
-        let roots = (rough * e).mul_add(e.mul_add(e.mul_add(0.3125, 0.375), 0.5), rough);
-        return SimdBase::from_slice(squares.token(), roots.as_slice());
-    }
-    #[cfg(target_arch = "x86_64")]
-    if let (Level::Avx2(_), 1..) = (squares.token().level(), slot) {
-        // Halving the exponent's bits gives 1/√x to 4%, and a step of Newton's to e < 2⁻⁸.
-        let halved = squares.to_bits() >> 1;
-        let guess = S::f64s::from_bits(!halved + 0x5FE6_EB50_C7B5_37AA);
-        let inverse = guess * (squares * guess).mul_add(guess * -0.5, 1.5);
-        let rough = squares * inverse;
-        let e = (-rough).mul_add(inverse, 1.0);
-        let series = e.mul_add(63.0 / 256.0, 35.0 / 128.0).mul_add(e, 0.3125).mul_add(e, 0.375);
-        return (rough * e).mul_add(series.mul_add(e, 0.5), rough);
-    }
-    let _ = slot;
-    squares.sqrt()
 }

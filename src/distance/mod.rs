@@ -8,6 +8,7 @@ pub mod kernels;
 mod metric;
 mod panel;
 mod precomputed;
+mod roots;
 mod sparse;
 
 pub use dataset::{Dataset, Source};

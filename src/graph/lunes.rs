@@ -42,17 +42,15 @@ fn batches(witnesses: &mut [Other]) -> Vec<(usize, f64)> {
 
 pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
     let neighbors = Neighbors::of_all(job, tree, &tree.rows, NEIGHBORS)?;
-    // A table that outgrows the cache costs more than a narrower one.
-    let width = if tree.len() > 30_000 { 16 } else { WIDTH };
     // Each task refills one table: fresh memory for every few rows would cost more than filling it.
     let found = job.map(
         spans(0..tree.len(), (tree.len() / 128).next_multiple_of(WIDTH).max(WIDTH)),
         |task| {
-            let len = tree.len().next_multiple_of(STRIP) * width;
+            let len = tree.len().next_multiple_of(STRIP) * WIDTH;
             let values = memory::filled(0.0, len, "a table of distances")?;
             let (mut table, mut edges) =
                 (Table { job, tree, rule, values, stride: WIDTH }, Vec::new());
-            for span in spans(task, width) {
+            for span in spans(task, WIDTH) {
                 table.fill(&tree.rows[span.clone()])?;
                 table.collect(span, &neighbors, &mut edges)?;
             }

@@ -27,10 +27,9 @@ pub(super) fn edges(job: &Job, rows: &[Row], rule: &Rule) -> Result<Vec<Edge>> {
         rows,
         lines: blocks.iter().flat_map(|block| block.1.chunks(width)).collect(),
     };
-    memory::concat(
-        job.map(spans(0..n, LANES), |span| vectorized!(simd => table.edges_from(simd, job, span)))?,
-        "the graph's edges",
-    )
+    let tasks = spans(0..n, (n / 512).clamp(1, 8) * LANES);
+    let found = job.map(tasks, |span| vectorized!(simd => table.edges_from(simd, job, span)))?;
+    memory::concat(found, "the graph's edges")
 }
 
 /// Fills the lines of the table. A row is infinitely far from itself, and so never its own witness.
@@ -85,28 +84,28 @@ impl Table<'_> {
     /// The edges from some positions to later ones. They share each reading of the far end's line.
     #[inline(always)]
     fn edges_from<S: Simd>(&self, simd: S, job: &Job, span: Range<usize>) -> Result<Vec<Edge>> {
-        let (rule, mut edges, mut scouts) = (self.rule, Vec::new(), [[(0.0, 0); SCOUTS]; LANES]);
-        for (own, scouts) in span.clone().zip(&mut scouts) {
-            *scouts = self.scouts(simd, own);
+        let (mut edges, mut scouts) = (Vec::new(), Vec::with_capacity(span.len()));
+        for own in span.clone() {
+            scouts.push(self.scouts(simd, own));
         }
         for group in spans(span.start..self.rows.len(), LANES) {
             job.check()?;
-            let mut open = 0;
-            for (r, (own, scouts)) in span.clone().zip(&scouts).enumerate() {
-                open |= (self.unblocked(simd, own, scouts, group.start / LANES)
-                    & ((1 << group.len()) - 1))
-                    << (r * LANES);
-            }
-            let sure = if rule.gabriel && open.count_ones() > 24 {
-                self.surely_edges(simd, &span, &group)
-            } else {
-                0
-            };
-            for pair in set_bits(open) {
-                let (own, other) = (span.start + pair / LANES, group.start + pair % LANES);
-                if own < other && (sure >> pair & 1 == 1 || self.is_edge(simd, own, other)) {
-                    let (a, b) = (self.rows[own], self.rows[other]);
-                    rule.accept(a, b, rule.space.distance(a, b), &mut edges)?;
+            for (strip, scouts) in
+                spans(span.start..span.end.min(group.end), LANES).zip(scouts.chunks(LANES))
+            {
+                let mut open = 0;
+                for (r, (own, scouts)) in strip.clone().zip(scouts).enumerate() {
+                    let unblocked = self.unblocked(simd, own, scouts, group.start / LANES);
+                    open |= (unblocked & ((1 << group.len()) - 1)) << (r * LANES);
+                }
+                let is_dense = self.rule.gabriel && open.count_ones() > 24;
+                let sure = if is_dense { self.surely_edges(simd, &strip, &group) } else { 0 };
+                for pair in set_bits(open) {
+                    let (own, other) = (strip.start + pair / LANES, group.start + pair % LANES);
+                    if own < other && (sure >> pair & 1 == 1 || self.is_edge(simd, own, other)) {
+                        let (a, b) = (self.rows[own], self.rows[other]);
+                        self.rule.accept(a, b, self.rule.space.distance(a, b), &mut edges)?;
+                    }
                 }
             }
         }

@@ -3,6 +3,7 @@
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
 use super::{crisp, external, fuzzy, hierarchy};
+use crate::data::Labels;
 use crate::ensure;
 use crate::error::{Error, Result};
 use crate::stats::{Clustering, Contingency, Diameter, Fuzzy, Merge, Needs, Options};
@@ -208,6 +209,14 @@ impl Request {
 
     pub fn work(&self, n: usize, p: usize) -> f64 {
         self.entries.iter().map(|entry| entry.cost.work(n, p)).sum()
+    }
+
+    /// The same for one labeling. On few rows, the pairs of its clusters can be most of the work.
+    pub fn work_on(&self, labels: &Labels, p: usize) -> f64 {
+        let has_gaps =
+            labels.len() < 1 << 16 && self.entries.iter().any(|entry| entry.cost == Cost::Gaps);
+        let k = if has_gaps { labels.most_clusters() as f64 } else { 0.0 };
+        self.work(labels.len(), p) + k * k * (1.0 + p as f64 / 8.0)
     }
 }
 

@@ -173,12 +173,13 @@ impl Summary {
     }
 
     /// A batch's part of the second pass. Its labels are this summary's clusters, or −1 for none.
+    /// `extras` ask for the overall spread, and for the densities.
     fn look(
         &self,
         py: Python,
         input: Input,
         labels: LabelArray,
-        with_densities: bool,
+        extras: (bool, bool),
         keywords: Keywords,
         run: Run,
     ) -> PyResult<LookState> {
@@ -190,7 +191,7 @@ impl Summary {
                 let partition = c.partition.within(&self.0.moments.sizes)?;
                 self.0.look(
                     &Clustering::new(c.job, Some(c.data()?), partition, c.options, c.shared),
-                    with_densities,
+                    extras,
                 )
             },
         )?;

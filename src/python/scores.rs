@@ -27,7 +27,7 @@ pub fn score(
 ) -> PyResult<Named<Vec<Outcome>>> {
     let request = Request::new(Kind::Crisp, names.as_deref(), strict)?;
     let labels = labelings.iter().map(LabelArray::view).collect::<PyResult<Vec<_>>>()?;
-    let work = |n, p| request.work(n, p) * labels.len() as f64;
+    let work = |_, p| labels.iter().map(|labels| request.work_on(labels, p)).sum();
     let cells =
         keywords.call(py, (&input, &labels, run), work, |labelings| labelings.score(&request))?;
     Ok(named(&request, cells, |cells| cells.into_iter().map(Outcome::from).collect()))
@@ -46,7 +46,8 @@ pub fn score_one(
     let task = |labelings: &Labelings| {
         labelings.score(&request)?.swap_remove(0).swap_remove(0).map_err(Error::Undefined)
     };
-    keywords.call(py, (&input, &[labels.view()?], run), |n, p| request.work(n, p), task)
+    let labels = labels.view()?;
+    keywords.call(py, (&input, &[labels], run), |_, p| request.work_on(&labels, p), task)
 }
 
 #[pyfunction]

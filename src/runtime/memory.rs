@@ -52,3 +52,14 @@ pub fn prefetch<T>(values: &[T]) {
     }
     prefetch_index(values, values.len().saturating_sub(1));
 }
+
+/// Starts to bring in `len` values that a pass will reach a little after those at `start`. A loop
+/// that does much for each value otherwise reads memory at half its speed.
+#[inline(always)]
+pub fn read_ahead<T>(values: &[T], start: usize, len: usize) {
+    let mut at = 0;
+    while at < len {
+        prefetch_index(values, start + at + 4096 / size_of::<T>());
+        at += 64 / size_of::<T>();
+    }
+}

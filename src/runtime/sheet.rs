@@ -55,6 +55,10 @@ impl Sheet {
         &self.values[panel * self.stride..][..self.rows]
     }
 
+    pub fn column(&self, column: usize) -> impl Iterator<Item = f64> + Clone {
+        self.panel(column / LANES).iter().map(move |values| values.0[column % LANES])
+    }
+
     #[inline(always)]
     pub fn get(&self, row: usize, column: usize) -> f64 {
         self.values[column / LANES * self.stride + row].0[column % LANES]
@@ -79,12 +83,50 @@ impl Sheet {
         }
     }
 
-    /// Becomes `other`, with each row times a factor.
+    /// Becomes `rows` long, each the difference of a pair, as in [`partial_sums`].
     #[inline(always)]
-    pub fn scale(&mut self, other: &Self, factor: impl Fn(usize) -> f64) {
-        vectorized!(simd => self.fill(simd, other.rows, #[inline(always)] |row, first| {
-            load(simd, &other.panel(first / LANES)[row].0) * factor(row)
-        }));
+    pub fn fill_differences<'a, S: Simd>(
+        &mut self,
+        simd: S,
+        rows: usize,
+        pair: impl Fn(usize) -> (&'a [f64], &'a [f64]),
+    ) {
+        self.rows = rows;
+        let (stride, last, values) = (self.stride, self.panels() - 1, &mut self.values[..]);
+        let is_real = lane_numbers(simd).simd_lt((self.p - last * LANES) as f64);
+        for row in 0..rows {
+            let (a, b) = pair(row);
+            let ((a, a_rest), (b, b_rest)) = (a.split_at(last * LANES), b.split_at(last * LANES));
+            for (panel, (a, b)) in
+                a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0).enumerate()
+            {
+                store(load(simd, a) - load(simd, b), &mut values[panel * stride + row].0);
+            }
+            let rest = is_real
+                .select(padded(simd, a_rest) - padded(simd, b_rest), f64x8::splat(simd, 0.0));
+            store(rest, &mut values[last * stride + row].0);
+        }
+    }
+
+    /// Becomes `other`, with each row less a centre.
+    pub fn center(&mut self, other: &Self, center: &[f64]) {
+        self.rows = other.rows;
+        vectorized!(simd => for (panel, out) in self.values.chunks_exact_mut(self.stride).enumerate() {
+            let center = padded(simd, &center[panel * LANES..]);
+            for (out, values) in out.iter_mut().zip(other.panel(panel)) {
+                store(load(simd, &values.0) - center, &mut out.0);
+            }
+        });
+    }
+
+    /// Becomes `other`, with each row times a factor.
+    pub fn scale(&mut self, other: &Self, factors: impl Iterator<Item = f64> + Clone) {
+        self.rows = other.rows;
+        vectorized!(simd => for (panel, out) in self.values.chunks_exact_mut(self.stride).enumerate() {
+            for ((out, values), factor) in out.iter_mut().zip(other.panel(panel)).zip(factors.clone()) {
+                store(load(simd, &values.0) * factor, &mut out.0);
+            }
+        });
     }
 
     /// Adds aᵀb. If that is `symmetric`, entries above the diagonal may be left out.

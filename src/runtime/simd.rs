@@ -97,28 +97,81 @@ pub fn sum_each<S: Simd>(vectors: [f64x8<S>; LANES]) -> f64x8<S> {
     )
 }
 
-/// Writes each row's sum of `p` terms. `terms(row, column)` gives eight from that column on, and
-/// anything past the last, so a short row costs one load that runs on into the next.
+/// Folds `term(sums, a, b)` over the first `p` values of two rows, lane by lane. Their slices should
+/// run on past that, so that the last vector is one load.
 #[inline(always)]
-pub fn sum_rows<S: Simd>(
+pub fn partial_sums<S: Simd, T: Copy + Into<f64>>(
+    simd: S,
+    p: usize,
+    a: &[T],
+    b: &[T],
+    term: impl Fn(f64x8<S>, f64x8<S>, f64x8<S>) -> f64x8<S>,
+) -> f64x8<S> {
+    let (mut sums, whole) = (f64x8::splat(simd, 0.0), p - p % LANES);
+    let ((a, a_rest), (b, b_rest)) = (a.split_at(whole), b.split_at(whole));
+    for (a, b) in a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
+        sums = term(sums, padded(simd, a), padded(simd, b));
+    }
+    if whole < p {
+        let is_real = lane_numbers(simd).simd_lt(f64::from((p % LANES) as u32));
+        sums = is_real.select(term(sums, padded(simd, a_rest), padded(simd, b_rest)), sums);
+    }
+    sums
+}
+
+/// Writes Σ `term` for each of some pairs of rows, as in [`partial_sums`].
+#[inline(always)]
+pub fn sum_rows<'a, S: Simd, T: Copy + Into<f64> + 'a>(
     simd: S,
     p: usize,
     out: &mut [f64],
-    terms: impl Fn(usize, usize) -> f64x8<S>,
+    pair: impl Fn(usize) -> (&'a [T], &'a [T]),
+    term: impl Fn(f64x8<S>, f64x8<S>, f64x8<S>) -> f64x8<S> + Copy,
 ) {
-    let (zero, last) = (f64x8::splat(simd, 0.0), (p - 1) / LANES * LANES);
-    let is_real = lane_numbers(simd).simd_lt((p - last) as f64);
+    let mut sums = [f64x8::splat(simd, 0.0); LANES];
     for (top, out) in (0..).step_by(LANES).zip(out.chunks_mut(LANES)) {
-        let (mut sums, bottom) = ([zero; LANES], top + out.len() - 1);
-        for first in (0..last).step_by(LANES) {
-            for (r, sums) in sums.iter_mut().enumerate() {
-                *sums += terms(bottom.min(top + r), first);
-            }
-        }
-        for (r, sums) in sums.iter_mut().enumerate() {
-            *sums += is_real.select(terms(bottom.min(top + r), last), zero);
+        for (row, sums) in (top..top + out.len()).zip(&mut sums) {
+            let (a, b) = pair(row);
+            *sums = if p < LANES {
+                partial_sums(simd, p % LANES, a, b, term)
+            } else {
+                partial_sums(simd, p, a, b, term)
+            };
         }
         store_some(sum_each(sums), out);
+    }
+}
+
+/// Writes the squared distance between each of some pairs of rows, as in [`partial_sums`].
+#[inline(always)]
+pub fn squared_distances<'a, S: Simd, T: Copy + Into<f64> + 'a>(
+    simd: S,
+    p: usize,
+    out: &mut [f64],
+    pair: impl Fn(usize) -> (&'a [T], &'a [T]),
+) {
+    #[inline(always)]
+    fn short<'a, T: Copy + Into<f64> + 'a, const P: usize>(
+        out: &mut [f64],
+        pair: impl Fn(usize) -> (&'a [T], &'a [T]),
+    ) {
+        for (row, out) in out.iter_mut().enumerate() {
+            let (a, b) = pair(row);
+            *out = a[..P].iter().zip(&b[..P]).map(|(&a, &b)| (a.into() - b.into()).powi(2)).sum();
+        }
+    }
+    match p {
+        1 => short::<T, 1>(out, pair),
+        2 => short::<T, 2>(out, pair),
+        3 => short::<T, 3>(out, pair),
+        _ => sum_rows(
+            simd,
+            p,
+            out,
+            pair,
+            #[inline(always)]
+            |sums, a, b| sums + (a - b) * (a - b),
+        ),
     }
 }
 

@@ -205,6 +205,12 @@ impl<'a, 'd> Clustering<'a, 'd> {
         if q == 1.0 {
             return Ok(self.spreads()?.to_vec());
         }
+        if q == 2.0 {
+            let moments = self.moments()?;
+            return Ok((0..self.k())
+                .map(|c| (moments.cluster_ss(c) / moments.sizes[c]).sqrt())
+                .collect());
+        }
         // Relative to the largest radius, so that no power overflows.
         let (radii, codes, mut largest) =
             (self.radii()?, &self.partition.codes, vec![f64::MIN_POSITIVE; self.k()]);

@@ -75,7 +75,11 @@ impl Summary {
     }
 
     /// `batch` must have this summary's clusters and sizes: a mean over them is then its part.
-    pub fn look(&self, batch: &Clustering, with_densities: bool) -> Result<SecondLook> {
+    pub fn look(
+        &self,
+        batch: &Clustering,
+        (with_overall, with_densities): (bool, bool),
+    ) -> Result<SecondLook> {
         let (data, mut look) = (batch.data()?, SecondLook::default());
         let (points, moments) = (data.points()?, &self.moments);
         ensure!(
@@ -89,7 +93,10 @@ impl Summary {
             return Ok(look);
         }
         batch.cache.moments.set(moments.clone());
-        (look.spreads, look.overall_spread) = (batch.spreads()?.to_vec(), batch.overall_spread()?);
+        look.spreads = batch.spreads()?.to_vec();
+        if with_overall {
+            look.overall_spread = batch.overall_spread()?;
+        }
         if with_densities {
             look.densities = batch.densities()?.clone();
         }

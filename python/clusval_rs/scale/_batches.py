@@ -55,7 +55,10 @@ class TwoPasses:
             )
         entries = [find_entry(name, "crisp") for name in self.wanted or ()] or catalog("crisp")
         self.covariance = any(entry.family == "determinants" for entry in entries)
-        self.densities = any(entry.name.startswith("s_dbw") for entry in entries)
+        self._extras = (
+            any(entry.name == "pbm" for entry in entries),
+            any(entry.name.startswith("s_dbw") for entry in entries),
+        )
         # A trial on a few rows tells which indices each pass can give, and refuses the others.
         trial = [[0.0, 1, 3], [1, 0, 5], [7, 2, 1], [9, 4, 1]], [0, 0, 1, 1]
         summary = self.summarize(*trial)
@@ -84,7 +87,7 @@ class TwoPasses:
         places |= {label: at for at, label in enumerate(summary.labels)}
         clusters = np.array([places.get(label, -2) for label in found], np.int32).take(inverse)
         data, keywords = as_input(X, self.metric), as_keywords("drop", sample_weight)
-        return summary._core.look(data, clusters, self.densities, keywords, summary._run)
+        return summary._core.look(data, clusters, self._extras, keywords, summary._run)
 
     def add(self, looks: Iterable[Any]) -> Any:
         """One look that stands for them all."""

@@ -26,18 +26,23 @@ impl Fuzzy<'_, '_> {
             let start = |len| {
                 Ok((
                     (0..=self.k()).map(|_| zeros(p)).collect::<Result<_>>()?,
-                    [Sheet::zeros(len, p)?, Sheet::zeros(len, p)?],
+                    [Sheet::zeros(len, p)?, Sheet::zeros(len, p)?, Sheet::zeros(len, p)?],
                 ))
             };
-            let sums = pages.fold(Sheet::DEPTH, start, |scatters, [offsets, weighted], page| {
-                for (cluster, scatter) in scatters.iter_mut().enumerate() {
-                    self.job.check()?;
-                    page.center(centers.of(cluster), offsets);
-                    weighted.scale(offsets, |row| page.powers.get(row, cluster));
-                    scatter.add_product(weighted, offsets, true);
-                }
-                Ok(())
-            })?;
+            let sums = pages.fold(
+                Sheet::DEPTH,
+                start,
+                |scatters, [points, offsets, weighted], page| {
+                    page.copy_to(points);
+                    for (cluster, scatter) in scatters.iter_mut().enumerate() {
+                        self.job.check()?;
+                        offsets.center(points, centers.of(cluster));
+                        weighted.scale(offsets, page.powers.column(cluster));
+                        scatter.add_product(weighted, offsets, true);
+                    }
+                    Ok(())
+                },
+            )?;
             self.job.map(sums, |sum| symmetric(&sum))
         };
         Ok(self.scatters.get(scatters)?)
@@ -81,21 +86,39 @@ impl Fuzzy<'_, '_> {
                     .map_or(0.0, |chi| chi.inverse_cdf(0.5)),
             };
             let whitenings = self.job.map(&ellipsoids.factors, Factor::whitening)?;
-            let start = |len| Ok((vec![0.0; k], (Sheet::zeros(len, centers.p)?, vec![0.0; len])));
-            self.pages(&centers.frame)?.fold(Sheet::DEPTH, start, |sums, (offsets, norms), page| {
-                for (cluster, (total, whitening)) in sums.iter_mut().zip(&whitenings).enumerate() {
-                    self.job.check()?;
-                    page.center(centers.mean(cluster), offsets);
-                    offsets.transformed_norms(whitening, norms);
-                    let mass = |row: usize| {
-                        f64::from(norms[row] < limit)
-                            * page.powers.get(row, k)
-                            * page.memberships[row * k + cluster]
-                    };
-                    *total += (0..offsets.rows).map(mass).sum::<f64>();
-                }
-                Ok(())
-            })
+            let start = |len| {
+                Ok((
+                    vec![0.0; k],
+                    (
+                        [Sheet::zeros(len, centers.p)?, Sheet::zeros(len, centers.p)?],
+                        vec![0.0; len],
+                    ),
+                ))
+            };
+            self.pages(&centers.frame)?.fold(
+                Sheet::DEPTH,
+                start,
+                |sums, ([points, offsets], norms), page| {
+                    page.copy_to(points);
+                    for (cluster, (total, whitening)) in
+                        sums.iter_mut().zip(&whitenings).enumerate()
+                    {
+                        self.job.check()?;
+                        offsets.center(points, centers.mean(cluster));
+                        offsets.transformed_norms(whitening, norms);
+                        let inside = norms
+                            .iter()
+                            .zip(page.powers.column(k))
+                            .zip(page.memberships.chunks_exact(k));
+                        *total += inside
+                            .map(|((&norm, weight), row)| {
+                                f64::from(norm < limit) * weight * row[cluster]
+                            })
+                            .sum::<f64>();
+                    }
+                    Ok(())
+                },
+            )
         };
         Ok(self.central.get(count)?)
     }

@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 use crate::data::{Points, Weights};
 use crate::error::Result;
 use crate::runtime::math::power;
+use crate::runtime::memory::prefetch_index;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Sheet, add_up, spans};
 use crate::stats::Frame;
@@ -54,6 +55,7 @@ impl Pages<'_> {
                 let points = self.frame.apply(rows.clone(), self.points.read(rows.clone(), buffer), shifted)?;
                 let memberships = self.memberships.read(rows.clone(), other_buffer);
                 vectorized!(simd => powers.fill(simd, rows.len(), #[inline(always)] |row, first| {
+                    prefetch_index(memberships, (len + row) * k + first);
                     let is_cluster = lane_numbers(simd).simd_lt((k - first) as f64);
                     let values = is_cluster.select(padded(simd, &memberships[row * k + first..]), f64x8::splat(simd, 1.0));
                     power(values, self.m) * self.weights.of(rows.start + row)
@@ -79,11 +81,9 @@ impl Pages<'_> {
         let total = self.fold(self.short_len(), start, |total, (sheet, norms), page| {
             let (rows, values) = (page.powers.rows, page.points);
             vectorized!(simd => {
-                sum_rows(simd, p, &mut norms[..rows], #[inline(always)] |row, first| {
-                    let values = padded(simd, &values[row * p + first..]);
-                    values * values
-                });
+                sum_rows(simd, p, &mut norms[..rows], #[inline(always)] |row| (&values[row * p..], &values[row * p..]), #[inline(always)] |sums, x, _| x.mul_add(x, sums));
                 sheet.fill(simd, rows, #[inline(always)] |row, first| {
+                    prefetch_index(values, (rows + row) * p + first);
                     let columns = lane_numbers(simd) + first as f64;
                     let extra = columns.simd_eq(p as f64).select(f64x8::splat(simd, 1.0), f64x8::splat(simd, norms[row]));
                     columns.simd_lt(p as f64).select(padded(simd, &values[row * p + first.min(p)..]), extra)
@@ -99,17 +99,12 @@ impl Pages<'_> {
 }
 
 impl Page<'_> {
-    /// Fills a sheet with the rows less a centre.
-    pub fn center(&self, center: &[f64], offsets: &mut Sheet) {
-        let p = center.len();
-        vectorized!(simd => {
-            let mut own = (usize::MAX, f64x8::splat(simd, 0.0));
-            offsets.fill(simd, self.powers.rows, #[inline(always)] |row, first| {
-                if own.0 != first {
-                    own = (first, padded(simd, &center[first..]));
-                }
-                padded(simd, &self.points[row * p + first..]) - own.1
-            });
-        });
+    pub fn copy_to(&self, sheet: &mut Sheet) {
+        let p = sheet.p;
+        vectorized!(simd => sheet.fill(simd, self.powers.rows, #[inline(always)] |row, first| {
+            // The next page arrives while this one is worked on.
+            prefetch_index(self.points, self.points.len() + row * p + first);
+            padded(simd, &self.points[row * p + first..])
+        }));
     }
 }

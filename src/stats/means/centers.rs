@@ -5,7 +5,7 @@ use crate::distance::kernels::{Columns, Term};
 use crate::distance::{Accuracy, Dense, Metric, STRIP, Space, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, spans};
+use crate::runtime::{Job, memory, spans};
 use crate::stats::{Frame, Moments};
 
 /// A few points, packed to be compared with many rows.
@@ -81,12 +81,14 @@ impl Moments {
             let block = self.frame.apply(rows.clone(), block, scratch)?;
             vectorized!(simd => {
                 let (p, codes) = (self.p, &partition.codes[rows]);
-                sum_rows(simd, p, out, #[inline(always)] |row, first| {
-                    if codes[row] == LEFT_OUT {
-                        return f64x8::splat(simd, 0.0);
+                squared_distances(simd, p, out, #[inline(always)] |row| match codes[row] {
+                    LEFT_OUT => (&means[..], &means[..]),
+                    code => {
+                        if p > LANES {
+                            memory::read_ahead(block, row * p, p.min(512));
+                        }
+                        (&block[row * p..], &means[code as usize * p..])
                     }
-                    let gaps = padded(simd, &block[row * p + first..]) - padded(simd, &means[codes[row] as usize * p + first..]);
-                    gaps * gaps
                 });
                 for square in out {
                     *square = square.sqrt();

@@ -40,7 +40,8 @@ impl Frame {
 
     /// How far its origin is from zero, as a sum over the features.
     pub fn offset(&self) -> f64 {
-        if let Self::Shifted(origin) = self { origin.iter().map(|x| x.abs()).sum() } else { 0.0 }
+        let Self::Shifted(origin) = self else { return 0.0 };
+        vectorized!(simd => sum_of(simd, origin, origin, |x, _| x.abs()))
     }
 
     /// A block of rows in this frame.
@@ -52,7 +53,7 @@ impl Frame {
     ) -> Result<&'s [f64]> {
         let p = block.len() / rows.len();
         match self {
-            Self::Shifted(origin) if origin.iter().all(|&origin| origin == 0.0) => {
+            Self::Shifted(_) if self.offset() == 0.0 => {
                 return Ok(block);
             }
             Self::Shifted(_) => {
@@ -74,7 +75,7 @@ impl Frame {
     /// Moves rows to the origin of a shifted frame.
     pub fn shift(&self, rows: &mut [f64]) {
         if let Self::Shifted(origin) = self
-            && origin.iter().any(|&origin| origin != 0.0)
+            && self.offset() != 0.0
         {
             vectorized!(simd => for row in rows.chunks_exact_mut(origin.len()) {
                 subtract(simd, row, origin);

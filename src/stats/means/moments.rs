@@ -114,9 +114,8 @@ impl Moments {
     /// The mean of all rows: exactly the clusters' own, where those coincide.
     pub fn grand_mean(&self) -> Vec<f64> {
         let (first, n) = (self.mean(0), self.n());
-        let offsets = self.sum_over_clusters(|cluster, f| {
-            self.sizes[cluster] * (self.mean(cluster)[f] - first[f])
-        });
+        let offsets =
+            self.sum_over_clusters(&self.means, first, |size, mean, first| size * (mean - first));
         offsets.into_iter().zip(first).map(|(offset, first)| first + offset / n).collect()
     }
 
@@ -128,14 +127,14 @@ impl Moments {
     /// The diagonal of B.
     pub fn between_squares(&self) -> Vec<f64> {
         let grand = self.grand_mean();
-        self.sum_over_clusters(|cluster, f| {
-            self.sizes[cluster] * (self.mean(cluster)[f] - grand[f]).powi(2)
+        self.sum_over_clusters(&self.means, &grand, |size, mean, grand| {
+            size * (mean - grand).powi(2)
         })
     }
 
     /// The diagonal of T.
     pub fn total_squares(&self) -> Vec<f64> {
-        let within = self.sum_over_clusters(|cluster, f| self.squares_of(cluster)[f]);
+        let within = self.sum_over_clusters(&self.squares, self.mean(0), |_, squares, _| squares);
         within
             .into_iter()
             .zip(self.between_squares())
@@ -152,10 +151,18 @@ impl Moments {
             .sqrt()
     }
 
-    fn sum_over_clusters(&self, term: impl Fn(usize, usize) -> f64) -> Vec<f64> {
+    /// For each feature, the sum over a k × p table of `term(size, value, the feature's own)`.
+    fn sum_over_clusters(
+        &self,
+        table: &[f64],
+        own: &[f64],
+        term: impl Fn(f64, f64, f64) -> f64,
+    ) -> Vec<f64> {
         let mut sums = vec![0.0; self.p];
-        for cluster in 0..self.k() {
-            sums.iter_mut().enumerate().for_each(|(f, sum)| *sum += term(cluster, f));
+        for (values, &size) in table.chunks_exact(self.p).zip(&self.sizes) {
+            for ((sum, &value), &own) in sums.iter_mut().zip(values).zip(own) {
+                *sum += term(size, value, own);
+            }
         }
         sums
     }
@@ -203,6 +210,9 @@ impl Sums {
                 if WEIGHTED { partition.weights.of(rows.start + at) } else { 1.0 },
             );
             let (groups, total) = (&mut self.groups[slot * len..][..len], &mut self.weights[slot]);
+            if !SHORT {
+                memory::read_ahead(block, at * p, p.min(512));
+            }
             // The last vector runs on into the next row, in lanes that nothing reads.
             let ((last, groups), row) =
                 (groups.split_last_mut().expect("p is positive"), &block[at * p..]);

@@ -81,12 +81,12 @@ impl Moments {
                 };
                 let block = self.frame.apply(span.clone(), block, &mut scratch)?;
                 let row = |at: usize| rows.map_or(span.start + at, |rows| rows[span.start + at] as usize);
-                vectorized!(simd => offsets.fill(simd, span.len(), #[inline(always)] |at, first| match partition.codes[row(at)] {
-                    LEFT_OUT => f64x8::splat(simd, 0.0),
-                    code => padded(simd, &block[at * p + first..]) - padded(simd, &means[code as usize * p + first..]),
+                vectorized!(simd => offsets.fill_differences(simd, span.len(), #[inline(always)] |at| match partition.codes[row(at)] {
+                    LEFT_OUT => (&means[..], &means[..]),
+                    code => (&block[at * p..], &means[code as usize * p..]),
                 }));
                 if let Some(weighted) = &mut weighted {
-                    weighted.scale(&offsets, |at| partition.weights.of(row(at)));
+                    weighted.scale(&offsets, (0..span.len()).map(|at| partition.weights.of(row(at))));
                 }
                 scatter.add_product(weighted.as_ref().unwrap_or(&offsets), &offsets, true);
             }

@@ -1,0 +1,61 @@
+//! The lexicographic order of the rows.
+
+use std::cmp::Ordering;
+
+use ndarray::ArrayView2;
+
+use super::{Points, Real, Values};
+use crate::error::Result;
+use crate::runtime::Job;
+use crate::runtime::math::sortable;
+
+impl Points<'_> {
+    /// Each row's place in the lexicographic order, which breaks ties whatever the rows' order.
+    pub fn ranks(&self, job: &Job) -> Result<Vec<u32>> {
+        match self.values {
+            Values::Single(view) => {
+                ranks(job, self.n, |i| view[[i, 0]].into(), |i, j| compare(view, i, j))
+            }
+            Values::Double(view) => {
+                ranks(job, self.n, |i| view[[i, 0]], |i, j| compare(view, i, j))
+            }
+            Values::Sparse(csr) => ranks(
+                job,
+                self.n,
+                |_| 0.0,
+                |i, j| {
+                    csr.pairs(i, j, csr.values)
+                        .find(|(a, b)| a != b)
+                        .and_then(|(a, b)| a.partial_cmp(&b))
+                },
+            ),
+        }
+    }
+}
+
+fn compare<T: Real>(view: ArrayView2<T>, i: usize, j: usize) -> Option<Ordering> {
+    let mut pairs = (0..view.ncols()).map(|f| (view[[i, f]].into(), view[[j, f]].into()));
+    pairs.find(|(a, b)| a != b).and_then(|(a, b): (f64, f64)| a.partial_cmp(&b))
+}
+
+fn ranks(
+    job: &Job,
+    n: usize,
+    first: impl Fn(usize) -> f64,
+    compare: impl Fn(usize, usize) -> Option<Ordering> + Sync,
+) -> Result<Vec<u32>> {
+    // Whole numbers sort quickest. The first feature's leading bits settle most places.
+    let mask = n.next_power_of_two() as i64 - 1;
+    let mut order: Vec<i64> =
+        (0..n).map(|row| sortable(first(row) + 0.0) & !mask | row as i64).collect();
+    job.sort_by(&mut order, i64::cmp)?;
+    let whole = |a: &i64, b: &i64| {
+        compare((a & mask) as usize, (b & mask) as usize).unwrap_or(Ordering::Equal).then(a.cmp(b))
+    };
+    for tied in order.chunk_by_mut(|a, b| a & !mask == b & !mask).filter(|run| run.len() > 1) {
+        job.sort_by(tied, whole)?;
+    }
+    let mut ranks = vec![0; n];
+    (0..).zip(order).for_each(|(rank, key)| ranks[(key & mask) as usize] = rank);
+    Ok(ranks)
+}

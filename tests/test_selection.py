@@ -212,6 +212,14 @@ def test_fuzzy_c_means_takes_the_steps_of_its_definition(kernel, p, k, m):
         model.predict(np.c_[rows, rows])
 
 
+def test_a_pipelines_clusterer_prints_with_its_own_parameters():
+    best = cv.sweep(X, make_pipeline(StandardScaler(), KMeans()), random_state=0).best
+    assert (repr(best), best.params) == (
+        "KMeans(n_clusters=4): 4 clusters",
+        {"kmeans__n_clusters": 4},
+    )
+
+
 def test_the_clusterers_own_metric_is_used():
     best = cv.sweep(X, DBSCAN(metric="manhattan"), {"eps": [2, 3]}).best
     assert best.scores["silhouette"] == close(

@@ -65,9 +65,14 @@ class Candidate:
 
     def __repr__(self) -> str:
         name = f"labeling {self.name}" if isinstance(self.name, int) else self.name
+        # The name already says which step of a pipeline the clusterer's parameters belong to.
+        params = {
+            str(key).removeprefix(f"{str(name).lower()}__"): value
+            for key, value in self.params.items()
+        }
         settings = ", ".join(
             f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value!r}"
-            for key, value in self.params.items()
+            for key, value in params.items()
         )
         noise = f", {self.noise_fraction:.0%} noise" if self.noise_fraction else ""
         outcome = self.error or f"{self.n_clusters} clusters{noise}"

@@ -56,12 +56,15 @@ impl Fuzzy<'_, '_> {
             let each = self.job.map(0..self.k(), |cluster| {
                 // Any variance along the unused directions makes F regular, and divides out again.
                 let (mut covariance, mut added) = (&scatters[cluster] / sizes[cluster], 0.0);
-                let variances = covariance.diagonal();
-                for direction in unused.column_iter() {
+                let (variances, mut scaled) = (covariance.diagonal(), unused.clone());
+                for mut direction in scaled.column_iter_mut() {
                     let natural = direction.component_mul(&direction).dot(&variances);
                     let variance = natural.max(1e-6 * variances.max());
-                    covariance.ger(variance, &direction, &direction, 1.0);
+                    direction *= variance.sqrt();
                     added += variance.ln();
+                }
+                if !unused.is_empty() {
+                    covariance += &scaled * scaled.transpose();
                 }
                 match Factor::new(&covariance) {
                     Some(factor) => Ok(((factor.log_det() - added) / 2.0, factor)),

@@ -1,6 +1,6 @@
 //! Scatter matrices and their determinants.
 
-use nalgebra::{Cholesky, DMatrix, Dyn};
+use nalgebra::DMatrix;
 
 use crate::data::{LEFT_OUT, Partition, Points, Row};
 use crate::error::{Result, undefined};
@@ -29,34 +29,59 @@ pub fn symmetric(lower: &Sheet) -> Result<Matrix> {
     Ok(Matrix::from_fn(p, p, |f, g| lower.get(f.max(g), f.min(g))))
 }
 
-/// The Cholesky factor of a matrix that is not singular.
-pub struct Factor(Cholesky<f64, Dyn>);
+/// The transpose of the Cholesky factor L of a matrix that is not singular. nalgebra's own is
+/// compiled for SSE alone, and takes several times as long.
+pub struct Factor(Matrix);
 
 impl Factor {
-    /// Reads the lower triangle. Singularity is judged feature by feature, so units do not matter.
+    /// Singularity is judged feature by feature, so units do not matter.
     pub fn new(matrix: &Matrix) -> Option<Self> {
-        let factor = Cholesky::new(matrix.clone())?;
-        let is_new = |f: usize| factor.l_dirty()[(f, f)].powi(2) > DEPENDENT * matrix[(f, f)];
-        (0..matrix.nrows()).all(is_new).then_some(Self(factor))
+        let (p, mut upper) = (matrix.nrows(), matrix.clone());
+        for block in spans(0..p, LANES) {
+            let (done, columns) =
+                upper.as_mut_slice()[..block.end * p].split_at_mut(block.start * p);
+            substitute(done, 0, columns, p);
+            for f in block.clone() {
+                let (done, column) =
+                    columns[..(f + 1 - block.start) * p].split_at_mut((f - block.start) * p);
+                substitute(done, block.start, column, p);
+                let rest = column[f] - vectorized!(simd => dot(simd, &column[..f], &column[..f]));
+                column[f] = (rest > DEPENDENT * matrix[(f, f)]).then(|| rest.sqrt())?;
+            }
+        }
+        Some(Self(upper))
     }
 
     pub fn log_det(&self) -> f64 {
-        self.0.ln_determinant()
+        2.0 * self.0.diagonal().iter().map(|side| side.ln()).sum::<f64>()
     }
 
     /// L⁻¹ times some columns. Their squared norms are xᵀ M⁻¹ x.
     pub fn whiten(&self, mut columns: Matrix) -> Matrix {
-        self.0.l_dirty().solve_lower_triangular_unchecked_mut(&mut columns);
+        let p = self.0.nrows();
+        columns
+            .as_mut_slice()
+            .chunks_mut(LANES * p)
+            .for_each(|block| substitute(self.0.as_slice(), 0, block, p));
         columns
     }
 
     /// The transpose of L⁻¹, which does that to rows.
     pub fn whitening(&self) -> Result<Sheet> {
-        let p = self.0.l_dirty().nrows();
+        let p = self.0.nrows();
         let (inverse, mut upper) = (self.whiten(Matrix::identity(p, p)), Sheet::zeros(p, p)?);
         vectorized!(simd => upper.fill(simd, p, |f, first| padded(simd, &inverse.as_slice()[f * p + first..])));
         Ok(upper)
     }
+}
+
+/// Forward substitution in some `columns` of length `p`, by the rows of L from `first` on.
+fn substitute(rows: &[f64], first: usize, columns: &mut [f64], p: usize) {
+    vectorized!(simd => for (f, row) in (first..).zip(rows.chunks_exact(p)) {
+        for column in columns.chunks_exact_mut(p) {
+            column[f] = (column[f] - dot(simd, &row[..f], &column[..f])) / row[f];
+        }
+    });
 }
 
 impl Moments {

@@ -58,7 +58,7 @@ test-sdist: $(VENV)/base
 bench: build $(VENV)/group-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/run.py $(ARGS)
 
-# Every index and function on untuned inputs.
+# Every index and function on many kinds of input.
 bench-wide: build $(VENV)/group-bench
 	cd benches && env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python -m wide $(ARGS)
 

@@ -9,7 +9,18 @@ from pathlib import Path
 import harness
 from clusval_rs import _clusval_rs as core
 
-SUITES = ["core", "graphs", "survey", "shapes", "choosing", "dropin", "compat", "scale", "metrics"]
+SUITES = [
+    "core",
+    "graphs",
+    "survey",
+    "shapes",
+    "choosing",
+    "refitting",
+    "dropin",
+    "compat",
+    "scale",
+    "metrics",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,4 +1,4 @@
-"""Shapes and forms of data that nothing was tuned to."""
+"""Data in the shapes and forms that users have."""
 
 from dataclasses import dataclass
 from functools import cached_property

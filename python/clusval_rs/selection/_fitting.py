@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from .. import _clusval_rs as core
 from .._arrays import as_table, reject_masked
@@ -30,16 +30,19 @@ def in_parallel(tasks: Sequence[Callable[[], Result]], run: Run) -> list[Result]
         raise ValueError("n_jobs is 0; expected a number of threads, or -1 for all")
     cores = core.thread_count(run[0])
     workers = max(min(cores, len(tasks)), 1)
+    # Finding the libraries takes longer than a small fit, so it is done once.
+    libraries, share = ThreadpoolController(), cores // workers
+    openmp = libraries.select(user_api="openmp")
+
+    def limited(task: Callable[[], Result]) -> Result:
+        with openmp.limit(limits=share):
+            return task()
+
     # BLAS has one limit for the process, and OpenMP one for each thread.
-    with threadpool_limits(cores // workers, "blas"):
+    with libraries.limit(limits=share, user_api="blas"):
         parallel = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)
-        results = parallel(delayed(_limited)(task, cores // workers) for task in tasks)
+        results = parallel(delayed(limited)(task) for task in tasks)
         return list(bar(run[1], iterable=results, total=len(tasks), unit="fit"))
-
-
-def _limited(task: Callable[[], Result], threads: int) -> Result:
-    with threadpool_limits(threads, "openmp"):
-        return task()
 
 
 @dataclass

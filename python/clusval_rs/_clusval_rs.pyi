@@ -57,7 +57,6 @@ __all__ = [
 _Codes: TypeAlias = NDArray[Any]
 _Rows: TypeAlias = NDArray[np.uint32]
 _Options: TypeAlias = dict[str, Any] | None
-# (noise, sample_weight, neighbors, options)
 # A value, or the reason why there is none.
 _Cell: TypeAlias = float | str
 _Names: TypeAlias = Sequence[str] | None

@@ -19,7 +19,7 @@ def as_keywords(
     graph: Any = None,
 ) -> Keywords:
     """`graph` comes from `as_graph`."""
-    return noise, None if sample_weight is None else as_weights(sample_weight), graph, options
+    return noise, as_weights(sample_weight), graph, options
 
 
 def split_options(

@@ -10,7 +10,7 @@ use crate::distance::{Accuracy, Dataset, Reducer, Tile, reduce_pairs};
 use crate::ensure;
 use crate::error::{Result, undefined};
 use crate::runtime::simd::*;
-use crate::stats::{Clustering, Frame, Moments};
+use crate::stats::{Clustering, Frame};
 
 /// The normal quantile of a 95% confidence interval, as the papers round it.
 const Z: f64 = 1.96;
@@ -23,11 +23,6 @@ pub enum Method {
     Halkidi,
     Kim,
     Tong,
-}
-
-/// The length of the vector of a cluster's standard deviations.
-fn deviation(moments: &Moments, cluster: usize) -> f64 {
-    (moments.cluster_ss(cluster) / moments.sizes[cluster]).sqrt()
 }
 
 impl Clustering<'_, '_> {
@@ -57,7 +52,7 @@ impl Clustering<'_, '_> {
             Method::Halkidi => 1.0,
             Method::Kim | Method::Tong => (n - moments.sizes[c]) / n,
         };
-        let sum: f64 = (0..self.k()).map(|c| share(c) * deviation(moments, c)).sum();
+        let sum: f64 = (0..self.k()).map(|c| share(c) * moments.deviation(c)).sum();
         let count = self.k() - usize::from(method == Method::Tong);
         Ok(sum / (moments.total_ss() / n).sqrt() / count as f64)
     }
@@ -68,7 +63,7 @@ impl Clustering<'_, '_> {
         let (moments, points, k) = (self.moments()?, self.points()?, self.k());
         let (p, sizes, members) = (moments.p, &moments.sizes, self.partition.members());
         ensure!(centers.len() == k * p, "expected {k} centres of {p} features");
-        let radius = (0..k).map(|c| deviation(moments, c)).sum::<f64>().sqrt() / k as f64;
+        let radius = (0..k).map(|c| moments.deviation(c)).sum::<f64>().sqrt() / k as f64;
         let sigmas: Vec<f64> = moments
             .squares
             .iter()

@@ -71,13 +71,11 @@ fn encode<T: Label>(labels: &[T]) -> Result<Encoded> {
     memory::probe(4 * labels.len() + 80 * most, "numbering the labels")?;
     // First a slot for each value that may occur: its offset if they lie close, else by hashing.
     let (mut codes, slots): (Vec<u32>, Vec<i64>) = if high.abs_diff(low) < labels.len() as u64 {
-        {
-            let mut codes = vec![0; labels.len()];
-            vectorized!(_ => for (code, &label) in codes.iter_mut().zip(labels) {
-                *code = (label.into() - low) as u32;
-            });
-            (codes, (low..=high).collect())
-        }
+        let mut codes = vec![0; labels.len()];
+        vectorized!(_ => for (code, &label) in codes.iter_mut().zip(labels) {
+            *code = (label.into() - low) as u32;
+        });
+        (codes, (low..=high).collect())
     } else {
         let (mut seen, mut slots) = (HashMap::default(), Vec::new());
         let slot = |&label: &T| {

@@ -136,8 +136,8 @@ impl<'a> Rule<'a> {
             Ok(!rows.iter().any(|&witness| self.blocks(x, y, witness)))
         })?;
         let share = |hits: usize| hits as f64 / SAMPLE as f64;
-        // A few edges in the sample can be luck.
         let hits = are_edges.iter().filter(|&&is_edge| is_edge).count();
+        // A few edges in the sample can be luck.
         let count = (n * (n - 1.0) / 2.0 * share(hits.saturating_sub(4))) as usize;
         let what = format!(
             "the Gabriel graph is nearly complete in this many dimensions: about {count} edges"

@@ -7,7 +7,7 @@
 use super::proximity::Rule;
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, spans};
+use crate::runtime::{Job, memory, spans};
 use crate::spatial::{Edge, LEAF, MOST_FEATURES, Tree};
 
 type Point = [f64; MOST_FEATURES];
@@ -25,7 +25,7 @@ pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
         })?;
         Ok(edges)
     })?;
-    Ok(found.concat())
+    memory::concat(found, "the graph's edges")
 }
 
 /// A point that is in no earlier shadow.

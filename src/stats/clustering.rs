@@ -207,9 +207,7 @@ impl<'a, 'd> Clustering<'a, 'd> {
         }
         if q == 2.0 {
             let moments = self.moments()?;
-            return Ok((0..self.k())
-                .map(|c| (moments.cluster_ss(c) / moments.sizes[c]).sqrt())
-                .collect());
+            return Ok((0..self.k()).map(|c| moments.deviation(c)).collect());
         }
         // Relative to the largest radius, so that no power overflows.
         let (radii, codes, mut largest) =

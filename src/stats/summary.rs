@@ -3,6 +3,7 @@
 use super::{Clustering, Densities, Frame, Moments};
 use crate::ensure;
 use crate::error::Result;
+use crate::runtime::memory;
 use crate::stats::scatter::{Factor, Matrix};
 
 /// The first pass.
@@ -60,7 +61,8 @@ impl Summary {
         for (from, &cluster) in places.iter().enumerate() {
             if let Some(scatter) = other.scatters.get(from) {
                 while merged.scatters.len() < k {
-                    merged.scatters.push(Matrix::zeros(p, p));
+                    let zeros = memory::filled(0.0, p * p, "a scatter matrix")?;
+                    merged.scatters.push(Matrix::from_vec(p, p, zeros));
                 }
                 let step =
                     Matrix::from_fn(p, 1, |f, _| added.mean(from)[f] - moments.mean(cluster)[f]);

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
 from .._arrays import as_count, as_dense
-from .._metrics import Input, as_input
+from .._metrics import as_input
 from .._types import Data, Floats, Labels, Metric
 from ._common import RUN, codes_for
 
@@ -46,7 +46,7 @@ def S_Dbw(
     """
     points, codes = _without_noise(X, labels, alg_noise, metric)
     scatter, centers = _terms(points, codes, method, centers_id, centr, nearest_centr, metric)
-    return scatter + core.density_between(_plain(points), codes, centers.ravel(), method, RUN)
+    return scatter + core.density_between(as_input(points), codes, centers.ravel(), method, RUN)
 
 
 def SD(
@@ -71,10 +71,6 @@ def SD(
     points, codes = _without_noise(X, labels, alg_noise, metric)
     scatter, centers = _terms(points, codes, "Halkidi", centers_id, centr, nearest_centr, metric)
     return np.float64(k * scatter + core.center_separation(as_input(centers, metric), RUN))
-
-
-def _plain(points: NDArray[Any]) -> Input:
-    return as_input(points)
 
 
 def _without_noise(
@@ -103,7 +99,7 @@ def _without_noise(
         ranks[noise] = ranks.max() + 1 + np.arange(noise.sum())
     else:
         # An error should give the row's number in X, and so comes before any is moved.
-        core.validate(_plain(points), RUN)
+        core.validate(as_input(points), RUN)
         kept = ranks[~noise]
         if alg_noise == "filter":
             return points[~noise], kept
@@ -124,7 +120,7 @@ def _terms(
     """The scatter, and the centres."""
     if centr not in ("mean", "median"):
         raise ValueError(f"centr is {centr!r}; expected 'mean' or 'median'")
-    scatter, means, central = core.scatter_and_centers(_plain(points), codes, method, RUN)
+    scatter, means, central = core.scatter_and_centers(as_input(points), codes, method, RUN)
     centers = means.reshape(len(central), -1)
     if centers_id is not None and len(centers_id):
         centers = points[_chosen_rows(centers_id, len(central), len(points))]

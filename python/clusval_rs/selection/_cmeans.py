@@ -53,6 +53,7 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Data, y: object = None) -> FuzzyCMeans:
         """Finds the centres and the memberships. `y` is ignored."""
         X = _checked(X)
+        core.validate(as_input(X), (None, None))  # Before k-means++ sees it.
         (n, p), origin = X.shape, X.mean(axis=0)
         k, X = as_count(self.n_clusters, "n_clusters", high=n), X - origin
         if self.m is not None and not self.m > 1:
@@ -94,5 +95,4 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 def _checked(X: Data) -> Floats:
     reject_masked(X, "X")
     rows: Floats = np.require(check_array(X, dtype=np.float64), requirements="A")
-    core.validate(as_input(rows), (None, None))
     return rows

@@ -99,6 +99,11 @@ impl Moments {
         self.squares_of(cluster).iter().sum()
     }
 
+    /// The root mean square distance of a cluster's rows to its mean.
+    pub fn deviation(&self, cluster: usize) -> f64 {
+        (self.cluster_ss(cluster) / self.sizes[cluster]).sqrt()
+    }
+
     pub fn within_ss(&self) -> f64 {
         vectorized!(simd => sum(simd, &self.squares))
     }

@@ -1,8 +1,8 @@
 //! The tile engine: every unordered pair of some rows, once.
 //!
-//! The rows are cut into blocks. A worker takes the next block as its columns, and sweeps it past
-//! all earlier blocks, one step behind the worker before it. So each block meets all blocks in
-//! order, one at a time: a reducer needs no merging, and its sums do not depend on the threads.
+//! The rows are cut into blocks. Each block meets all blocks in order, one at a time: a reducer
+//! needs no merging, and its sums do not depend on the threads. A tile is due once it is the turn
+//! of both its blocks, and any worker may take it.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -16,8 +16,10 @@ use crate::data::Row;
 use crate::error::Result;
 use crate::runtime::{Job, spans, threads};
 
-/// The most blocks that one worker has in hand.
-const MOST_SWEEPS: usize = 3;
+/// Blocks for each worker that may be packed as columns at once.
+const OPEN: usize = 3;
+/// In place of the turn of a block that a worker has as its columns.
+const TAKEN: usize = usize::MAX;
 
 /// Distances between two ranges of positions in the list of rows.
 pub struct Tile<'a> {
@@ -97,33 +99,37 @@ pub fn reduce_among<R: Reducer>(
     // Enough blocks to share among threads, whose number must not change the sums.
     let most = if R::WHOLE_TILES { 192 } else { usize::MAX };
     let least = if space.is_remote() { usize::MAX } else { 192 };
-    let len = (among.len() / 24).next_multiple_of(48).max(least).min(space.block_len()).min(most);
+    let len = (among.len() / 96).next_multiple_of(48).max(least).min(space.block_len()).min(most);
     let slot = |span: Range<usize>| {
-        Ok(Slot { state: Mutex::new(reducer.block(span.clone())), met: AtomicUsize::new(0), span })
+        let (state, panel) = (Mutex::new(reducer.block(span.clone())), Mutex::new(None));
+        Ok(Slot { span, state, panel, turn: AtomicUsize::new(0) })
     };
     let slots = job.map(spans(among.clone(), len), slot)?;
     job.plan(slots.len() * (slots.len() + 1) / 2);
-    let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let (oldest, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
     let is_whole = R::WHOLE_TILES || space.is_remote();
     let height = if is_whole { len.min(among.len()).next_multiple_of(STRIP) } else { STRIP };
-    let pass = Pass { job, space, rows, accuracy, height, reducer, slots, next, failed };
+    let pass = Pass { job, space, rows, accuracy, height, reducer, slots, oldest, failed };
     let crew = threads().min(pass.slots.len().div_ceil(2));
     let workers = job.map(0..crew, |_| pass.work(crew))?;
     let state = |slot: Slot<_>| slot.state.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(Reduced { blocks: pass.slots.into_iter().map(state).collect(), workers })
 }
 
-struct Slot<B> {
+/// Aligned, so that workers on neighbouring blocks share no cache line.
+#[repr(align(128))]
+struct Slot<'a, B> {
     span: Range<usize>,
     state: Mutex<B>,
-    /// How many blocks this one has met.
-    met: AtomicUsize,
+    /// Its rows as columns, while it sweeps past the earlier blocks.
+    panel: Mutex<Option<Box<dyn Panel + 'a>>>,
+    /// The block that it meets next.
+    turn: AtomicUsize,
 }
 
-impl<B> Slot<B> {
-    fn lock(&self) -> MutexGuard<'_, B> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+/// Nobody waits for it: the turns already keep the workers apart.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct Pass<'a, R: Reducer> {
@@ -134,9 +140,9 @@ struct Pass<'a, R: Reducer> {
     /// The rows of a tile.
     height: usize,
     reducer: &'a R,
-    slots: Vec<Slot<R::Block>>,
-    /// The first block that no worker has taken.
-    next: AtomicUsize,
+    slots: Vec<Slot<'a, R::Block>>,
+    /// The first block that has not met itself yet.
+    oldest: AtomicUsize,
     /// Set when a worker gives up, so that the others do not wait for it.
     failed: AtomicBool,
 }
@@ -150,98 +156,100 @@ impl Drop for Alarm<'_> {
     }
 }
 
-/// A block that a worker is sweeping past the earlier ones.
-struct Sweep<'a, B> {
-    block: usize,
-    state: MutexGuard<'a, B>,
-    panel: Option<Box<dyn Panel + 'a>>,
-    /// The block to meet next.
-    next: usize,
-}
-
 impl<R: Reducer> Pass<'_, R> {
     fn work(&self, crew: usize) -> Result<R::Worker> {
         let alarm = Alarm(&self.failed);
         let (mut worker, len) =
             (R::Worker::default(), self.slots.first().map_or(0, |slot| slot.span.len()));
-        let (mut values, mut sweeps) =
-            (avec![0.0; self.height * stride(len)], Vec::<Sweep<_>>::new());
+        let (mut values, mut last) = (avec![0.0; self.height * stride(len)], 0);
         while !self.failed.load(Ordering::Relaxed) {
-            let is_due = |sweep: &Sweep<_>| {
-                sweep.next == sweep.block
-                    || self.slots[sweep.next].met.load(Ordering::Acquire) == sweep.block
-            };
-            // The newest first, since the next worker is waiting for that.
-            if let Some(at) = sweeps.iter().rposition(is_due) {
-                self.step(&mut sweeps[at], &mut values, &mut worker)?;
-                if sweeps[at].next > sweeps[at].block {
-                    self.job.advance(sweeps.remove(at).next);
+            let oldest = self.oldest.load(Ordering::Relaxed);
+            let open = oldest..self.slots.len().min(oldest + OPEN * crew);
+            if open.is_empty() {
+                break;
+            }
+            // It keeps to the columns that it has in its cache. Near the end, the tile with the
+            // longest chain after it goes first, so that all workers finish together.
+            let stays = crew == 1 || open.end < self.slots.len();
+            let own = self.due(last).filter(|_| stays);
+            let due = own.or_else(|| match stays {
+                true => open.filter_map(|block| self.due(block)).next(),
+                false => {
+                    open.filter_map(|block| self.due(block)).min_by_key(|tile| tile.0 + tile.1)
+                }
+            });
+            let Some((other, block)) = due else {
+                match self.space.is_remote() {
+                    true => std::thread::sleep(Duration::from_micros(200)),
+                    false => std::thread::yield_now(),
                 }
                 continue;
-            }
-            // Held up by a slower worker, it takes more blocks, but not so late as to finish last.
-            let is_early =
-                self.next.load(Ordering::Relaxed) + MOST_SWEEPS * crew < self.slots.len();
-            if sweeps.is_empty() || (sweeps.len() < MOST_SWEEPS && is_early) {
-                let block = self.next.fetch_add(1, Ordering::Relaxed);
-                match self.slots.get(block) {
-                    Some(slot) => {
-                        sweeps.push(Sweep { block, state: slot.lock(), panel: None, next: 0 })
-                    }
-                    None if sweeps.is_empty() => break,
-                    None => {}
-                }
-            } else if self.space.is_remote() {
-                std::thread::sleep(Duration::from_micros(200));
-            } else {
-                std::thread::yield_now();
+            };
+            let turn = &self.slots[block].turn;
+            if turn.compare_exchange(other, TAKEN, Ordering::Acquire, Ordering::Relaxed).is_ok() {
+                self.step(other, block, &mut values, &mut worker)?;
+                last = block;
             }
         }
         std::mem::forget(alarm);
         Ok(worker)
     }
 
-    fn step<'s>(
-        &'s self,
-        sweep: &mut Sweep<'s, R::Block>,
+    /// The rows' block and the columns' block of the next tile of these columns, if it is due.
+    fn due(&self, block: usize) -> Option<(usize, usize)> {
+        let turn = |block: usize| self.slots[block].turn.load(Ordering::Acquire);
+        let other = turn(block);
+        (other <= block && turn(other) == block).then_some((other, block))
+    }
+
+    fn step(
+        &self,
+        other: usize,
+        block: usize,
         values: &mut [f64],
         worker: &mut R::Worker,
     ) -> Result<()> {
-        if R::OWN_TILE_FIRST && sweep.next == 0 {
-            self.meet(sweep, sweep.block, values, worker)?;
+        if R::OWN_TILE_FIRST && other == 0 {
+            self.meet(block, block, values, worker)?;
         }
-        if !R::OWN_TILE_FIRST || sweep.next < sweep.block {
-            self.meet(sweep, sweep.next, values, worker)?;
+        if !R::OWN_TILE_FIRST || other < block {
+            self.meet(other, block, values, worker)?;
         }
-        self.slots[sweep.next].met.store(sweep.block + 1, Ordering::Release);
-        sweep.next += 1;
+        if other == block {
+            lock(&self.slots[block].panel).take();
+            self.oldest.store(block + 1, Ordering::Relaxed);
+            self.job.advance(block + 1);
+        } else {
+            self.slots[other].turn.store(block + 1, Ordering::Release);
+        }
+        self.slots[block].turn.store(other + 1, Ordering::Release);
         Ok(())
     }
 
-    /// Shows the reducer the tiles of the sweep's block against `other`.
-    fn meet<'s>(
-        &'s self,
-        sweep: &mut Sweep<'s, R::Block>,
+    /// Shows the reducer the tiles of `other` as rows against `block` as columns.
+    fn meet(
+        &self,
         other: usize,
+        block: usize,
         values: &mut [f64],
         worker: &mut R::Worker,
     ) -> Result<()> {
-        let (columns, slot, height) =
-            (&self.slots[sweep.block].span, &self.slots[other], self.height);
+        let (own, slot, height) = (&self.slots[block], &self.slots[other], self.height);
+        let (columns, stride) = (&own.span, stride(own.span.len()));
         if !self.reducer.wants(&slot.span, columns) {
             return Ok(());
         }
+        let (mut panel, mut own) = (lock(&own.panel), lock(&own.state));
         let pack = || self.space.panel(&self.rows[columns.clone()], self.accuracy);
-        let (panel, stride) =
-            (sweep.panel.get_or_insert_with(pack).as_mut(), stride(columns.len()));
-        let mut state = (other < sweep.block).then(|| slot.lock());
+        let panel = panel.get_or_insert_with(pack).as_mut();
+        let mut state = (other < block).then(|| lock(&slot.state));
         for rows in spans(slot.span.clone(), height) {
             self.job.check()?;
             let ahead = &self.rows[rows.end..];
             self.space.prefetch(&ahead[..height.min(ahead.len())]);
             panel.fill(&self.rows[rows.clone()], values)?;
             let tile = Tile { rows, columns: columns.clone(), stride, values, panel };
-            self.reducer.visit(&tile, state.as_deref_mut(), &mut sweep.state, worker)?;
+            self.reducer.visit(&tile, state.as_deref_mut(), &mut own, worker)?;
         }
         Ok(())
     }

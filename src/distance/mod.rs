@@ -99,7 +99,7 @@ pub trait Space: Send + Sync {
     }
 }
 
-pub trait Panel {
+pub trait Panel: Send {
     /// Writes a line of [`stride`] values for each of `rows`. Padding gets arbitrary numbers.
     fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()>;
 

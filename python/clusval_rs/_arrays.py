@@ -20,7 +20,7 @@ def is_sparse(values: Data) -> bool:
 
 
 def is_dask(values: Data) -> bool:
-    return hasattr(type(values), "__dask_graph__") and values.__dask_graph__() is not None
+    return hasattr(values, "__dask_graph__") and values.__dask_graph__() is not None
 
 
 def is_missing(value: object) -> bool:
@@ -57,7 +57,7 @@ def as_floats(values: Data, name: str) -> NDArray[Any]:
             array = np.asarray(values, dtype=object)
         return _from_objects(array, name, getattr(values, "columns", None))
     single = array.dtype.kind == "f" and array.itemsize == 4
-    return np.require(array, np.float32 if single else np.float64, "A")
+    return array.astype(np.float32 if single else np.float64, copy=not array.flags.aligned)
 
 
 def as_table(values: Data, name: str = "X") -> Any:

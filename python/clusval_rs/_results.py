@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import warnings
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -31,9 +32,9 @@ class Scores(dict[str, Value], Generic[Value, Reason]):
             `dict` from each such position to its reason.
     """
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.reasons: dict[str, Reason] = {}
+    @cached_property
+    def reasons(self) -> dict[str, Reason]:
+        return {}
 
 
 def as_names(names: Names) -> list[str] | None:
@@ -45,13 +46,12 @@ def as_names(names: Names) -> list[str] | None:
 
 def single_scores(cells: Iterable[tuple[str, float | str]], warn: bool) -> Scores[float, str]:
     """From the core's cells, each of which is a value or the reason why there is none."""
-    scores: Scores[float, str] = Scores()
-    for name, cell in cells:
-        if isinstance(cell, str):
-            scores.reasons[name] = cell
-        scores[name] = np.nan if isinstance(cell, str) else cell
-    if warn and scores.reasons:
-        warnings.warn("; ".join(scores.reasons.values()), UndefinedIndexWarning, stacklevel=3)
+    scores: Scores[Any, str] = Scores(cells)
+    if str in map(type, scores.values()):
+        scores.reasons = {name: cell for name, cell in scores.items() if isinstance(cell, str)}
+        scores.update(dict.fromkeys(scores.reasons, np.nan))
+        if warn:
+            warnings.warn("; ".join(scores.reasons.values()), UndefinedIndexWarning, stacklevel=3)
     return scores
 
 

@@ -25,8 +25,8 @@ impl<'a> Memberships<'a> {
             let sums_to_one = |total: f64| (total - 1.0).abs() <= TOLERANCE;
             let is_fine = vectorized!(simd => {
                 totals.resize(rows.len(), 0.0);
-                sum_rows(simd, k, totals, #[inline(always)] |row| (&block[row * k..], &block[row * k..]), #[inline(always)] |sums, values, _| sums + values);
-                least(simd, block) >= 0.0 && sum_of(simd, totals, totals, |total, _| f64::from(!sums_to_one(total))) == 0.0
+                sum_rows(simd, k, totals, #[inline(always)] |row| (&block[row * k..], &block[row * k..]), |value, _| value);
+                least(simd, block) >= 0.0 && totals.iter().fold(true, |all, &total| all & sums_to_one(total))
             });
             for (row, values) in rows.zip(block.chunks_exact(k)).filter(|_| !is_fine) {
                 for (column, value) in values.iter().enumerate() {

@@ -167,7 +167,11 @@ fn fukuyama_sugeno(f: &Fuzzy) -> Result<f64> {
     let (offsets, sizes) = (f.offsets()?, &f.centers()?.clusters.sizes);
     let (within, mapped) = match &f.norm {
         Some(norm) => {
-            (f.scatters()?[..f.k()].iter().map(|scatter| norm.dot(scatter)).sum(), norm * &offsets)
+            let all: Vec<usize> = (0..norm.nrows()).collect();
+            (
+                f.scatters(0..f.k(), &all)?.iter().map(|scatter| norm.dot(scatter)).sum(),
+                norm * &offsets,
+            )
         }
         None => (f.objective()?, offsets.clone()),
     };

@@ -19,6 +19,8 @@ pyo3::create_exception!(
 
 /// Work of fewer nanoseconds than this is over before other threads would wake.
 const SMALL_WORK: f64 = 150_000.0;
+/// Work of fewer than this keeps the GIL, which a busy thread would not hand back for milliseconds.
+const TINY_WORK: f64 = 5_000.0;
 const POLL: Duration = Duration::from_millis(40);
 /// How long a call runs before it shows a bar unasked.
 const QUIET: Duration = Duration::from_secs(2);
@@ -56,6 +58,9 @@ pub fn call<T: Send>(
         ));
     }
     let job = Job::default();
+    if forced::shortcut(true) && work < TINY_WORK {
+        return Ok(task(&job)?);
+    }
     if forced::shortcut(work < SMALL_WORK) && work < 100.0 * SMALL_WORK {
         return Ok(py.detach(|| task(&job))?);
     }

@@ -20,15 +20,20 @@ pub struct Table {
 type Cells<'py> = (Vector<'py, u32>, Vector<'py, u32>, Vector<'py, f64>);
 
 impl Table {
+    /// Only the mean over shuffles visits the empty cells too.
     fn call<T: Send>(
         &self,
         py: Python,
+        shuffles: bool,
         task: impl FnOnce(&Contingency) -> Result<T> + Send,
     ) -> PyResult<T> {
         let (height, width) = self.shape();
-        call(py, self.run, 200.0 * height as f64 * width as f64, |job| {
-            task(&Contingency::new(job, &self.table))
-        })
+        let cells = if shuffles {
+            10.0 * height as f64 * width as f64
+        } else {
+            self.table.cells.len() as f64
+        };
+        call(py, self.run, 20.0 * cells, |job| task(&Contingency::new(job, &self.table)))
     }
 }
 
@@ -69,9 +74,10 @@ impl Table {
 
     fn score(&self, py: Python, names: Option<Vec<String>>) -> PyResult<Named<Outcome>> {
         let request = Request::new(Kind::External, names.as_deref(), true)?;
+        let shuffles = request.entries.iter().any(|entry| entry.name == "adjusted_mutual_info");
         Ok(named(
             &request,
-            self.call(py, |table| index::score_external(&request, table))?,
+            self.call(py, shuffles, |table| index::score_external(&request, table))?,
             Outcome::from,
         ))
     }
@@ -83,7 +89,7 @@ impl Table {
         adjusted: bool,
     ) -> PyResult<f64> {
         let mean = choice("average_method", average_method)?;
-        self.call(py, |table| {
+        self.call(py, adjusted, |table| {
             if adjusted {
                 index::adjusted_mutual_info(table, mean)
             } else {

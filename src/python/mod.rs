@@ -3,6 +3,7 @@
 mod call;
 mod catalog;
 mod compat;
+mod curves;
 mod external;
 mod fuzzy;
 mod inputs;
@@ -29,6 +30,8 @@ mod _clusval_rs {
         center_separation, cluster_statistics, dbcv_by_row, density_between, farthest_rows,
         matrix_links, nearest_rows, radius_sums, scatter_and_centers, vat_from,
     };
+    #[pymodule_export]
+    use super::curves::{distance_from_power_law, noise_and_corners};
     #[pymodule_export]
     use super::external::Table;
     #[pymodule_export]

@@ -14,7 +14,7 @@ use crate::distance::Metric;
 use crate::ensure;
 use crate::error::Result;
 use crate::index::{self, Cost, Kind, Request};
-use crate::stats::scatter::Matrix;
+use crate::stats::matrices::Matrix;
 use crate::stats::{self, Clustering, Densities, Frame, Moments, Needs, SecondLook, Shared};
 
 /// The value and the half width of its interval.

@@ -4,7 +4,7 @@
 //! compiled for the baseline instruction set.
 
 pub use fearless_simd::prelude::*;
-pub use fearless_simd::{Level, f64x8};
+pub use fearless_simd::{Level, f64x4, f64x8};
 
 use super::forced::{self, Kernel};
 
@@ -73,18 +73,33 @@ pub fn lane_numbers<S: Simd>(simd: S) -> f64x8<S> {
     f64x8::from_fn(simd, |lane| lane as f64)
 }
 
+/// Swaps the odd runs of `W` lanes in `a` with the even runs in `b`. Unlike an interleaving, that
+/// costs at most one shuffle for each register where a vector takes several.
+#[inline(always)]
+fn exchange<S: Simd, const W: usize>(a: f64x8<S>, b: f64x8<S>) -> (f64x8<S>, f64x8<S>) {
+    let (simd, a, b) = (a.simd, a.to_array(), b.to_array());
+    let (mut low, mut high) = (a, b);
+    for lane in 0..LANES {
+        if lane & W != 0 {
+            (low[lane], high[lane - W]) = (b[lane - W], a[lane]);
+        }
+    }
+    (load(simd, &low), load(simd, &high))
+}
+
 /// Each vector's lanes, merged into one lane of the result.
 #[inline(always)]
 pub fn merge_each<S: Simd>(
     mut vectors: [f64x8<S>; LANES],
     merge: impl Fn(f64x8<S>, f64x8<S>) -> f64x8<S>,
 ) -> f64x8<S> {
-    for len in [4, 2, 1] {
-        for r in 0..len {
-            let (even, odd) = vectors[2 * r].deinterleave(vectors[2 * r + 1]);
-            vectors[r] = merge(even, odd);
-        }
+    macro_rules! halve {
+        ($($len:literal)+) => {$(for r in 0..$len {
+            let (low, high) = exchange::<S, $len>(vectors[r], vectors[r + $len]);
+            vectors[r] = merge(low, high);
+        })+};
     }
+    halve!(4 2 1);
     vectors[0]
 }
 
@@ -126,20 +141,52 @@ pub fn sum_rows<'a, S: Simd, T: Copy + Into<f64> + 'a>(
     p: usize,
     out: &mut [f64],
     pair: impl Fn(usize) -> (&'a [T], &'a [T]),
-    term: impl Fn(f64x8<S>, f64x8<S>, f64x8<S>) -> f64x8<S> + Copy,
+    term: impl Fn(f64, f64) -> f64,
 ) {
-    let mut sums = [f64x8::splat(simd, 0.0); LANES];
-    for (top, out) in (0..).step_by(LANES).zip(out.chunks_mut(LANES)) {
-        for (row, sums) in (top..top + out.len()).zip(&mut sums) {
-            let (a, b) = pair(row);
-            *sums = if p < LANES {
-                partial_sums(simd, p % LANES, a, b, term)
-            } else {
-                partial_sums(simd, p, a, b, term)
-            };
-        }
-        store_some(sum_each(sums), out);
+    // Rows of a few values are quicker without vectors.
+    macro_rules! short {
+        ($($len:literal)+) => {$(if p == $len {
+            for (row, out) in out.iter_mut().enumerate() {
+                let (a, b) = pair(row);
+                *out = a[..$len].iter().zip(&b[..$len]).map(|(&a, &b)| term(a.into(), b.into())).sum();
+            }
+            return;
+        })+};
     }
+    short!(1 2 3 4);
+    macro_rules! long {
+        ($len:expr) => {{
+            let mut sums = [f64x8::splat(simd, 0.0); LANES];
+            for (top, out) in (0..).step_by(LANES).zip(out.chunks_mut(LANES)) {
+                for (row, sums) in (top..top + out.len()).zip(&mut sums) {
+                    let (a, b) = pair(row);
+                    *sums = partial_sums(
+                        simd,
+                        $len,
+                        a,
+                        b,
+                        #[inline(always)]
+                        |sums, a, b| sums + lanewise(a, b, &term),
+                    );
+                }
+                store_some(sum_each(sums), out);
+            }
+        }};
+    }
+    match p / LANES {
+        0 => long!(p % LANES),
+        1 => long!(LANES + p % LANES),
+        _ => long!(p),
+    }
+}
+
+#[inline(always)]
+fn lanewise<S: Simd>(a: f64x8<S>, b: f64x8<S>, term: &impl Fn(f64, f64) -> f64) -> f64x8<S> {
+    f64x8::from_fn(
+        a.simd,
+        #[inline(always)]
+        |lane| term(a[lane], b[lane]),
+    )
 }
 
 /// Writes the squared distance between each of some pairs of rows, as in [`partial_sums`].
@@ -150,29 +197,7 @@ pub fn squared_distances<'a, S: Simd, T: Copy + Into<f64> + 'a>(
     out: &mut [f64],
     pair: impl Fn(usize) -> (&'a [T], &'a [T]),
 ) {
-    #[inline(always)]
-    fn short<'a, T: Copy + Into<f64> + 'a, const P: usize>(
-        out: &mut [f64],
-        pair: impl Fn(usize) -> (&'a [T], &'a [T]),
-    ) {
-        for (row, out) in out.iter_mut().enumerate() {
-            let (a, b) = pair(row);
-            *out = a[..P].iter().zip(&b[..P]).map(|(&a, &b)| (a.into() - b.into()).powi(2)).sum();
-        }
-    }
-    match p {
-        1 => short::<T, 1>(out, pair),
-        2 => short::<T, 2>(out, pair),
-        3 => short::<T, 3>(out, pair),
-        _ => sum_rows(
-            simd,
-            p,
-            out,
-            pair,
-            #[inline(always)]
-            |sums, a, b| sums + (a - b) * (a - b),
-        ),
-    }
+    sum_rows(simd, p, out, pair, |a, b| (a - b) * (a - b));
 }
 
 /// The transpose of an 8 × 8 block whose lines start `stride` apart.
@@ -187,12 +212,14 @@ pub fn load_transposed<S: Simd>(simd: S, values: &[f64], stride: usize) -> [f64x
 
 #[inline(always)]
 pub fn transposed<S: Simd>(mut lines: [f64x8<S>; LANES]) -> [f64x8<S>; LANES] {
-    for _ in 0..3 {
-        let old = lines;
-        for r in 0..LANES / 2 {
-            (lines[2 * r], lines[2 * r + 1]) = old[r].interleave(old[r + LANES / 2]);
-        }
+    macro_rules! swap {
+        ($len:literal: $($r:literal)+) => {$(
+            (lines[$r], lines[$r + $len]) = exchange::<S, $len>(lines[$r], lines[$r + $len]);
+        )+};
     }
+    swap!(4: 0 1 2 3);
+    swap!(2: 0 1 4 5);
+    swap!(1: 0 2 4 6);
     lines
 }
 
@@ -234,11 +261,12 @@ pub fn sum_of<S: Simd>(simd: S, a: &[f64], b: &[f64], term: impl Fn(f64, f64) ->
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut total = 0.0;
     if !a.is_empty() {
-        let mut sums = f64x8::splat(simd, 0.0);
+        // Two chains in turn hide the latency.
+        let mut sums = [f64x8::splat(simd, 0.0); 2];
         for (a, b) in a.iter().zip(b) {
-            sums += f64x8::from_fn(simd, |lane| term(a[lane], b[lane]));
+            sums = [sums[1], sums[0] + f64x8::from_fn(simd, |lane| term(a[lane], b[lane]))];
         }
-        total = sums.reduce_sum();
+        total = (sums[0] + sums[1]).reduce_sum();
     }
     for (&a, &b) in a_rest.iter().zip(b_rest) {
         total += term(a, b);

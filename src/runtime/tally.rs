@@ -8,20 +8,48 @@ pub fn ways(slots: usize, items: usize) -> usize {
     if slots <= 2048 && items >= 64 * slots { 4 } else { 1 }
 }
 
-/// The sum of the values in each slot. `item` gives the slot and the value of each of `count`.
+/// A sum for each slot, kept in several [`ways`].
+pub struct Tally<T> {
+    sums: Vec<T>,
+    ways: usize,
+}
+
+impl<T: AddAssign + Copy + Default> Tally<T> {
+    pub fn new(slots: usize, items: usize) -> Self {
+        let ways = ways(slots, items);
+        Self { sums: vec![T::default(); slots * ways], ways }
+    }
+
+    /// `item` gives the slot and the value of each of `count`.
+    #[inline(always)]
+    pub fn add(&mut self, count: usize, item: impl Fn(usize) -> (usize, T)) {
+        let (slots, sums) = (self.sums.len() / self.ways, &mut self.sums[..]);
+        let starts: [usize; 4] = std::array::from_fn(|at| (at & (self.ways - 1)) * slots);
+        let mut add = |at: usize, start: usize| {
+            let (slot, value) = item(at);
+            sums[start + slot] += value;
+        };
+        for first in (0..count - count % 4).step_by(4) {
+            (0..4).for_each(|way| add(first + way, starts[way]));
+        }
+        (count - count % 4..count).for_each(|at| add(at, 0));
+    }
+
+    pub fn into_sums(self) -> Vec<T> {
+        merge_ways(self.sums, self.ways)
+    }
+}
+
+/// A whole [`Tally`] at once.
 #[inline(always)]
 pub fn tally<T: AddAssign + Copy + Default>(
     slots: usize,
     count: usize,
     item: impl Fn(usize) -> (usize, T),
 ) -> Vec<T> {
-    let ways = ways(slots, count);
-    let mut sums = vec![T::default(); slots * ways];
-    for at in 0..count {
-        let (slot, value) = item(at);
-        sums[(at & (ways - 1)) * slots + slot] += value;
-    }
-    merge_ways(sums, ways)
+    let mut sums = Tally::new(slots, count);
+    sums.add(count, item);
+    sums.into_sums()
 }
 
 /// The sum of `ways` tables that lie one after the other.

@@ -8,9 +8,9 @@ use crate::require;
 use crate::runtime::simd::sum;
 use crate::runtime::{Job, Lazy, tally};
 use crate::spatial::Edge;
+use crate::stats::matrices::{Factor, Matrix};
 use crate::stats::means::centers::Gaps;
 use crate::stats::pairs::pass::Pairs;
-use crate::stats::scatter::{Factor, Matrix};
 use crate::stats::shape::terrain::Terrain;
 
 bitflags::bitflags! {
@@ -196,7 +196,7 @@ impl<'a, 'd> Clustering<'a, 'd> {
 
     /// Each cluster's mean distance to its mean.
     pub fn spreads(&self) -> Result<&[f64]> {
-        let means = || self.radii().map(|radii| self.cluster_means(|row| radii[row]));
+        let means = || self.moments()?.spreads(self.job, self.points()?, &self.partition);
         Ok(self.cache.spreads.get(means)?)
     }
 
@@ -228,11 +228,9 @@ impl<'a, 'd> Clustering<'a, 'd> {
     /// The mean distance to the mean of all rows.
     pub fn overall_spread(&self) -> Result<f64> {
         let spread = || {
-            Ok(self.mean(&self.moments()?.collapsed().radii(
-                self.job,
-                self.points()?,
-                &self.partition,
-            )?))
+            let spreads =
+                self.moments()?.collapsed().spreads(self.job, self.points()?, &self.partition)?;
+            Ok(self.mean_over_clusters(&spreads))
         };
         self.cache.overall_spread.get(spread).copied()
     }
@@ -274,6 +272,12 @@ impl<'a, 'd> Clustering<'a, 'd> {
         };
         let sums = tally(self.k().max(1), self.partition.codes.len(), term);
         sums.into_iter().zip(&self.partition.sizes).map(|(sum, size)| sum / size).collect()
+    }
+
+    /// The mean over all rows of a value by cluster.
+    pub fn mean_over_clusters(&self, values: &[f64]) -> f64 {
+        values.iter().zip(&self.partition.sizes).map(|(value, size)| value * size).sum::<f64>()
+            / self.n()
     }
 
     /// The weighted mean of a value by row.

@@ -1,9 +1,11 @@
 //! What indices share. All loops over rows and pairs are here or below, none in a formula.
 
 mod clustering;
+pub mod curves;
 mod external;
 mod fuzzy;
 mod hierarchy;
+pub mod matrices;
 mod means;
 mod options;
 mod pairs;

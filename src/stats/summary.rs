@@ -4,7 +4,7 @@ use super::{Clustering, Densities, Frame, Moments};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::memory;
-use crate::stats::scatter::{Factor, Matrix};
+use crate::stats::matrices::{Factor, Matrix};
 
 /// The first pass.
 #[derive(Clone)]

@@ -76,7 +76,7 @@ def score(
         as_keywords(noise, sample_weight, options, as_graph(neighbors)),
         (n_jobs, progress),
     )
-    return single_scores(((name, cell) for name, [cell] in columns), warn=wanted is not None)
+    return single_scores([(name, cell) for name, [cell] in columns], warn=wanted is not None)
 
 
 def score_many(

@@ -230,8 +230,7 @@ fn s_dbw_density(c: &Clustering) -> Result<f64> {
 }
 
 fn d_index(c: &Clustering) -> Result<f64> {
-    Ok(c.spreads()?.iter().zip(&c.partition.sizes).map(|(spread, size)| spread * size).sum::<f64>()
-        / c.n())
+    Ok(c.mean_over_clusters(c.spreads()?))
 }
 
 fn score_function(c: &Clustering) -> Result<f64> {

@@ -1,7 +1,7 @@
 //! Scatter matrices, which see clusters that are long or slanted.
 
 use super::prelude::*;
-use crate::stats::scatter::{DEPENDENT, Matrix};
+use crate::stats::matrices::{DEPENDENT, Matrix, log_det_above_identity};
 
 const RISING: Entry = Entry {
     source: "Friedman and Rubin 1967",
@@ -83,8 +83,7 @@ pub const ENTRIES: &[Entry] = &[
 
 /// det T/det W = det(I + W⁻¹B), which is taken in k or p dimensions, whichever are fewer.
 fn log_det_ratio(c: &Clustering) -> Result<f64> {
-    let root = c.within_factor()?.whiten(c.moments()?.between_root());
-    Ok(root.singular_values().iter().map(|value| (value * value).ln_1p()).sum())
+    log_det_above_identity(c.job, c.within_factor()?.whiten(c.moments()?.between_root()))
 }
 
 fn scott_symons(c: &Clustering) -> Result<f64> {

@@ -83,7 +83,7 @@ impl Grid {
             memory::probe(size * 4 + size.min(rows) * 128, "the contingency table")?;
             self.flush();
             // Labelings that agree fill few of the cells, so it is the longer side that counts.
-            self.ways = if size <= rows { ways(height.max(width), rows) } else { 1 };
+            self.ways = if 8 * size <= rows { ways(height.max(width), rows) } else { 1 };
             (self.extents, self.width, self.counts) =
                 (Some(wider), width, vec![0; size * self.ways]);
         }
@@ -91,14 +91,29 @@ impl Grid {
     }
 
     fn count<A: Label, B: Label>(&mut self, truth: &[A], predicted: &[B]) {
-        let ([(top, _), (left, _)], mut places) = (self.extents.unwrap_or_default(), [0_u32; 256]);
-        let (width, ways, size) =
-            (self.width as u32, self.ways as u32, (self.counts.len() / self.ways) as u32);
-        for (truth, predicted) in truth.chunks(places.len()).zip(predicted.chunks(places.len())) {
-            vectorized!(_ => for (at, ((place, &a), &b)) in places.iter_mut().zip(truth).zip(predicted).enumerate() {
-                *place = (a.into() - top) as u32 * width + (b.into() - left) as u32 + (at as u32 & (ways - 1)) * size;
+        const LEN: usize = 256;
+        let [(top, _), (left, _)] = self.extents.unwrap_or_default();
+        let (width, size, counts) =
+            (self.width as u32, self.counts.len() / self.ways, &mut self.counts[..]);
+        let starts: [u32; 8] = std::array::from_fn(|at| {
+            (((at & (self.ways - 1)) * size) as u32).wrapping_sub(place(top, left, width))
+        });
+        let mut places = [0_u32; LEN];
+        for (truth, predicted) in truth.chunks(LEN).zip(predicted.chunks(LEN)) {
+            vectorized!(_ => {
+                let width = width; // A copy, which the stores cannot change.
+                for ((out, &a), &b) in places.iter_mut().zip(truth).zip(predicted) {
+                    *out = place(a.into(), b.into(), width);
+                }
             });
-            places[..truth.len()].iter().for_each(|&place| self.counts[place as usize] += 1);
+            let mut add = |places: &[u32]| {
+                for (place, start) in places.iter().zip(starts) {
+                    counts[place.wrapping_add(start) as usize] += 1;
+                }
+            };
+            let (whole, rest) = places[..truth.len()].as_chunks::<8>();
+            whole.iter().for_each(|places| add(places));
+            add(rest);
         }
     }
 
@@ -117,6 +132,12 @@ impl Grid {
             }
         }
     }
+}
+
+/// Places fit in 32 bits, so the labels' higher bits cancel in the difference of two.
+#[inline(always)]
+fn place(row: i64, column: i64, width: u32) -> u32 {
+    (row as u32).wrapping_mul(width).wrapping_add(column as u32)
 }
 
 fn count_by_sorting(

@@ -1,80 +1,74 @@
 //! The fuzzy covariances, their volumes, and the rows that lie within them.
 
-use nalgebra::SymmetricEigen;
+use std::ops::Range;
+
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use super::Fuzzy;
 use crate::error::{Result, undefined};
 use crate::runtime::Sheet;
 use crate::stats::Radius;
-use crate::stats::scatter::{DEPENDENT, Factor, Matrix, symmetric, zeros};
+use crate::stats::matrices::{Factor, Matrix, Span};
+use crate::stats::scatter::{symmetric, zeros};
 
 /// Each cluster's Fⱼ, within the subspace that X spans.
 pub struct Ellipsoids {
     factors: Vec<Factor>,
     /// log Vⱼ.
     pub log_volumes: Vec<f64>,
-    dimension: usize,
+    /// Those that the factors are in.
+    features: Vec<usize>,
 }
 
 impl Fuzzy<'_, '_> {
-    /// Σuᵐ(x − v)(x − v)ᵀ for each centre, and then the scatter of X.
-    pub fn scatters(&self) -> Result<&[Matrix]> {
-        let scatters = || {
-            let centers = self.centers()?;
-            let (p, pages) = (centers.clusters.p, self.pages(&centers.clusters.frame)?);
-            let start = |len| {
-                Ok((
-                    (0..=self.k()).map(|_| zeros(p)).collect::<Result<_>>()?,
-                    [Sheet::zeros(len, p)?, Sheet::zeros(len, p)?, Sheet::zeros(len, p)?],
-                ))
-            };
-            let sums = pages.fold(
-                Sheet::DEPTH,
-                start,
-                |scatters, [points, offsets, weighted], page| {
-                    page.copy_to(points);
-                    for (cluster, scatter) in scatters.iter_mut().enumerate() {
-                        self.job.check()?;
-                        offsets.center(points, centers.of(cluster));
-                        weighted.scale(offsets, page.powers.column(cluster));
-                        scatter.add_product(weighted, offsets, true);
-                    }
-                    Ok(())
-                },
-            )?;
-            self.job.map(sums, |sum| symmetric(&sum))
+    /// Σuᵐ(x − v)(x − v)ᵀ in some `features`, for some centres. After the last comes X's own.
+    pub fn scatters(&self, clusters: Range<usize>, features: &[usize]) -> Result<Vec<Matrix>> {
+        let (centers, p) = (self.centers()?, features.len());
+        let means: Vec<_> =
+            clusters.clone().map(|cluster| pick(centers.of(cluster), features)).collect();
+        let start = |len| {
+            Ok((
+                clusters.clone().map(|_| zeros(p)).collect::<Result<_>>()?,
+                [Sheet::zeros(len, p)?, Sheet::zeros(len, p)?, Sheet::zeros(len, p)?],
+            ))
         };
-        Ok(self.scatters.get(scatters)?)
+        let sums = self.pages(&centers.clusters.frame)?.fold(
+            Sheet::DEPTH,
+            start,
+            |scatters, [points, offsets, weighted], page| {
+                page.copy_to(points, features);
+                for ((cluster, mean), scatter) in clusters.clone().zip(&means).zip(scatters) {
+                    self.job.check()?;
+                    offsets.center(points, mean);
+                    weighted.scale(offsets, page.powers.column(cluster));
+                    scatter.add_product(weighted, offsets, true);
+                }
+                Ok(())
+            },
+        )?;
+        self.job.map(sums, |sum| symmetric(&sum))
     }
 
     pub fn ellipsoids(&self) -> Result<&Ellipsoids> {
         self.ellipsoids.get(|| {
-            let (scatters, sizes) = (self.scatters()?, &self.centers()?.clusters.sizes);
-            let unused = null_space(&scatters[self.k()]);
-            let dimension = unused.nrows() - unused.ncols();
-            let each = self.job.map(0..self.k(), |cluster| {
-                // Any variance along the unused directions makes F regular, and divides out again.
-                let (mut covariance, mut added) = (&scatters[cluster] / sizes[cluster], 0.0);
-                let (variances, mut scaled) = (covariance.diagonal(), unused.clone());
-                for mut direction in scaled.column_iter_mut() {
-                    let natural = direction.component_mul(&direction).dot(&variances);
-                    let variance = natural.max(1e-6 * variances.max());
-                    direction *= variance.sqrt();
-                    added += variance.ln();
-                }
-                if !unused.is_empty() {
-                    covariance += &scaled * scaled.transpose();
-                }
-                match Factor::new(&covariance) {
-                    Some(factor) => Ok(((factor.log_det() - added) / 2.0, factor)),
+            let (centers, k) = (&self.centers()?.clusters, self.k());
+            let all: Vec<usize> = (0..centers.p).collect();
+            let Span { features, log_stretch } =
+                Span::new(self.job, &self.scatters(k..k + 1, &all)?[0])?;
+            if features.is_empty() {
+                return undefined("all the rows are identical");
+            }
+            let scatters = self.scatters(0..k, &features)?.into_iter().enumerate();
+            let each = self.job.map(scatters, |(cluster, scatter)| {
+                match Factor::new(&(scatter / centers.sizes[cluster])) {
+                    Some(factor) => Ok((factor.log_det() / 2.0 + log_stretch, factor)),
                     None => {
                         undefined(format!("the fuzzy covariance of cluster {cluster} is singular"))
                     }
                 }
             })?;
             let (log_volumes, factors) = each.into_iter().unzip();
-            Ok(Ellipsoids { factors, log_volumes, dimension })
+            Ok(Ellipsoids { factors, log_volumes, features })
         })
     }
 
@@ -83,31 +77,27 @@ impl Fuzzy<'_, '_> {
         let count = || {
             let (centers, ellipsoids, k) =
                 (&self.centers()?.clusters, self.ellipsoids()?, self.k());
+            let (features, p) = (&ellipsoids.features, ellipsoids.features.len());
+            let means: Vec<_> =
+                (0..k).map(|cluster| pick(centers.mean(cluster), features)).collect();
             let limit = match self.options.radius {
                 Radius::Fixed(radius) => radius * radius,
-                Radius::Auto => ChiSquared::new(ellipsoids.dimension as f64)
-                    .map_or(0.0, |chi| chi.inverse_cdf(0.5)),
+                Radius::Auto => ChiSquared::new(p as f64).map_or(0.0, |chi| chi.inverse_cdf(0.5)),
             };
             let whitenings = self.job.map(&ellipsoids.factors, Factor::whitening)?;
             let start = |len| {
-                Ok((
-                    vec![0.0; k],
-                    (
-                        [Sheet::zeros(len, centers.p)?, Sheet::zeros(len, centers.p)?],
-                        vec![0.0; len],
-                    ),
-                ))
+                Ok((vec![0.0; k], ([Sheet::zeros(len, p)?, Sheet::zeros(len, p)?], vec![0.0; len])))
             };
             self.pages(&centers.frame)?.fold(
                 Sheet::DEPTH,
                 start,
                 |sums, ([points, offsets], norms), page| {
-                    page.copy_to(points);
+                    page.copy_to(points, features);
                     for (cluster, (total, whitening)) in
                         sums.iter_mut().zip(&whitenings).enumerate()
                     {
                         self.job.check()?;
-                        offsets.center(points, centers.mean(cluster));
+                        offsets.center(points, &means[cluster]);
                         offsets.transformed_norms(whitening, norms);
                         let inside = norms
                             .iter()
@@ -127,19 +117,6 @@ impl Fuzzy<'_, '_> {
     }
 }
 
-/// An orthonormal basis of the directions in which a scatter matrix has no variance.
-fn null_space(scatter: &Matrix) -> Matrix {
-    let p = scatter.nrows();
-    if Factor::new(scatter).is_some() {
-        return Matrix::zeros(p, 0);
-    }
-    // Correlations put features of any scale on one footing.
-    let scales = scatter.diagonal().map(|squares| if squares > 0.0 { squares.sqrt() } else { 1.0 });
-    let eigen = SymmetricEigen::new(Matrix::from_fn(p, p, |f, g| {
-        scatter[(f, g)] / (scales[f] * scales[g])
-    }));
-    let unused: Vec<usize> = (0..p).filter(|&at| eigen.eigenvalues[at] <= DEPENDENT).collect();
-    let directions =
-        Matrix::from_fn(p, unused.len(), |f, at| eigen.eigenvectors[(f, unused[at])] / scales[f]);
-    if unused.is_empty() { directions } else { directions.qr().q() }
+fn pick(values: &[f64], features: &[usize]) -> Vec<f64> {
+    features.iter().map(|&f| values[f]).collect()
 }

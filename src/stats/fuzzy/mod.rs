@@ -15,8 +15,8 @@ use crate::error::{Error, Result, undefined};
 use crate::runtime::math::ln;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Lazy, add_up, forced};
+use crate::stats::matrices::Matrix;
 use crate::stats::means::centers::Gaps;
-use crate::stats::scatter::Matrix;
 use crate::{ensure, require};
 
 /// u², or u log u.
@@ -63,7 +63,6 @@ pub struct Fuzzy<'a, 'd> {
     masses: Lazy<Vec<f64>>,
     gaps: Lazy<Gaps>,
     spread: Lazy<Spread>,
-    scatters: Lazy<Vec<Matrix>>,
     ellipsoids: Lazy<Ellipsoids>,
     central: Lazy<Vec<f64>>,
 }
@@ -107,7 +106,6 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
             masses: Lazy::default(),
             gaps: Lazy::default(),
             spread: Lazy::default(),
-            scatters: Lazy::default(),
             ellipsoids: Lazy::default(),
             central: Lazy::default(),
         })

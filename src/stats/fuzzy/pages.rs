@@ -81,7 +81,7 @@ impl Pages<'_> {
         let total = self.fold(self.short_len(), start, |total, (sheet, norms), page| {
             let (rows, values) = (page.powers.rows, page.points);
             vectorized!(simd => {
-                sum_rows(simd, p, &mut norms[..rows], #[inline(always)] |row| (&values[row * p..], &values[row * p..]), #[inline(always)] |sums, x, _| x.mul_add(x, sums));
+                sum_rows(simd, p, &mut norms[..rows], #[inline(always)] |row| (&values[row * p..], &values[row * p..]), |x, _| x * x);
                 sheet.fill(simd, rows, #[inline(always)] |row, first| {
                     prefetch_index(values, (rows + row) * p + first);
                     let columns = lane_numbers(simd) + first as f64;
@@ -99,12 +99,17 @@ impl Pages<'_> {
 }
 
 impl Page<'_> {
-    pub fn copy_to(&self, sheet: &mut Sheet) {
-        let p = sheet.p;
+    /// `features` are in rising order.
+    pub fn copy_to(&self, sheet: &mut Sheet, features: &[usize]) {
+        let (p, last) = (self.points.len() / self.powers.rows, features.len() - 1);
         vectorized!(simd => sheet.fill(simd, self.powers.rows, #[inline(always)] |row, first| {
             // The next page arrives while this one is worked on.
             prefetch_index(self.points, self.points.len() + row * p + first);
-            padded(simd, &self.points[row * p + first..])
+            let values = &self.points[row * p..];
+            if features.len() == p {
+                return padded(simd, &values[first..]);
+            }
+            f64x8::from_fn(simd, |lane| values[features[last.min(first + lane)]])
         }));
     }
 }

@@ -5,7 +5,7 @@ use crate::distance::kernels::{Columns, Term};
 use crate::distance::{Accuracy, Dense, Metric, STRIP, Space, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, memory, spans};
+use crate::runtime::{Job, Tally, add_up, memory, spans};
 use crate::stats::{Frame, Moments};
 
 /// A few points, packed to be compared with many rows.
@@ -79,23 +79,30 @@ impl Moments {
         let means = self.padded_means();
         points.map(job, |rows, block, out, scratch| {
             let block = self.frame.apply(rows.clone(), block, scratch)?;
-            vectorized!(simd => {
-                let (p, codes) = (self.p, &partition.codes[rows]);
-                squared_distances(simd, p, out, #[inline(always)] |row| match codes[row] {
-                    LEFT_OUT => (&means[..], &means[..]),
-                    code => {
-                        if p > LANES {
-                            memory::read_ahead(block, row * p, p.min(512));
-                        }
-                        (&block[row * p..], &means[code as usize * p..])
-                    }
-                });
-                for square in out {
-                    *square = square.sqrt();
-                }
-            });
+            write_radii(block, &partition.codes[rows], &means, out);
             Ok(())
         })
+    }
+
+    /// Each cluster's mean of those.
+    pub fn spreads(&self, job: &Job, points: &Points, partition: &Partition) -> Result<Vec<f64>> {
+        let (k, means) = (self.k(), self.padded_means());
+        let start = || Ok((Tally::new(k, points.n / points.chunks(4 * k)), Vec::new(), Vec::new()));
+        let chunks = points.fold(job, 4 * k, start, |(sums, radii, scratch), rows, block| {
+            let (block, codes) =
+                (self.frame.apply(rows.clone(), block, scratch)?, &partition.codes[rows.clone()]);
+            radii.resize(rows.len(), 0.0);
+            write_radii(block, codes, &means, radii);
+            if let Some(weights) = partition.weights.0 {
+                radii.iter_mut().zip(&weights[rows]).for_each(|(radius, weight)| *radius *= weight);
+            }
+            let radii = &radii[..codes.len()];
+            // A row that is left out adds 0 to the last cluster.
+            sums.add(codes.len(), |at| ((codes[at] as usize).min(k - 1), radii[at]));
+            Ok(())
+        })?;
+        let sums = add_up(chunks.into_iter().map(|chunk| chunk.0.into_sums()).collect());
+        Ok(sums.into_iter().zip(&partition.sizes).map(|(sum, size)| sum / size).collect())
     }
 
     /// `formula(cluster, own, other)` for each row: its squared distance to its own mean and to
@@ -165,4 +172,22 @@ impl Moments {
             summaries.into_iter().collect();
         Ok(Gaps { nearest, farthest, sums, weighted_sum: weighted.iter().sum::<f64>() / 2.0 })
     }
+}
+
+fn write_radii(block: &[f64], codes: &[u32], means: &[f64], out: &mut [f64]) {
+    vectorized!(simd => {
+        let (p, block, codes, means) = (block.len() / codes.len(), block, &codes[..out.len()], means);
+        squared_distances(simd, p, out, #[inline(always)] |row| match codes[row] {
+            LEFT_OUT => (means, means),
+            code => {
+                if p > LANES {
+                    memory::read_ahead(block, row * p, p.min(512));
+                }
+                (&block[row * p..], &means[code as usize * p..])
+            }
+        });
+        for square in out {
+            *square = square.sqrt();
+        }
+    });
 }

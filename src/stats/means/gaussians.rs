@@ -1,9 +1,9 @@
 //! A Gaussian for each cluster.
 
-use super::scatter::Factor;
 use crate::data::{Labels, Noise, Partition, Points, Row, Weights};
 use crate::error::Result;
 use crate::runtime::Job;
+use crate::stats::matrices::Factor;
 use crate::stats::{Clustering, Frame, Moments};
 
 /// A Gaussian's least variance, as a share of the feature's.
@@ -76,9 +76,7 @@ impl Clustering<'_, '_> {
             features.iter().enumerate().for_each(|(at, &f)| covariance[(at, at)] += ridges[f]);
             Ok(Factor::new(&covariance).map_or_else(|| diagonal(c), |factor| factor.log_det()))
         };
-        let mean = |log_dets: Vec<f64>| {
-            log_dets.iter().zip(sizes).map(|(log_det, size)| log_det * size).sum::<f64>() / self.n()
-        };
+        let mean = |log_dets: Vec<f64>| self.mean_over_clusters(&log_dets);
         let mut models = vec![(mean((0..self.k()).map(diagonal).collect()), 2.0 * p + 1.0)];
         if features.len() <= MOST_FULL_FEATURES && moments.p <= super::scatter::MOST_FEATURES {
             models.push((mean(self.job.map(0..self.k(), full)?), p * (p + 3.0) / 2.0 + 1.0));

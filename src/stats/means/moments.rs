@@ -26,14 +26,16 @@ impl Moments {
             k * p.next_multiple_of(LANES) * (40 + 24 * points.chunks(64 * k)),
             "the clusters' means",
         )?;
-        let ways = ways(k * p * 8, points.n / points.chunks(64 * k) * 8 * p);
+        // Copies of a cluster only pay while all of them stay in the L1 cache.
+        let ways = if k * p <= 256 { ways(k, points.n / points.chunks(64 * k)) } else { 1 };
         let start = || Ok((Sums::new(k * ways, p), Vec::new()));
         let chunks = points.fold(job, 64 * k, start, |(sums, scratch), rows, block| {
             let block = frame.apply(rows.clone(), block, scratch)?;
-            vectorized!(simd => match (p <= LANES, partition.weights.0.is_some()) {
-                (true, false) => sums.add_block::<_, true, false>(simd, partition, ways, rows, block),
-                (false, false) => sums.add_block::<_, false, false>(simd, partition, ways, rows, block),
-                (_, true) => sums.add_block::<_, false, true>(simd, partition, ways, rows, block),
+            vectorized!(simd => match (p, partition.weights.0.is_some()) {
+                (..=4, false) => sums.add_block::<_, f64x4<_>, true, false>(simd, partition, ways, rows, block),
+                (..=LANES, false) => sums.add_block::<_, f64x8<_>, true, false>(simd, partition, ways, rows, block),
+                (_, false) => sums.add_block::<_, f64x8<_>, false, false>(simd, partition, ways, rows, block),
+                (_, true) => sums.add_block::<_, f64x8<_>, false, true>(simd, partition, ways, rows, block),
             });
             Ok(())
         })?;
@@ -195,9 +197,14 @@ impl Sums {
         Self { weights: vec![0.0; k], groups: vec![Group::default(); k * p.div_ceil(LANES)] }
     }
 
-    /// Rows take turns among `ways` copies of their cluster. `SHORT` rows fit in one vector.
+    /// Rows take turns among `ways` copies of their cluster. `SHORT` rows fit in one `V`.
     #[inline(always)]
-    fn add_block<S: Simd, const SHORT: bool, const WEIGHTED: bool>(
+    fn add_block<
+        S: Simd,
+        V: SimdFloat<S, Element = f64>,
+        const SHORT: bool,
+        const WEIGHTED: bool,
+    >(
         &mut self,
         simd: S,
         partition: &Partition,
@@ -206,6 +213,7 @@ impl Sums {
         block: &[f64],
     ) {
         let (k, p) = (partition.k(), block.len() / rows.len());
+        let (all, totals) = (&mut self.groups[..], &mut self.weights[..]);
         let len = if SHORT { 1 } else { p.div_ceil(LANES) };
         for (at, &code) in
             partition.codes[rows.clone()].iter().enumerate().filter(|row| *row.1 != LEFT_OUT)
@@ -214,7 +222,7 @@ impl Sums {
                 (at & (ways - 1)) * k + code as usize,
                 if WEIGHTED { partition.weights.of(rows.start + at) } else { 1.0 },
             );
-            let (groups, total) = (&mut self.groups[slot * len..][..len], &mut self.weights[slot]);
+            let (groups, total) = (&mut all[slot * len..][..len], &mut totals[slot]);
             if !SHORT {
                 memory::read_ahead(block, at * p, p.min(512));
             }
@@ -231,7 +239,7 @@ impl Sums {
             for (group, values) in groups.iter_mut().zip(whole) {
                 group.add(load(simd, values), weight);
             }
-            last.add(rest, weight);
+            last.add(V::from_slice(simd, &rest.as_slice()[..V::LEN]), weight);
         }
     }
 
@@ -255,10 +263,12 @@ impl Sums {
 
 impl Group {
     #[inline(always)]
-    fn add<S: Simd>(&mut self, values: f64x8<S>, weight: f64) {
-        let offsets = values - load(values.simd, &self.pivot);
+    fn add<S: Simd, V: SimdFloat<S, Element = f64>>(&mut self, values: V, weight: f64) {
+        let (simd, sums, squares) =
+            (values.token(), &mut self.sums[..V::LEN], &mut self.squares[..V::LEN]);
+        let offsets = values - V::from_slice(simd, &self.pivot[..V::LEN]);
         let weighted = offsets * weight;
-        store(load(values.simd, &self.sums) + weighted, &mut self.sums);
-        store(weighted.mul_add(offsets, load(values.simd, &self.squares)), &mut self.squares);
+        (V::from_slice(simd, sums) + weighted).store_slice(sums);
+        weighted.mul_add(offsets, V::from_slice(simd, squares)).store_slice(squares);
     }
 }

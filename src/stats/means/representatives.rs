@@ -6,7 +6,7 @@ use crate::runtime::simd::*;
 use crate::stats::{Centers, Clustering};
 
 /// How far the representatives are moved towards the mean to probe a cluster's inside.
-const SHRINK: [f64; 8] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8];
+const SHRINK: [f64; LANES] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8];
 
 #[derive(Clone, Copy)]
 pub struct Cdbw {
@@ -116,14 +116,8 @@ impl Clustering<'_, '_> {
     ) -> Result<Findings> {
         let (moments, points) = (self.moments()?, self.data()?.points()?);
         let (p, sizes, count) = (moments.p, &moments.sizes, borders[own].len() / moments.p);
-        // Balls in which to count the cluster's rows: first around its shrunk representatives.
-        let mut places = Vec::new();
-        for shrink in SHRINK {
-            let moved = borders[own].iter().zip(moments.mean(own).iter().cycle());
-            places.extend(moved.map(|(x, mean)| x + shrink * (mean - x)));
-        }
-        let mut limits = vec![typical * typical; SHRINK.len() * count];
-
+        // The representatives, and then the centres of balls between this cluster and others.
+        let (mut places, mut limits) = (borders[own].clone(), Vec::new());
         let mut squares = Vec::new();
         all.each(&borders[own], |_, line| squares.extend_from_slice(line));
         let (width, mut first, mut gap) = (squares.len() / count, 0, f64::INFINITY);
@@ -160,24 +154,32 @@ impl Clustering<'_, '_> {
 
         let (places, mut counts, mut buffer) =
             (Centers::new(&places, p), vec![0.0; limits.len()], Vec::new());
+        let reaches = borders[own]
+            .chunks(p)
+            .map(|end| vectorized!(simd => squared_distance(simd, end, moments.mean(own))));
+        let (reaches, mut inside): (Vec<f64>, _) = (reaches.collect(), [0.0; LANES]);
         for rows in rows.chunks(points.block_len()) {
             self.job.check()?;
             let block = points.gather(rows, &mut buffer);
             moments.frame.shift(block);
-            vectorized!(_ => places.each(block, #[inline(always)] |at, squares| {
-                let weight = self.partition.weights.of(rows[at] as usize);
-                for ((count, square), limit) in counts.iter_mut().zip(&*squares).zip(&limits) {
-                    *count += if square <= limit { weight } else { 0.0 };
-                }
-            }));
+            vectorized!(simd => {
+                let (shrink, zero, mut sums) = (load(simd, &SHRINK), f64x8::splat(simd, 0.0), load(simd, &inside));
+                places.each(block, #[inline(always)] |at, squares| {
+                    let (weight, radius) = (self.partition.weights.of(rows[at] as usize), radii[rows[at] as usize]);
+                    // Stewart's theorem gives the distance to each point from a representative to the mean.
+                    for (&square, &reach) in squares.iter().zip(&reaches) {
+                        let to_shrunk = shrink * (radius * radius) + (-shrink + 1.0) * (-shrink * reach + square);
+                        sums += to_shrunk.simd_le(typical * typical).select(f64x8::splat(simd, weight), zero);
+                    }
+                    for ((count, square), limit) in counts.iter_mut().zip(&squares[count..]).zip(&limits) {
+                        *count += if square <= limit { weight } else { 0.0 };
+                    }
+                });
+                store(sums, &mut inside);
+            });
         }
-        let inside = std::array::from_fn(|s| {
-            counts[s * count..][..count].iter().sum::<f64>() / (count as f64 * sizes[own])
-        });
-        let parts = midpoints
-            .into_iter()
-            .zip(&counts[SHRINK.len() * count..])
-            .filter(|found| *found.1 > 0.0);
+        let inside = inside.map(|sum| sum / (count as f64 * sizes[own]));
+        let parts = midpoints.into_iter().zip(&counts).filter(|found| *found.1 > 0.0);
         let parts: Vec<_> = parts.map(|((other, factor), count)| (other, factor * count)).collect();
         let between = parts
             .chunk_by(|a, b| a.0 == b.0)

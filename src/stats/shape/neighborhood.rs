@@ -72,19 +72,21 @@ impl Neighborhood {
     /// Each pair once where either row is among the other's `k` nearest. A call has just one `k`.
     pub fn undirected(&self, job: &Job, k: usize) -> Result<&[(Row, Row)]> {
         let edges = |rows: std::ops::Range<usize>| {
-            let mut edges = Vec::new();
+            let most = rows.clone().map(|row| self.of(row, k).0.len()).sum();
+            let (mut edges, mut count) = (vec![(0, 0); most], 0);
+            // Which edges are new is unpredictable, so every one is written, and those are counted.
             for row in rows.map(|row| row as Row) {
-                let is_new =
-                    |&&other: &&Row| row < other || !self.of(other as usize, k).0.contains(&row);
-                edges.extend(
-                    self.of(row as usize, k).0.iter().filter(is_new).map(|&other| (row, other)),
-                );
+                for &other in self.of(row as usize, k).0 {
+                    let theirs = self.of(other as usize, k).0;
+                    let is_mutual = theirs.iter().fold(false, |found, &own| found | (own == row));
+                    edges[count] = (row, other);
+                    count += usize::from((row < other) | !is_mutual);
+                }
             }
+            edges.truncate(count);
             Ok(edges)
         };
-        Ok(self
-            .undirected
-            .get(|| Ok(job.map(spans(0..self.lists.len(), 4096), edges)?.concat()))?)
+        Ok(self.undirected.get(|| Ok(job.map(spans(0..self.lists.len(), 512), edges)?.concat()))?)
     }
 }
 

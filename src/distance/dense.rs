@@ -1,6 +1,9 @@
 //! Dense coordinates under a native metric.
 
 use std::borrow::Cow;
+use std::hash::{BuildHasher, Hasher};
+
+use foldhash::fast::FixedState;
 
 use super::kernels::Term;
 use super::panel::{ByDifferences, ByProducts};
@@ -128,12 +131,27 @@ impl<'a> Dense<'a> {
     pub fn enclose(&self, rows: impl Iterator<Item = Row>, low: &mut [f64], high: &mut [f64]) {
         low.fill(f64::INFINITY);
         high.fill(f64::NEG_INFINITY);
-        with_rows!(self, values => for row in rows {
+        vectorized!(_ => with_rows!(self, values => for row in rows {
             let values = &values[row as usize * self.p..][..self.p];
             for ((low, high), &value) in low.iter_mut().zip(&mut *high).zip(values) {
                 (*low, *high) = (smaller(*low, widened(value)), larger(*high, widened(value)));
             }
+        }));
+    }
+
+    /// The same for rows with equal coordinates.
+    pub fn hash(&self, row: Row) -> u64 {
+        let mut hasher = FixedState::default().build_hasher();
+        // Adding zero makes −0 hash like 0.
+        let bits = |value: f64| (value + 0.0).to_bits();
+        with_rows!(self, values => {
+            let (pairs, last) = values[row as usize * self.p..][..self.p].as_chunks::<2>();
+            for &[a, b] in pairs {
+                hasher.write_u128(u128::from(bits(widened(a))) << 64 | u128::from(bits(widened(b))));
+            }
+            last.iter().for_each(|&value| hasher.write_u64(bits(widened(value))));
         });
+        hasher.finish()
     }
 
     fn total_of(&self, term: Term, i: Row, j: Row) -> f64 {

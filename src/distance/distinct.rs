@@ -1,8 +1,5 @@
 //! Copies of a point, set aside so that searches do not pay for their ties.
 
-use std::hash::{BuildHasher, Hasher};
-
-use foldhash::fast::FixedState;
 use hashbrown::hash_table::{Entry, HashTable};
 
 use super::Space;
@@ -26,17 +23,13 @@ impl Distinct {
         let Some(dense) = space.coordinates() else {
             return Ok(Self { rows: rows.to_vec(), copies: Vec::new() });
         };
-        let hash = |&row: &Row| {
-            let mut hasher = FixedState::default().build_hasher();
-            // Adding zero makes −0 hash like 0.
-            (0..dense.p).for_each(|f| hasher.write_u64((dense.value(row, f) + 0.0).to_bits()));
-            hasher.finish()
-        };
         // Rows are dealt into shards by their hash, so that each table fits in the cache.
         let shards = rows.len().div_ceil(SHARD).clamp(1, 256).next_power_of_two();
-        let dealt = job.map(rows.chunks(SHARD).enumerate(), |(chunk, rows)| {
+        let len = (SHARD / dense.p.div_ceil(4)).max(rows.len() / 256).max(1);
+        let dealt = job.map(rows.chunks(len).enumerate(), |(chunk, rows)| {
             let mut dealt = vec![Vec::new(); shards];
-            for (at, hash) in ((chunk * SHARD) as u32..).zip(rows.iter().map(hash)) {
+            for (at, hash) in ((chunk * len) as u32..).zip(rows.iter().map(|&row| dense.hash(row)))
+            {
                 dealt[(hash >> 32) as usize & (shards - 1)].push((hash, at));
             }
             Ok(dealt)

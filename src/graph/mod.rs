@@ -7,6 +7,6 @@ mod shadows;
 mod triples;
 mod vat;
 
-pub use mst::{boruvka, spanning_edges};
+pub use mst::{boruvka, spanning_edges, spanning_edges_by};
 pub use proximity::{Graph, Proximity, longest_edge};
 pub use vat::Vat;

@@ -25,11 +25,22 @@ pub fn spanning_edges(
         ranks.map(|ranks| tree.rows.iter().map(|&row| ranks[row as usize]).collect::<Vec<_>>());
     let ranks = ranks.as_ref().unwrap_or(&tree.rows);
     let neighbors = Neighbors::of_all(job, &tree, ranks, NEIGHBORS)?;
-    let mut edges = boruvka(job, &EdgeOrder::by_distance(&tree, ranks), Some(&neighbors))?;
+    let mut edges = spanning_edges_by(job, &tree, ranks, &neighbors)?;
+    edges.extend(distinct.copies.iter().map(|&(first, copy)| Edge::sorted(first, copy, 0.0)));
+    Ok(edges)
+}
+
+/// The same from the `neighbors` of rows that have no copies. `ranks` are by position.
+pub fn spanning_edges_by(
+    job: &Job,
+    tree: &Tree,
+    ranks: &[u32],
+    neighbors: &Neighbors,
+) -> Result<Vec<Edge>> {
+    let mut edges = boruvka(job, &EdgeOrder::by_distance(tree, ranks), Some(neighbors))?;
     for edge in &mut edges {
         *edge = Edge::sorted(tree.rows[edge.a as usize], tree.rows[edge.b as usize], edge.weight);
     }
-    edges.extend(distinct.copies.iter().map(|&(first, copy)| Edge::sorted(first, copy, 0.0)));
     Ok(edges)
 }
 

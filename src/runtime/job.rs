@@ -68,7 +68,7 @@ impl Job {
 
     /// An unstable sort. The standard one is about twice as fast as rayon's, so threads only
     /// share out the halves, until those are short enough not to hold up a cancellation.
-    pub fn sort_by<T: Send>(
+    pub fn sort_by<T: Send + Copy>(
         &self,
         items: &mut [T],
         order: impl Fn(&T, &T) -> Ordering + Sync + Copy,
@@ -78,11 +78,34 @@ impl Job {
             items.sort_unstable_by(order);
             return Ok(());
         }
-        let (low, _, high) = items.select_nth_unstable_by(items.len() / 2, order);
+        let mut sample: Vec<T> = items.iter().copied().step_by(items.len() / 255).collect();
+        let pivot = *sample.select_nth_unstable_by(127, order).1;
+        let middle = divide(items, |item| order(item, &pivot).is_lt(), order);
+        let (low, high) = items.split_at_mut(middle);
         let order = &order;
         let (low, high) = join(|| self.sort_by(low, *order), || self.sort_by(high, *order));
         low.and(high)
     }
+}
+
+/// Moves the items that are low to the front, and returns their number. If that leaves a side
+/// nearly empty, it halves them by `order` instead, which takes a few times as long.
+pub fn divide<T>(
+    items: &mut [T],
+    is_low: impl Fn(&T) -> bool,
+    order: impl Fn(&T, &T) -> Ordering,
+) -> usize {
+    let (len, mut middle) = (items.len(), 0);
+    for at in 0..len {
+        let is_low = is_low(&items[at]);
+        items.swap(at, middle);
+        middle += usize::from(is_low);
+    }
+    if middle.min(len - middle) <= len / 8 {
+        middle = len / 2;
+        items.select_nth_unstable_by(middle, order);
+    }
+    middle
 }
 
 /// How many threads the running code may use.

@@ -10,7 +10,7 @@ mod sheet;
 mod sync;
 mod tally;
 
-pub use job::{Job, join, spans, threads};
+pub use job::{Job, divide, join, spans, threads};
 pub use sheet::{Octet, Sheet};
 pub use sync::{Bound, Lazy};
 pub use tally::{Tally, add_up, merge_ways, tally, ways};

@@ -10,7 +10,7 @@ use crate::data::Row;
 use crate::distance::{Dense, Space};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, forced, join, memory};
+use crate::runtime::{Job, divide, forced, join, memory};
 
 /// The most rows in a leaf of a narrow tree.
 pub const LEAF: usize = 32;
@@ -299,16 +299,7 @@ impl Builder<'_> {
             sum += item.0;
         }
         // The mean tends to fall between clusters, and needs no search.
-        let (mean, mut middle) = (sum / len as f64, 0);
-        for at in 0..len {
-            let is_low = items[at].0 < mean;
-            items.swap(at, middle);
-            middle += usize::from(is_low);
-        }
-        if middle.min(len - middle) <= len / 8 {
-            middle = len / 2;
-            items.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
-        }
-        middle
+        let mean = sum / len as f64;
+        divide(items, |item| item.0 < mean, |a, b| a.0.total_cmp(&b.0))
     }
 }

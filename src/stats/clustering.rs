@@ -131,8 +131,10 @@ impl<'a, 'd> Clustering<'a, 'd> {
 
     /// Those rows in the order that breaks ties.
     pub(super) fn ranked_rows(&self) -> Result<Vec<Row>> {
-        let (mut rows, ranks) = (self.kept_rows(), self.shared.ranks(self.data()?)?);
-        rows.sort_unstable_by_key(|&row| ranks[row as usize]);
+        let ranks = self.shared.ranks(self.data()?)?;
+        let mut rows = vec![0; ranks.len()];
+        (0..).zip(ranks).for_each(|(row, &rank)| rows[rank as usize] = row);
+        rows.retain(|&row| self.partition.codes[row as usize] != LEFT_OUT);
         Ok(rows)
     }
 

@@ -60,10 +60,11 @@ impl Clustering<'_, '_> {
         &self,
         formula: impl Fn(usize, f64, f64) -> f64 + Sync,
     ) -> Result<Vec<f64>> {
-        let (data, medoids) =
-            (self.data()?, self.job.map(0..self.k(), |cluster| self.medoid(cluster))?);
+        let (data, sums) = (self.data()?, &self.profile(Fold::Sum)?.own);
+        let medoids =
+            (0..self.k()).map(|cluster| self.medoid(cluster, sums)).collect::<Result<Vec<_>>>()?;
         let (space, rows, stride) = (data.space()?, data.rows(), stride(medoids.len()));
-        let values = self.job.map(rows.chunks(4096), |rows| {
+        let values = self.job.map(rows.chunks((rows.len() / 8).clamp(256, 4096)), |rows| {
             let (mut panel, mut values) = (space.panel(&medoids, Accuracy::Exact), Vec::new());
             let mut lines = vec![0.0; space.strip_len().next_multiple_of(STRIP) * stride];
             for strip in rows.chunks(space.strip_len()) {
@@ -82,20 +83,22 @@ impl Clustering<'_, '_> {
     }
 
     /// The row with the least sum of distances to its cluster. Ties go by the coordinates.
-    fn medoid(&self, cluster: usize) -> Result<Row> {
-        let (members, space, ranks) =
-            (self.partition.members(), self.data()?.space()?, self.shared.ranks(self.data()?)?);
-        let (rows, sums) =
-            (members.of(cluster), &self.profile(Fold::Sum)?.own[members.span(cluster)]);
-        let near_least = |sums: &[(Row, f64)], error: f64| {
+    fn medoid(&self, cluster: usize, sums: &[f64]) -> Result<Row> {
+        let (members, data) = (self.partition.members(), self.data()?);
+        let (rows, sums) = (members.of(cluster), &sums[members.span(cluster)]);
+        let near_least = |sums: &[(Row, f64)], error: f64| -> Result<Vec<Row>> {
             let limit = sums.iter().map(|sum| sum.1).fold(f64::INFINITY, f64::min) * (1.0 + error);
             let mut rows: Vec<Row> =
                 sums.iter().filter(|sum| sum.1 <= limit).map(|sum| sum.0).collect();
-            rows.sort_unstable_by_key(|&row| ranks[row as usize]);
-            rows
+            if rows.len() > 1 {
+                let ranks = self.shared.ranks(data)?;
+                rows.sort_unstable_by_key(|&row| ranks[row as usize]);
+            }
+            Ok(rows)
         };
         let mut best =
-            near_least(&rows.iter().copied().zip(sums.iter().copied()).collect::<Vec<_>>(), 1e-6);
+            near_least(&rows.iter().copied().zip(sums.iter().copied()).collect::<Vec<_>>(), 1e-6)?;
+        let space = data.space()?;
         best.dedup_by(|a, b| space.distance(*a, *b) == 0.0);
         if best.len() > 1 {
             // Sums from single precision can be that far off, so take the close ones again.
@@ -106,7 +109,7 @@ impl Clustering<'_, '_> {
                     })
                     .sum()
             };
-            best = near_least(&self.job.map(best, |row| Ok((row, sum(row))))?, 1e-13);
+            best = near_least(&self.job.map(best, |row| Ok((row, sum(row))))?, 1e-13)?;
         }
         Ok(best[0])
     }

@@ -3,3 +3,4 @@
 pub mod neighborhood;
 pub mod reachability;
 pub mod terrain;
+mod valleys;

@@ -4,16 +4,13 @@ use std::f64::consts::PI;
 
 use statrs::function::gamma::ln_gamma;
 
+use super::valleys::{Landscape, NEIGHBORS};
 use crate::data::{Linkage, Row, Step};
 use crate::error::{Result, undefined};
-use crate::runtime::{Job, join};
-use crate::spatial::{Edge, UnionFind};
-use crate::stats::{Clustering, Neighborhood};
+use crate::graph::spanning_edges_by;
+use crate::spatial::{Edge, Neighbors, Tree, UnionFind};
+use crate::stats::Clustering;
 
-/// The neighbours from which a row's density is read.
-const NEIGHBORS: usize = 10;
-/// An edge is a pass at least this many times as high as it is long.
-const GAP: f64 = 1.5;
 /// The most intrinsic dimensions, where the number of features is unknown.
 const MOST_DIMENSIONS: usize = 50;
 
@@ -30,79 +27,39 @@ pub struct Terrain {
 
 impl Terrain {
     fn new(c: &Clustering, features: Option<usize>) -> Result<Self> {
-        let (job, space, rows, ranks) =
-            (c.job, c.data()?.space()?, c.ranked_rows()?, c.shared.ranks(c.data()?)?);
-        let mut places = vec![0; ranks.len()];
-        (0..).zip(&rows).for_each(|(place, &row)| places[row as usize] = place);
-        let (graph, tree) = join(
-            || Neighborhood::search(job, space, &rows, ranks, NEIGHBORS),
-            || c.spanning_tree(),
-        );
-        let (graph, tree) = (graph?, tree?);
-        let near = |place: usize| graph.of(rows[place] as usize, NEIGHBORS);
-
-        let mut lengths: Vec<f64> =
-            tree.iter().map(|edge| edge.weight).filter(|&length| length > 0.0).collect();
-        lengths.sort_unstable_by_key(|length| length.to_bits());
-        let grain = if lengths.is_empty() {
-            1.0
-        } else {
-            (lengths[(lengths.len() - 1) / 2] + lengths[lengths.len() / 2]) / 2.0
+        let (job, data) = (c.job, c.data()?);
+        let (tree, by_row) =
+            (Tree::new(job, data.space()?, &c.ranked_rows()?)?, c.shared.ranks(data)?);
+        let ranks: Vec<u32> = tree.rows.iter().map(|&row| by_row[row as usize]).collect();
+        let neighbors = Neighbors::of_all(job, &tree, &ranks, NEIGHBORS)?;
+        let lists = neighbors.distances.chunks_exact(neighbors.k);
+        let links = match lists.clone().any(|distances| distances[0] == 0.0) {
+            true => c.spanning_tree()?,
+            false => c
+                .of_kept_rows()
+                .spanning_tree
+                .get(|| spanning_edges_by(job, &tree, &ranks, &neighbors))?,
         };
-        let dimension = intrinsic_dimension(
-            (0..rows.len()).map(|place| near(place).1),
-            features.unwrap_or(MOST_DIMENSIONS),
-        );
 
-        // Copies would be infinitely dense, so they are spaced like the data's grain.
-        let own_spacing =
-            |distances: &[f64]| {
-                (distances.iter().sum::<f64>() / distances.len() as f64)
-                    .max(if distances[0] > 0.0 { 0.0 } else { GAP * grain })
-            };
-        let own: Vec<f64> = (0..rows.len()).map(|place| own_spacing(near(place).1)).collect();
-        let smooth = |place: usize| {
-            let (others, mut values) = (near(place).0, [0; NEIGHBORS + 1]);
-            let around = others.iter().map(|&other| places[other as usize] as usize).chain([place]);
-            values.iter_mut().zip(around).for_each(|(value, place)| *value = own[place].to_bits());
-            // Sorted, so that equal neighbourhoods tie exactly. A network takes no branches.
-            for round in 0..=NEIGHBORS {
-                for at in (round % 2..NEIGHBORS).step_by(2) {
-                    (values[at], values[at + 1]) =
-                        (values[at].min(values[at + 1]), values[at].max(values[at + 1]));
-                }
-            }
-            values.map(f64::from_bits).iter().sum::<f64>() / (others.len() + 1) as f64
+        let mut positions = vec![0; by_row.len()];
+        (0..).zip(&tree.rows).for_each(|(position, &row)| positions[row as usize] = position);
+        let by_position = |edge: &Edge| Edge {
+            a: positions[edge.a as usize],
+            b: positions[edge.b as usize],
+            ..*edge
         };
-        let spacings: Vec<f64> = (0..rows.len()).map(smooth).collect();
-
-        // An edge that is shorter than a row's last is on that row's list too. One mention will do.
-        let lasts: Vec<f64> =
-            (0..rows.len()).map(|place| near(place).1.last().copied().unwrap_or(0.0)).collect();
-        let mut edges = Vec::with_capacity(NEIGHBORS * rows.len());
-        for (a, (others, lengths)) in (0..).zip((0..rows.len()).map(near)) {
-            let listed = others
-                .iter()
-                .zip(lengths)
-                .map(|(&other, &length)| (places[other as usize], length));
-            let new = listed.filter(|&(b, length)| (a < b) | (length >= lasts[b as usize]));
-            edges.extend(new.map(|(b, length)| Edge::sorted(a, b, length)));
-        }
-        let on_tree = tree.iter().map(|edge| {
-            Edge::sorted(places[edge.a as usize], places[edge.b as usize], edge.weight)
-        });
-        edges.extend(
-            on_tree
-                .filter(|edge| edge.weight >= lasts[edge.a as usize].max(lasts[edge.b as usize])),
-        );
-        let (linkage, mean, squares) = by_depth(valleys(job, edges, spacings, dimension)?);
+        let grain = median_length(links);
+        let dimension = intrinsic_dimension(lists.clone(), features.unwrap_or(MOST_DIMENSIONS));
+        let landscape = Landscape::new(job, &neighbors, &ranks, grain)?;
+        let (linkage, mean, squares) =
+            by_depth(landscape.valleys(links.iter().map(by_position), dimension)?);
         let (order, joins) = linkage.leaves();
-        let log_radius = |place: usize| lasts[place].max(grain).ln();
+        let log_radius = |distances: &[f64]| distances[neighbors.k - 1].max(grain).ln();
         Ok(Self {
-            order: order.into_iter().map(|place| rows[place as usize]).collect(),
+            order: order.into_iter().map(|position| tree.rows[position as usize]).collect(),
             depths: joins.into_iter().map(|join| linkage.0[join as usize].height - mean).collect(),
             squares,
-            log_radius: (0..rows.len()).map(log_radius).sum::<f64>() / rows.len() as f64,
+            log_radius: lists.map(log_radius).sum::<f64>() / tree.len() as f64,
         })
     }
 
@@ -160,33 +117,14 @@ fn intrinsic_dimension<'a>(distances: impl Iterator<Item = &'a [f64]>, most: usi
     }
 }
 
-/// Joins the rows from dense to sparse. Each joining edge comes back with its depth as its weight:
-/// 1 − ∛(the density at the pass ÷ that at the lower of the two peaks).
-fn valleys(job: &Job, edges: Vec<Edge>, mut peaks: Vec<f64>, dimension: f64) -> Result<Vec<Edge>> {
-    let height =
-        |edge: &Edge| (GAP * edge.weight).max(peaks[edge.a as usize]).max(peaks[edge.b as usize]);
-    let key =
-        |edge: &Edge| u128::from(height(edge).to_bits()) << 64 | u128::from(edge.weight.to_bits());
-    let mut passes: Vec<(u128, u32, u32)> =
-        edges.iter().map(|edge| (key(edge), edge.a, edge.b)).collect();
-    job.sort_by(&mut passes, |a, b| a.0.cmp(&b.0))?;
-    passes.chunk_by_mut(|a, b| a.0 == b.0).for_each(<[_]>::sort_unstable);
-    let (mut sets, mut valleys) = (UnionFind::new(peaks.len()), Vec::with_capacity(peaks.len()));
-    for (key, a, b) in passes {
-        let roots = [sets.find(a) as usize, sets.find(b) as usize];
-        if sets.union(a, b) {
-            let [first, second] = roots.map(|root| peaks[root]);
-            valleys.push(Edge {
-                a,
-                b,
-                weight: 1.0
-                    - (first.max(second) / f64::from_bits((key >> 64) as u64))
-                        .powf(dimension / 3.0),
-            });
-            peaks[sets.find(a) as usize] = first.min(second);
-        }
-    }
-    Ok(valleys)
+/// Of the edges that have a length, or 1 if none has.
+fn median_length(edges: &[Edge]) -> f64 {
+    let mut lengths: Vec<f64> =
+        edges.iter().map(|edge| edge.weight).filter(|&length| length > 0.0).collect();
+    let len = lengths.len();
+    let mut at =
+        |place: usize| *lengths.select_nth_unstable_by_key(place, |length| length.to_bits()).1;
+    if len == 0 { 1.0 } else { (at((len - 1) / 2) + at(len / 2)) / 2.0 }
 }
 
 /// The single-linkage hierarchy of a tree, with the mean and the sum of squares of its heights over pairs.

@@ -4,6 +4,8 @@ import clusval_rs as cv
 import numpy as np
 import pytest
 from plain import fuzzy
+from scipy.linalg import qr
+from scipy.special import logsumexp
 from scipy.stats import zscore
 from sklearn import datasets
 from sklearn.mixture import GaussianMixture
@@ -69,6 +71,21 @@ def test_determinants_are_taken_within_the_subspace(flatten):
     assert cv.fuzzy_hypervolume_score(X, U) == close(fuzzy.fuzzy_hypervolume(X, U))
     expected = fuzzy.partition_density(X, U, radius="auto")
     assert cv.partition_density_score(X, U, radius="auto") == close(expected)
+
+
+@pytest.mark.parametrize(("n", "p"), [(5, 9), (30, 80), (120, 120)])
+@pytest.mark.parametrize("decades", [0, 5])
+def test_the_volume_of_a_simplex(n, p, decades):
+    """With n ≤ p, det F is the product of the rows' shares and of the edges' Gram determinant."""
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        scales = np.sort(10 ** rng.uniform(-decades, decades, p))[::-1]
+        X, U = rng.normal(size=(n, p)) * scales, rng.dirichlet([5, 5, 5], n)
+        sides = qr((X[1:] - X[0]).T, mode="r", pivoting=True)[0].diagonal()
+        shares = U**2 / (U**2).sum(axis=0)
+        expected = logsumexp(np.log(np.abs(sides)).sum() + np.log(shares).sum(axis=0) / 2)
+        [found] = cv.score_fuzzy(X, U, "log_fuzzy_hypervolume").values()
+        assert found == pytest.approx(expected, abs=1e-6)
 
 
 def test_the_log_volume_outlasts_the_volume():

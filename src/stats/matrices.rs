@@ -134,14 +134,14 @@ pub struct Span {
 impl Span {
     pub fn new(job: &Job, scatter: &Matrix) -> Result<Self> {
         let p = scatter.nrows();
-        if Factor::new(scatter).is_some() {
-            return Ok(Self { features: (0..p).collect(), log_stretch: 0.0 });
-        }
         let (mut features, lower) = pivoted_factor(job, scatter)?;
         let dependent: Vec<usize> = (0..p).filter(|f| !features.contains(f)).collect();
+        if dependent.is_empty() {
+            return Ok(Self { features: (0..p).collect(), log_stretch: 0.0 });
+        }
         // Back substitution gives each dependent feature as a combination of the chosen ones.
         let mut slopes = lower.select_rows(&dependent);
-        for (at, &pivot) in features.iter().enumerate().rev().filter(|_| !dependent.is_empty()) {
+        for (at, &pivot) in features.iter().enumerate().rev() {
             job.check()?;
             let (own, later) =
                 slopes.as_mut_slice()[at * dependent.len()..].split_at_mut(dependent.len());

@@ -53,20 +53,28 @@ impl Fuzzy<'_, '_> {
         self.ellipsoids.get(|| {
             let (centers, k) = (&self.centers()?.clusters, self.k());
             let all: Vec<usize> = (0..centers.p).collect();
-            let Span { features, log_stretch } =
-                Span::new(self.job, &self.scatters(k..k + 1, &all)?[0])?;
+            // With few rows most features are dependent, and the clusters wait to leave those out.
+            let first = if self.memberships.n > centers.p { 0 } else { k };
+            let mut scatters = self.scatters(first..k + 1, &all)?;
+            let Span { features, log_stretch } = Span::new(self.job, &scatters.remove(k - first))?;
             if features.is_empty() {
                 return undefined("all the rows are identical");
             }
-            let scatters = self.scatters(0..k, &features)?.into_iter().enumerate();
-            let each = self.job.map(scatters, |(cluster, scatter)| {
-                match Factor::new(&(scatter / centers.sizes[cluster])) {
-                    Some(factor) => Ok((factor.log_det() / 2.0 + log_stretch, factor)),
-                    None => {
-                        undefined(format!("the fuzzy covariance of cluster {cluster} is singular"))
+            if scatters.is_empty() {
+                scatters = self.scatters(0..k, &features)?;
+            }
+            let each =
+                self.job.map(scatters.into_iter().enumerate(), |(cluster, mut scatter)| {
+                    if scatter.nrows() > features.len() {
+                        scatter = scatter.select_rows(&features).select_columns(&features);
                     }
-                }
-            })?;
+                    match Factor::new(&(scatter / centers.sizes[cluster])) {
+                        Some(factor) => Ok((factor.log_det() / 2.0 + log_stretch, factor)),
+                        None => undefined(format!(
+                            "the fuzzy covariance of cluster {cluster} is singular"
+                        )),
+                    }
+                })?;
             let (log_volumes, factors) = each.into_iter().unzip();
             Ok(Ellipsoids { factors, log_volumes, features })
         })

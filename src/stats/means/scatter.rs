@@ -102,8 +102,12 @@ impl Clustering<'_, '_> {
 
     pub fn within_factor(&self) -> Result<&Factor> {
         let singular = || undefined("the scatter matrix within the clusters is singular");
-        self.cache
-            .within_factor
-            .get(|| Factor::new(self.within_scatter()?).map_or_else(singular, Ok))
+        self.cache.within_factor.get(|| {
+            let within = self.within_scatter()?;
+            // With just too few rows, rounding can pass for the missing dimension.
+            let is_short = self.n() < (self.k() + within.nrows()) as f64
+                && self.partition.weights.least() >= 1.0;
+            Factor::new(within).filter(|_| !is_short).map_or_else(singular, Ok)
+        })
     }
 }

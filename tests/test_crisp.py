@@ -220,6 +220,23 @@ def test_a_given_graph_replaces_the_search():
         cv.score(X, labels, "wcnn", neighbors=graph[:5])
 
 
+def test_one_row_too_few_makes_the_scatter_singular():
+    rng, labels = np.random.default_rng(0), np.arange(152) % 3
+    for X in rng.normal(size=(60, 152, 150)):
+        with pytest.warns(cv.UndefinedIndexWarning, match="singular"):
+            cv.score(X, labels, "det_ratio")
+
+
+@pytest.mark.parametrize("p", [2, 12])
+def test_describe_names_the_first_of_equally_near_clusters(p, route):
+    rng = np.random.default_rng(0)
+    X, labels = rng.integers(0, 2 + 20 // p, (600, p)), rng.integers(0, 40, 600)
+    D = cdist(X, X)
+    gaps = np.array([[D[labels == a][:, labels == b].min() for b in range(40)] for a in range(40)])
+    np.fill_diagonal(gaps, np.inf)
+    assert cv.describe(X, labels)["nearest"].tolist() == gaps.argmin(axis=1).tolist()
+
+
 def test_describe():
     X, labels = CASES["plane"]
     table = pd.DataFrame(cv.describe(X, np.array(list("dcba"))[labels])).set_index("cluster")

@@ -126,7 +126,7 @@ def describe(
     The columns are `cluster`, `size`, `scatter` (the mean distance to the cluster's mean, under
     the Euclidean metric only), `diameter`, the `nearest` cluster and the `gap` between their
     closest rows, the mean `silhouette`, and the `negative_share` of rows whose silhouette is
-    below 0. The arguments are those of `score`.
+    below 0. Of equally near clusters, the first is named. The arguments are those of `score`.
 
     Examples:
         >>> describe([[0], [1], [10], [12]], ["a", "a", "b", "b"])

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::profile::{Fold, Link, Profile, profiles};
 use crate::data::Row;
-use crate::distance::{Accuracy, SUM_ERROR};
+use crate::distance::{Accuracy, Distinct, SUM_ERROR};
 use crate::error::Result;
 use crate::graph::{Proximity, longest_edge, spanning_edges};
 use crate::runtime::Bound;
@@ -71,7 +71,7 @@ impl Clustering<'_, '_> {
         let mut edges = vec![Edge::NONE; self.k()];
         bridges(
             self.job,
-            &EdgeOrder::by_distance(&tree, &tree.rows),
+            &EdgeOrder::by_distance(&tree, &groups),
             &groups,
             &queries,
             goal,
@@ -84,7 +84,7 @@ impl Clustering<'_, '_> {
         Ok(edges)
     }
 
-    /// For each cluster, its shortest edge to another, which is `b`.
+    /// For each cluster, its shortest edge to another, which is `b`. Ties go to the lowest label.
     pub fn nearest_clusters(&self) -> Result<Vec<Edge>> {
         let (members, mut may_start) =
             (self.partition.members(), vec![true; self.partition.codes.len()]);
@@ -95,7 +95,11 @@ impl Clustering<'_, '_> {
                 span.for_each(|at| may_start[members.rows[at] as usize] = foreign[at] <= limit);
             }
         }
-        self.bridges(&members.rows, |row| may_start[row as usize], Goal::Lightest)
+        // Copies within a cluster would only multiply the ties.
+        let space = self.data()?.space()?;
+        let distinct = |cluster| Ok(Distinct::new(self.job, space, members.of(cluster))?.rows);
+        let rows = self.job.map(0..self.k(), distinct)?.concat();
+        self.bridges(&rows, |row| may_start[row as usize], Goal::First)
     }
 
     /// The distance of the farthest two rows in one cluster.

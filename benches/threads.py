@@ -3,7 +3,6 @@
 The first row is work that shares nothing, which shows what the machine allows.
 """
 
-import hashlib
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,13 +11,12 @@ import clusval_rs as cv
 import numpy as np
 from harness import blobs, measure, seconds
 
+SMALL = blobs(8_000, 16, overlap=True)
+
 
 def unshared(n_jobs):
-    block = bytes(100_000)
     with ThreadPoolExecutor(n_jobs) as pool:
-        return list(
-            pool.map(lambda _: hashlib.pbkdf2_hmac("sha512", block, b"", 50_000), range(48))
-        )
+        return list(pool.map(lambda _: cv.silhouette_score(*SMALL, n_jobs=1), range(48)))
 
 
 def crisp(names, n, p, **settings):
@@ -32,7 +30,7 @@ def unlabelled(function, n, p):
 
 
 def works():
-    yield "independent hashes", unshared
+    yield "48 separate silhouettes, 8,000 × 16", unshared
     for n, p in [(100_000, 2), (5_000, 16), (20_000, 16), (60_000, 16), (30_000, 128)]:
         yield crisp("silhouette", n, p)
     yield crisp("silhouette", 10_000, 768, dtype=np.float32)

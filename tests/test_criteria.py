@@ -3,6 +3,8 @@
 import clusval_rs as cv
 import numpy as np
 import pytest
+from clusval_rs import _clusval_rs as core
+from scipy.cluster.hierarchy import linkage
 from sklearn import datasets
 from sklearn.cluster import DBSCAN, KMeans
 from support import close
@@ -58,6 +60,35 @@ def test_a_uniform_square_has_a_knee_and_no_structure():
     assert repr(result).startswith("No clusters found")
 
 
+@pytest.mark.parametrize(("n", "p"), [(2, 1), (9, 3), (300, 2), (203, 19)])
+def test_the_hierarchies_behind_the_test_of_structure_equal_scipys(kernel, n, p):
+    samples = np.random.default_rng(0).normal(size=(3, n, p))
+    found = core.agglomerate(samples, (None, None)).reshape(3, 3, n - 1)
+    for rows, (heights, parts, costs) in zip(samples, found, strict=True):
+        single = linkage(rows, "single")
+        sizes = np.r_[np.ones(n), single[:, 3]]
+        assert heights == close(single[:, 2])
+        assert parts.tolist() == sizes[single[:, :2].astype(int)].min(axis=1).tolist()
+        assert costs == close(linkage(rows, "ward")[:, 2] ** 2 / 2)
+
+
+def test_wards_merges_of_tied_rows_add_up_to_the_sum_of_squares():
+    rows = np.random.default_rng(0).integers(0, 4, (1, 200, 2)).astype(float)
+    costs = core.agglomerate(rows, (None, None))[-199:]
+    assert costs.sum() == close(200 * rows.var(axis=1).sum())
+
+
+def test_resampling_gives_the_same_for_any_number_of_threads():
+    gaps, stabilities = [], []
+    for n_jobs in (1, 2):
+        shared = {"random_state": 0, "n_jobs": n_jobs}
+        gaps.append(cv.gap_statistic(X, None, [2, 5], n_references=3, **shared).table["gap"])
+        table = cv.stability(X, grid={"n_clusters": [2, 5]}, n_resamples=3, **shared)
+        stabilities.append(table["stability"])
+    assert gaps[0] == close(gaps[1])
+    assert stabilities[0] == close(stabilities[1])
+
+
 def test_structure_is_found_only_where_there_is_some():
     rng = np.random.default_rng(0)
     nulls = [
@@ -89,17 +120,13 @@ def test_the_gap_statistic_and_cross_validation(rows, k):
 
 def test_stability_finds_the_cluster_that_was_cut_in_two():
     table = cv.stability(
-        X,
+        datasets.make_blobs([160, 20, 20], centers=[[0, 0], [11, 1], [1, 12]], random_state=0)[0],
         [(KMeans(), {"n_clusters": [3, 4]}), (DBSCAN(), {"eps": [-1]})],
         n_resamples=10,
         random_state=0,
     )
     assert table["stability"][0] == 1 > table["stability"][1]
     assert table["clusters"][0] == {0: 1, 1: 1, 2: 1}
-    assert sorted(value < 0.8 for value in table["clusters"][1].values()) == [
-        False,
-        False,
-        True,
-        True,
-    ]
+    halves, wholes = np.split(np.sort([*table["clusters"][1].values()]), 2)
+    assert halves.max() < 0.95 < wholes.min()
     assert "eps" in table["error"][2]

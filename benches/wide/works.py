@@ -54,6 +54,11 @@ def pairs(d):
     return d.n * d.n * d.p * (d.p > 1)
 
 
+def scatter(d):
+    """Both sides take it in double precision, which costs two operations in single."""
+    return d.n * d.p**2 * 8 // np.asarray(d.X).itemsize
+
+
 def by_neighbors(count):
     return {"quitefastmst": v.neighbors(count), "NumPy": v.neighbors_by_products(count)}
 
@@ -66,9 +71,9 @@ def with_closest_pair(diameters):
 CRISP = {
     "s_dbw s_dbw_density": ({"NumPy": v.midpoints},),
     "cdbw cdbw_compactness cdbw_cohesion cdbw_separation": ({"NumPy": v.representatives},),
-    "trace_cov_w": ({"NumPy": v.scatter}, lambda d: d.n * d.p**2),
-    "cubic_clustering_criterion": ({"NumPy": v.eigenvalues}, lambda d: d.n * d.p**2),
-    "scott_symons": ({"NumPy": v.determinants}, lambda d: d.n * d.p**2),
+    "trace_cov_w": ({"NumPy": v.scatter}, scatter),
+    "cubic_clustering_criterion": ({"NumPy": v.eigenvalues}, scatter),
+    "scott_symons": ({"NumPy": v.determinants}, scatter),
     "gaussian_icl": ({"NumPy": v.gaussians},),
     "cs cvnn_compactness medoid_silhouette": ({"NumPy": v.pairs_within},),
     "cvnn": ({"NumPy": lambda d: (v.pairs_within(d), v.neighbors(5)(d))},),
@@ -90,7 +95,7 @@ BY_COST = {
     "n": ({"NumPy": v.moments},),
     "n + k²": ({"NumPy": v.gaps},),
     "nk": ({"NumPy": v.nearest_means}, lambda d: 2 * d.n * d.k * d.p),
-    "np²": ({"NumPy": v.determinant}, lambda d: d.n * d.p**2),
+    "np²": ({"NumPy": v.determinant}, scatter),
     "n²": ({"NumPy": v.all_pairs, "SciPy": v.half_pairs}, pairs),
     "n² log n": ({"NumPy": v.ranked}, pairs),
 }
@@ -141,7 +146,7 @@ def fuzzy():
         return 4 * d.memberships.size * d.p
 
     def scatters(d):
-        return d.memberships.size * d.p**2
+        return d.memberships.shape[1] * scatter(d)
 
     for entry in cv.catalog("fuzzy"):
         name, n, reads = entry.name, LARGE, lambda d: [d.X, d.memberships]

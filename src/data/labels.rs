@@ -58,7 +58,7 @@ pub fn extent<T: Label>(labels: &[T]) -> (i64, i64) {
     // This takes a quarter of the time of comparing 64-bit integers.
     let bits =
         vectorized!(_ => labels.iter().fold(T::default(), |bits, &label| bits | label)).into();
-    if (0..32.min(labels.len() as i64 / 8)).contains(&bits) {
+    if (0..labels.len().min(1 << 14).isqrt() as i64).contains(&bits) {
         return (0, bits);
     }
     let first = labels.first().copied().unwrap_or_default();

@@ -51,7 +51,7 @@ mod _clusval_rs {
     };
     #[pymodule_export]
     use super::structure::{
-        distance_matrix, graph, minimax_matrix, nearest_distances, vat, vat_pixels,
+        agglomerate, distance_matrix, graph, minimax_matrix, nearest_distances, vat, vat_pixels,
     };
     #[pymodule_export]
     use super::threads::{set_thread_limit, thread_count};

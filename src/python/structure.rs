@@ -1,6 +1,6 @@
 //! Graphs and VAT.
 
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadwriteArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray3, PyReadwriteArray1};
 use pyo3::prelude::*;
 
 use super::call::{Run, call};
@@ -13,7 +13,7 @@ use crate::error::{Result, choice};
 use crate::graph::{Graph, Vat};
 use crate::index::Cost;
 use crate::runtime::memory;
-use crate::spatial;
+use crate::{spatial, stats};
 
 fn check_rows(data: &Dataset, rows: &[Row]) -> Result<()> {
     ensure!(
@@ -127,4 +127,19 @@ pub fn nearest_distances<'py>(
         },
     );
     Ok(distances?.into_pyarray(py))
+}
+
+/// [`stats::agglomerate`] of each sample in a stack, one after the other.
+#[pyfunction]
+pub fn agglomerate<'py>(
+    py: Python<'py>,
+    samples: PyReadonlyArray3<f64>,
+    run: Run,
+) -> PyResult<Vector<'py, f64>> {
+    let ((count, n, p), values) = (samples.as_array().dim(), slice(&samples)?);
+    let merges = call(py, run, count as f64 * Cost::Search.work(n, p), |job| {
+        ensure!(n > 1 && p > 0, "a sample needs two rows and a column");
+        job.map(values.chunks(n * p), |rows| Ok(stats::agglomerate(job, rows, p)?.concat()))
+    })?;
+    Ok(merges.concat().into_pyarray(py))
 }

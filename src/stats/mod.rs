@@ -16,6 +16,7 @@ mod summary;
 pub use clustering::{Clustering, Needs, Shared};
 pub use external::contingency::{Contingency, PairCounts, Table};
 pub use fuzzy::{CMeans, Fuzzy, Term};
+pub use hierarchy::agglomeration::{Agglomerated, agglomerate};
 pub use hierarchy::cophenetic::cophenetic_correlation;
 pub use hierarchy::merges::{Merge, merges};
 pub use means::centers::Centers;

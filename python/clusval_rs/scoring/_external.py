@@ -6,7 +6,7 @@ import warnings
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from .. import _clusval_rs as core
 from .._arrays import as_floats, as_weights, is_sparse
@@ -17,19 +17,22 @@ from .._types import Data, Integers, Labels, Run
 Average = Literal["min", "geometric", "arithmetic", "max"]
 
 
-def _discrete(labels: Labels, name: str) -> NDArray[Any]:
-    codes, names = encode(labels, name)
-    if names and any(isinstance(label, float) and label % 1 for label in names.values()):
-        message = "Clustering metrics expects discrete values but received continuous values"
-        warnings.warn(f"{message} for {name}", UserWarning, stacklevel=4)
-    return codes
-
-
 def _table(
     labels_true: Labels, labels_pred: Labels, weights: Data = None, run: Run = (None, None)
 ) -> core.Table:
-    truth, predicted = _discrete(labels_true, "labels_true"), _discrete(labels_pred, "labels_pred")
+    truth, true_names = encode(labels_true, "labels_true")
+    predicted, predicted_names = encode(labels_pred, "labels_pred")
+    if true_names:
+        _expect_discrete(true_names, "labels_true")
+    if predicted_names:
+        _expect_discrete(predicted_names, "labels_pred")
     return core.Table(truth, predicted, as_weights(weights), run)
+
+
+def _expect_discrete(names: dict[int, Any], name: str) -> None:
+    if any(isinstance(label, float) and label % 1 for label in names.values()):
+        message = "Clustering metrics expects discrete values but received continuous values"
+        warnings.warn(f"{message} for {name}", UserWarning, stacklevel=4)
 
 
 def check_beta(beta: float) -> None:

@@ -224,7 +224,17 @@ class _Request:
             )
         sample, seed = take_sample(space, scoring.rng), int(scoring.rng.integers(2**63))
         notes = scoring.notes + (_dominant_column(sample, columns) if scoring.is_geometric else [])
-        return Selection(candidates, rankings[self.by], picks, self.by, notes, curves, sample, seed)
+        return Selection(
+            candidates,
+            rankings[self.by],
+            picks,
+            self.by,
+            notes,
+            curves,
+            sample,
+            seed,
+            scoring.run[0],
+        )
 
 
 def _dominant_column(sample: Space, columns: Any) -> list[str]:

@@ -45,6 +45,10 @@ def in_parallel(tasks: Sequence[Callable[[], Result]], run: Run) -> list[Result]
         return list(bar(run[1], iterable=results, total=len(tasks), unit="fit"))
 
 
+def draw_seeds(rng: np.random.Generator, count: int) -> list[int]:
+    return [int(seed) for seed in rng.integers(2**31 - 1, size=count)]
+
+
 @dataclass
 class _Stage:
     """The rows after some steps of a pipeline, which every candidate that starts so shares."""
@@ -124,15 +128,18 @@ class _Fit:
 
 
 def fit_all(
-    X: Data, sources: list[Source], runs: int, rng: np.random.Generator, run: Run
+    X: Data, sources: list[Source], runs: int, rng: np.random.Generator, run: Run | None
 ) -> tuple[list[Candidate], Data]:
-    """The candidates, and the rows that all their clusterers saw, or else X."""
+    """The candidates, and the rows that all their clusterers saw, or else X.
+
+    A `run` of None keeps to this thread, for a caller that is itself a task of `in_parallel`.
+    """
     from sklearn.base import clone
     from sklearn.cluster import AgglomerativeClustering
     from sklearn.model_selection import ParameterGrid
 
     reject_masked(X, "X")
-    root, seeds = _Stage(X), rng.integers(2**31 - 1, size=runs).tolist()
+    root, seeds = _Stage(X), draw_seeds(rng, runs)
     fits: dict[Any, _Fit] = {}
     count = 0
     for source, (estimator, grid) in enumerate(sources):
@@ -164,7 +171,8 @@ def fit_all(
                     (Candidate(count, name, params, seed=seed, source=source), cut)
                 )
                 count += 1
-    done = in_parallel([partial(fit, np.shape(X)[0]) for fit in fits.values()], run)
+    tasks = [partial(fit, np.shape(X)[0]) for fit in fits.values()]
+    done = [task() for task in tasks] if run is None else in_parallel(tasks, run)
     stages = {
         id(fit.stage.data): fit.stage.data for fit in fits.values() if fit.stage.error is None
     }

@@ -15,7 +15,7 @@ from .._metrics import as_input
 from .._results import Table
 from .._types import Data, Floats, RandomState, Run
 from ..scoring._many import score_many
-from ._fitting import fit_all, in_parallel
+from ._fitting import draw_seeds, fit_all, in_parallel
 from ._sources import as_sources, count_parameter
 
 
@@ -61,28 +61,25 @@ def gap_statistic(
     if (name := count_parameter(model)) is None:
         raise ValueError("the estimator has no parameter for the number of clusters")
 
-    def log_squares(rows: Floats) -> Floats:
-        fits = fit_all(rows, [(model, {name: counts})], 1, rng, run)[0]
-        for failed in (fit for fit in fits if fit.labels is None):
-            raise ValueError(repr(failed))
-        with np.errstate(divide="ignore"):
-            return np.log(
-                score_many(rows, [fit.codes for fit in fits], "within_ss", n_jobs=n_jobs)[
-                    "within_ss"
-                ]
-            )
-
     centered = points - points.mean(axis=0)
     axes = np.linalg.svd(centered, full_matrices=False)[2]
     sides = np.ptp(centered @ axes.T, axis=0)
-    draws = range(as_count(n_references, "n_references", 2))
-    null = np.array(
-        [log_squares(rng.random((len(points), len(sides))) * sides @ axes) for _ in draws]
-    )
-    gaps, errors = (
-        null.mean(axis=0) - log_squares(points),
-        null.std(axis=0) * np.sqrt(1 + 1 / len(null)),
-    )
+
+    def log_squares(seed: int, is_reference: bool) -> Floats:
+        own = np.random.default_rng(seed)
+        rows = own.random((len(points), len(sides))) * sides @ axes if is_reference else points
+        fits = fit_all(rows, [(model, {name: counts})], 1, own, None)[0]
+        for failed in (fit for fit in fits if fit.labels is None):
+            raise ValueError(repr(failed))
+        squares = score_many(rows, [fit.codes for fit in fits], "within_ss", n_jobs=1)
+        with np.errstate(divide="ignore"):
+            return np.log(squares["within_ss"])
+
+    seeds = draw_seeds(rng, 1 + as_count(n_references, "n_references", 2))
+    tasks = [partial(log_squares, seed, at > 0) for at, seed in enumerate(seeds)]
+    observed, *null = in_parallel(tasks, run)
+    gaps = np.mean(null, axis=0) - observed
+    errors = np.std(null, axis=0) * np.sqrt(1 + 1 / len(null))
     choice = counts[np.argmax(gaps >= gaps.max() - errors[gaps.argmax()])]
     return CountChoice(
         choice, Table.of({"n_clusters": counts, "gap": gaps, "standard_error": errors})
@@ -125,7 +122,7 @@ def cross_validate_mixtures(
         )
         return float(model.fit(points[order[held:]]).score(points[order[:held]]) * held - offset)
 
-    seeds = rng.integers(2**31 - 1, size=as_count(n_splits, "n_splits")).tolist()
+    seeds = draw_seeds(rng, as_count(n_splits, "n_splits"))
     scores = np.reshape(
         in_parallel([partial(held_out, k, seed) for k in counts for seed in seeds], run),
         (len(counts), -1),

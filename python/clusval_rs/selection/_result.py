@@ -42,6 +42,7 @@ class Selection:
     _curves: dict[str, Curve]
     _sample: Space
     _seed: int
+    _n_jobs: int | None
 
     @property
     def best(self) -> Candidate:
@@ -51,7 +52,7 @@ class Selection:
     @cached_property
     def structure(self) -> Structure:
         """The outcome of `structure_test`, which is run when it is first asked for."""
-        return judge_sample(self._sample, np.random.default_rng(self._seed))
+        return judge_sample(self._sample, np.random.default_rng(self._seed), (self._n_jobs, False))
 
     @property
     def has_structure(self) -> bool:

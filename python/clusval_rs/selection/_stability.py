@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,11 @@ from .._results import Table
 from .._types import Data, RandomState
 from ..scoring._external import adjusted_rand_score, contingency_matrix
 from ._candidate import Candidate
-from ._fitting import fit_all
+from ._fitting import draw_seeds, fit_all, in_parallel
 from ._sources import as_sources
+
+#: The adjusted Rand index of two fits, and for each code of the first, its best Jaccard similarity.
+_Agreement = tuple[float, dict[int, float]]
 
 
 def stability(
@@ -44,48 +49,49 @@ def stability(
         "precomputed" in (getattr(model, "metric", None), getattr(model, "affinity", None))
         for model, _ in sources
     )
-    records = [_Record(whole) for whole in fit_all(X, sources, 1, rng, run)[0]]
-    for _ in range(as_count(n_resamples, "n_resamples")):
-        rows = np.sort(rng.choice(n, max(round(fraction * n), 1), replace=False))
+    count, wholes = as_count(n_resamples, "n_resamples"), fit_all(X, sources, 1, rng, run)[0]
+
+    def refit(seed: int) -> list[_Agreement]:
+        own = np.random.default_rng(seed)
+        rows = np.sort(own.choice(n, max(round(fraction * n), 1), replace=False))
         part = _safe_indexing(X, rows)
         part = _safe_indexing(part, rows, axis=1) if is_square else part
-        for record, fit in zip(records, fit_all(part, sources, 1, rng, run)[0], strict=True):
-            record.add(rows, fit)
+        fits = fit_all(part, sources, 1, own, None)[0]
+        return [_agreement(whole, rows, fit) for whole, fit in zip(wholes, fits, strict=True)]
+
+    by_seed = in_parallel([partial(refit, seed) for seed in draw_seeds(rng, count)], run)
+    found = list(zip(*by_seed, strict=True))
 
     def column(name: str) -> list[Any]:
-        return [getattr(record.whole, name) for record in records]
+        return [getattr(whole, name) for whole in wholes]
 
     columns = {name: column(name) for name in ("name", "params", "n_clusters")}
-    columns["stability"] = [np.mean(record.agreements or np.nan) for record in records]
-    columns["clusters"] = [record.by_label() for record in records]
+    columns["stability"] = [np.mean([rand for rand, _ in each]) for each in found]
+    columns["clusters"] = list(map(_by_label, wholes, found))
     return Table.of({**columns, "error": column("error")})
 
 
-class _Record:
-    """A fit to all rows, and how far each fit to a subsample agreed with it."""
+def _agreement(whole: Candidate, rows: NDArray[Any], fit: Candidate) -> _Agreement:
+    if whole.labels is None:
+        return np.nan, {}
+    own = whole.codes[rows]
+    other = np.full(len(rows), -1) if fit.labels is None else fit.codes
+    table = contingency_matrix(own, other)
+    jaccard = table / (table.sum(axis=0) + table.sum(axis=1, keepdims=True) - table)
+    best = jaccard[:, np.unique(other) != -1].max(axis=1, initial=0)
+    rand = 0.0 if fit.labels is None else adjusted_rand_score(own, other)
+    return rand, dict(zip(np.unique(own).tolist(), best, strict=True))
 
-    def __init__(self, whole: Candidate) -> None:
-        self.whole = whole
-        self.agreements: list[float] = []
-        self.matches: dict[int, list[float]] = defaultdict(list)
 
-    def add(self, rows: NDArray[Any], fit: Candidate) -> None:
-        if self.whole.labels is None:
-            return
-        own = self.whole.codes[rows]
-        other = np.full(len(rows), -1) if fit.labels is None else fit.codes
-        self.agreements.append(0.0 if fit.labels is None else adjusted_rand_score(own, other))
-        table = contingency_matrix(own, other)
-        jaccard = table / (table.sum(axis=0) + table.sum(axis=1, keepdims=True) - table)
-        best = jaccard[:, np.unique(other) != -1].max(axis=1, initial=0)
-        for code, match in zip(np.unique(own).tolist(), best, strict=True):
-            self.matches[code].append(match)
-
-    def by_label(self) -> dict[Any, float]:
-        codes, firsts = np.unique(self.whole.codes, return_index=True)
-        labels = np.ravel(self.whole.labels)[firsts].tolist()
-        return {
-            label: float(np.mean(self.matches[code]))
-            for code, label in zip(codes.tolist(), labels, strict=True)
-            if code != -1 and code in self.matches
-        }
+def _by_label(whole: Candidate, agreements: Sequence[_Agreement]) -> dict[Any, float]:
+    matches: dict[int, list[float]] = defaultdict(list)
+    for _, by_code in agreements:
+        for code, match in by_code.items():
+            matches[code].append(match)
+    codes, firsts = np.unique(whole.codes, return_index=True)
+    labels = np.ravel(whole.labels)[firsts].tolist()
+    return {
+        label: float(np.mean(matches[code]))
+        for code, label in zip(codes.tolist(), labels, strict=True)
+        if code != -1 and code in matches
+    }

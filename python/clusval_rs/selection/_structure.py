@@ -9,7 +9,7 @@ import numpy as np
 from .. import _clusval_rs as core
 from .._arrays import as_generator, is_sparse
 from .._metrics import Space
-from .._types import Data, Floats, Metric, RandomState
+from .._types import Data, Floats, Metric, RandomState, Run
 
 MOST_ROWS = 800
 _MOST_AXES = 50
@@ -47,22 +47,23 @@ def structure_test(
     """
     space, rng = Space.of(X, metric, kwds), as_generator(random_state)
     core.validate(space.to_input(), (None, None))
-    return judge_sample(take_sample(space, rng), rng)
+    return judge_sample(take_sample(space, rng), rng, (None, None))
 
 
 def take_sample(space: Space, rng: np.random.Generator) -> Space:
     return space.take(np.sort(rng.choice(space.n, min(space.n, MOST_ROWS), replace=False)))
 
 
-def judge_sample(sample: Space, rng: np.random.Generator) -> Structure:
+def judge_sample(sample: Space, rng: np.random.Generator, run: Run) -> Structure:
     points = _principal_axes(sample)
     n, spreads = len(points), points.std(axis=0)
     if n < 4 or not spreads.any():
         return Structure(False, 0.0, 0.0, n)
-    observed, scores = _statistics(points), []
-    for draw in (rng.standard_normal, lambda shape: rng.random(shape) * 12**0.5):
-        null = np.array([_statistics(draw(points.shape) * spreads) for _ in range(_REFERENCES)])
-        scores.append((observed - null.mean(axis=0)) / null.std(axis=0, ddof=1))
+    shape = (_REFERENCES, *points.shape)
+    references = rng.standard_normal(shape) * spreads, rng.random(shape) * 12**0.5 * spreads
+    statistics = _statistics(np.concatenate([points[None], *references]), run)
+    null = statistics[1:].reshape(len(references), _REFERENCES, -1)
+    scores = (statistics[0] - null.mean(axis=1)) / null.std(axis=1, ddof=1)
     separation, compactness = (
         float(part.max()) for part in np.split(np.min(scores, axis=0), [len(_PARTS)])
     )
@@ -89,15 +90,17 @@ def _principal_axes(sample: Space) -> Floats:
     return np.asarray(axes[:, :_MOST_AXES] * lengths[:_MOST_AXES])
 
 
-def _statistics(points: Floats) -> Floats:
-    """Logs of the widest gap for each of `_PARTS`, then of the variance left by each k."""
-    from scipy.cluster.hierarchy import linkage
-    from scipy.spatial.distance import pdist
-
-    n, distances = len(points), pdist(points)
-    single = linkage(distances, "single")
-    parts = np.concatenate([np.ones(n), single[:, 3]])[single[:, :2].astype(int)].min(axis=1)
-    gaps = [single[parts >= min(max(5, share * n), parts.max()), 2].max() for share in _PARTS]
-    left = np.cumsum(linkage(distances, "ward")[:, 2] ** 2)[::-1]
-    left = np.maximum(left[1 : max(min(_MOST_CLUSTERS, n // 4), 2)] / left[0], 1e-300)
-    return np.asarray(np.log(np.concatenate([gaps / single[:, 2].mean(), 1 / left])))
+def _statistics(samples: Floats, run: Run) -> Floats:
+    """By sample, logs of the widest gap for each of `_PARTS`, then of what each k leaves."""
+    # The references can reach beyond the magnitudes that the core takes.
+    n, samples = samples.shape[1], np.ascontiguousarray(samples / np.abs(samples[0]).max())
+    heights, parts, costs = core.agglomerate(samples, run).reshape(-1, 3, n - 1).swapaxes(0, 1)
+    largest = parts.max(axis=1, keepdims=True)
+    gaps = [
+        (heights * (parts >= np.minimum(max(5, share * n), largest))).max(axis=1)
+        / heights.mean(axis=1)
+        for share in _PARTS
+    ]
+    left = costs.cumsum(axis=1)[:, ::-1]
+    left = np.maximum(left[:, 1 : max(min(_MOST_CLUSTERS, n // 4), 2)] / left[:, :1], 1e-300)
+    return np.asarray(np.log(np.column_stack([*gaps, 1 / left])))

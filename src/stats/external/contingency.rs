@@ -79,7 +79,9 @@ impl Table {
 
     /// Exact, for whole weights.
     pub fn pair_counts(&self) -> PairCounts {
-        let pairs = |count: f64| count as u128 * (count as u128).saturating_sub(1) / 2;
+        let pairs = |count: f64| {
+            u128::from(count as u64) * u128::from((count as u64).saturating_sub(1)) / 2
+        };
         let both: u128 = self.cells.iter().map(|cell| pairs(cell.2)).sum();
         let [truth, predicted] =
             [0, 1].map(|side| self.sizes[side].iter().map(|&size| pairs(size)).sum::<u128>());

@@ -44,10 +44,14 @@ fn count_directly<A: Label, B: Label>(
         grid.flush();
         Ok(Some(grid.cells))
     })?;
-    let Some(mut cells) = parts.into_iter().collect::<Option<Vec<_>>>().map(|parts| parts.concat())
-    else {
-        return Ok(None);
-    };
+    let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>() else { return Ok(None) };
+    let mut cells = parts
+        .into_iter()
+        .reduce(|mut all, part| {
+            all.extend(part);
+            all
+        })
+        .unwrap_or_default();
     cells.sort_by_key(|cell| (cell.0, cell.1));
     cells.dedup_by(|cell, kept| {
         let is_same = (cell.0, cell.1) == (kept.0, kept.1);
@@ -101,7 +105,8 @@ impl Grid {
         let mut places = [0_u32; LEN];
         for (truth, predicted) in truth.chunks(LEN).zip(predicted.chunks(LEN)) {
             vectorized!(_ => {
-                let width = width; // A copy, which the stores cannot change.
+                // Captured values would be read again after each store, one at a time.
+                let (places, width) = (&mut places, width);
                 for ((out, &a), &b) in places.iter_mut().zip(truth).zip(predicted) {
                     *out = place(a.into(), b.into(), width);
                 }
@@ -119,6 +124,7 @@ impl Grid {
 
     fn flush(&mut self) {
         let Some([(top, _), (left, _)]) = self.extents else { return };
+        self.cells.reserve((self.counts.len() / self.ways).min(256));
         for (row, line) in
             (0..).zip(merge_ways(std::mem::take(&mut self.counts), self.ways).chunks(self.width))
         {

@@ -5,11 +5,12 @@ use std::f64::consts::PI;
 use statrs::function::gamma::ln_gamma;
 
 use super::valleys::{Landscape, NEIGHBORS};
-use crate::data::{Linkage, Row, Step};
+use crate::data::Row;
 use crate::error::{Result, undefined};
 use crate::graph::spanning_edges_by;
-use crate::spatial::{Edge, Neighbors, Tree, UnionFind};
+use crate::spatial::{Edge, Neighbors, Tree};
 use crate::stats::Clustering;
+use crate::stats::hierarchy::agglomeration::single_linkage;
 
 /// The most intrinsic dimensions, where the number of features is unknown.
 const MOST_DIMENSIONS: usize = 50;
@@ -51,9 +52,8 @@ impl Terrain {
         let grain = median_length(links);
         let dimension = intrinsic_dimension(lists.clone(), features.unwrap_or(MOST_DIMENSIONS));
         let landscape = Landscape::new(job, &neighbors, &ranks, grain)?;
-        let (linkage, mean, squares) =
-            by_depth(landscape.valleys(links.iter().map(by_position), dimension)?);
-        let (order, joins) = linkage.leaves();
+        let linkage = single_linkage(landscape.valleys(links.iter().map(by_position), dimension)?);
+        let ((mean, squares), (order, joins)) = (linkage.heights_over_pairs(), linkage.leaves());
         let log_radius = |distances: &[f64]| distances[neighbors.k - 1].max(grain).ln();
         Ok(Self {
             order: order.into_iter().map(|position| tree.rows[position as usize]).collect(),
@@ -125,27 +125,6 @@ fn median_length(edges: &[Edge]) -> f64 {
     let mut at =
         |place: usize| *lengths.select_nth_unstable_by_key(place, |length| length.to_bits()).1;
     if len == 0 { 1.0 } else { (at((len - 1) / 2) + at(len / 2)) / 2.0 }
-}
-
-/// The single-linkage hierarchy of a tree, with the mean and the sum of squares of its heights over pairs.
-fn by_depth(mut edges: Vec<Edge>) -> (Linkage, f64, f64) {
-    edges.sort_by(|a, b| a.weight.total_cmp(&b.weight));
-    let n = edges.len() + 1;
-    let (mut sets, mut clusters) =
-        (UnionFind::new(n), (0..n).map(|row| (row, 1)).collect::<Vec<_>>());
-    let mut linkage = Linkage(Vec::with_capacity(n));
-    for Edge { a, b, weight } in edges {
-        let [left, right] = [a, b].map(|end| clusters[sets.find(end) as usize]);
-        sets.union(a, b);
-        clusters[sets.find(a) as usize] = (n + linkage.0.len(), left.1 + right.1);
-        linkage.0.push(Step {
-            children: [left.0, right.0],
-            height: weight,
-            size: left.1 + right.1,
-        });
-    }
-    let (mean, squares) = linkage.heights_over_pairs();
-    (linkage, mean, squares)
 }
 
 impl Clustering<'_, '_> {

@@ -24,6 +24,7 @@ impl<'a> Memberships<'a> {
         table.fold(job, 1, || Ok(Vec::new()), |totals, rows, block| {
             let sums_to_one = |total: f64| (total - 1.0).abs() <= TOLERANCE;
             let is_fine = vectorized!(simd => {
+                let (block, k) = (block, block.len() / rows.len());
                 totals.resize(rows.len(), 0.0);
                 sum_rows(simd, k, totals, #[inline(always)] |row| (&block[row * k..], &block[row * k..]), |value, _| value);
                 least(simd, block) >= 0.0 && totals.iter().fold(true, |all, &total| all & sums_to_one(total))

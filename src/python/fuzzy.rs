@@ -11,7 +11,7 @@ use super::results::{Named, Outcome, named};
 use crate::data::{Memberships, Weights};
 use crate::distance::Dataset;
 use crate::ensure;
-use crate::index::{self, Kind, Request};
+use crate::index::{self, Cost, Kind, Request};
 use crate::runtime::Job;
 use crate::stats::{CMeans, Fuzzy};
 
@@ -56,14 +56,17 @@ pub fn score_fuzzy(
         )
     };
     let (n, k) = arrays.0.points("memberships").map(|table| (table.n, table.p))?;
+    let reads_rows =
+        request.entries.iter().any(|entry| entry.euclidean || entry.cost == Cost::Quadratic);
+    let reading = (n * k) as f64;
     let cells = match input {
         Some(input) => input.call(
             py,
             run,
-            |n, p| request.work(n, p).max((n * p * k) as f64),
+            |n, p| if reads_rows { request.work(n, p).max((n * p * k) as f64) } else { reading },
             |data| task(data.job, Some(data)),
         ),
-        None => call(py, run, (4 * n * k) as f64, |job| task(job, None)),
+        None => call(py, run, reading, |job| task(job, None)),
     };
     Ok(named(&request, cells?, Outcome::from))
 }

@@ -154,29 +154,56 @@ pub fn sum_rows<'a, S: Simd, T: Copy + Into<f64> + 'a>(
         })+};
     }
     short!(1 2 3 4);
-    macro_rules! long {
-        ($len:expr) => {{
-            let mut sums = [f64x8::splat(simd, 0.0); LANES];
-            for (top, out) in (0..).step_by(LANES).zip(out.chunks_mut(LANES)) {
-                for (row, sums) in (top..top + out.len()).zip(&mut sums) {
-                    let (a, b) = pair(row);
-                    *sums = partial_sums(
-                        simd,
-                        $len,
-                        a,
-                        b,
-                        #[inline(always)]
-                        |sums, a, b| sums + lanewise(a, b, &term),
-                    );
+    let (zero, whole) = (f64x8::splat(simd, 0.0), out.len() - out.len() % LANES);
+    // Rows of one vector or two take no loop, unless their slices end too soon.
+    macro_rules! medium {
+        ($vectors:literal) => {
+            'rows: {
+                let is_real = lane_numbers(simd).simd_lt((p - ($vectors - 1) * LANES) as f64);
+                for (top, out) in (0..).step_by(LANES).zip(out.as_chunks_mut::<LANES>().0) {
+                    let mut sums = [zero; LANES];
+                    for (row, sums) in (top..).zip(&mut sums) {
+                        let (a, b) = pair(row);
+                        let (Some(a), Some(b)) = (
+                            a.first_chunk::<{ $vectors * LANES }>(),
+                            b.first_chunk::<{ $vectors * LANES }>(),
+                        ) else {
+                            break 'rows top;
+                        };
+                        let last = ($vectors - 1) * LANES;
+                        *sums = is_real.select(
+                            lanewise(padded(simd, &a[last..]), padded(simd, &b[last..]), &term),
+                            zero,
+                        );
+                        if last > 0 {
+                            *sums += lanewise(padded(simd, a), padded(simd, b), &term);
+                        }
+                    }
+                    store(sum_each(sums), out);
                 }
-                store_some(sum_each(sums), out);
+                whole
             }
-        }};
+        };
     }
-    match p / LANES {
-        0 => long!(p % LANES),
-        1 => long!(LANES + p % LANES),
-        _ => long!(p),
+    let done = match p.div_ceil(LANES) {
+        1 => medium!(1),
+        2 => medium!(2),
+        _ => 0,
+    };
+    let mut sums = [zero; LANES];
+    for (top, out) in (done..).step_by(LANES).zip(out[done..].chunks_mut(LANES)) {
+        for (row, sums) in (top..top + out.len()).zip(&mut sums) {
+            let (a, b) = pair(row);
+            *sums = partial_sums(
+                simd,
+                p,
+                a,
+                b,
+                #[inline(always)]
+                |sums, a, b| sums + lanewise(a, b, &term),
+            );
+        }
+        store_some(sum_each(sums), out);
     }
 }
 

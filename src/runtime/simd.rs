@@ -239,6 +239,16 @@ pub fn load_transposed<S: Simd>(simd: S, values: &[f64], stride: usize) -> [f64x
 
 #[inline(always)]
 pub fn transposed<S: Simd>(mut lines: [f64x8<S>; LANES]) -> [f64x8<S>; LANES] {
+    // In whole registers the compiler may take an exchange apart, but never an interleaving.
+    if S::f64s::LEN == LANES {
+        for _ in 0..3 {
+            let old = lines;
+            for r in 0..LANES / 2 {
+                (lines[2 * r], lines[2 * r + 1]) = old[r].interleave(old[r + LANES / 2]);
+            }
+        }
+        return lines;
+    }
     macro_rules! swap {
         ($len:literal: $($r:literal)+) => {$(
             (lines[$r], lines[$r + $len]) = exchange::<S, $len>(lines[$r], lines[$r + $len]);

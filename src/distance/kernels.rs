@@ -266,8 +266,6 @@ impl Widen for f64 {
     #[inline(always)]
     fn store<S: Simd>(squares: S::f64s, products: Products<f64>, slot: usize, out: &mut [f64]) {
         debug_assert!(products.scale == 1.0);
-        // Narrower multipliers have no time to spare from the products.
-        let slot = if S::f64s::LEN == LANES { slot } else { 0 };
         if products.root { root::<S>(squares.max(0.0), slot) } else { squares }.store_slice(out);
     }
 }

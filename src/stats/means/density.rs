@@ -31,12 +31,13 @@ impl Densities {
         let members = partition.members();
         let counts = moments.map_gaps(job, Metric::Euclidean, |own, gaps| {
             let (rows, mean) = (members.of(own), moments.mean(own));
-            let outermost = rows.iter().map(|&row| radii[row as usize]).fold(0.0, larger);
+            let widen = |(low, high), &row: &u32| (smaller(low, radii[row as usize]), larger(high, radii[row as usize]));
+            let (innermost, outermost) = rows.iter().fold((f64::INFINITY, 0.0), widen);
             let slack = radius + 1e-9 * (radius + outermost);
             // A point can be near a target only if both are about as far from the point's mean.
             let both = |other: usize| [(gaps[other] / 2.0, other, 0), (gaps[other], other, 1)];
             let meets = |gap: f64| rows.iter().fold(false, |meets, &row| meets | ((radii[row as usize] - gap).abs() <= slack));
-            let is_in_reach = |gap: f64| if rows.len() <= 16 { meets(gap) } else { gap <= outermost + slack };
+            let is_in_reach = |gap: f64| if rows.len() <= 16 { meets(gap) } else { (innermost - slack..=outermost + slack).contains(&gap) };
             let mut targets: Vec<_> = (0..k).flat_map(both).filter(|target| is_in_reach(target.0)).collect();
             targets.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
             let mut places = Vec::with_capacity(targets.len() * moments.p);

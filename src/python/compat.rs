@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use super::call::Run;
 use super::inputs::{Input, LabelArray, slice};
 use super::results::Vector;
+use super::structure::search_work;
 use crate::compat::{self, Method, Statistic, Ties, prim};
 use crate::data::{Noise, Row, Weights};
 use crate::ensure;
@@ -135,35 +136,21 @@ pub fn center_separation(py: Python, centers: Input, run: Run) -> PyResult<f64> 
 /// For each row after the first `count`, the nearest of those.
 #[pyfunction]
 pub fn nearest_rows(py: Python, input: Input, count: usize, run: Run) -> PyResult<Vec<Row>> {
-    input.call(
-        py,
-        run,
-        |n, p| Cost::Search.work(n, p),
-        |data| {
-            ensure!(
-                (1..=data.n()).contains(&count),
-                "count is {count} but X has {} rows",
-                data.n()
-            );
-            let found = spatial::nearest_rows(data, &data.rows()[count..], count)?;
-            Ok(found.into_iter().map(|found| found.0).collect())
-        },
-    )
+    input.call(py, run, search_work, |data| {
+        ensure!((1..=data.n()).contains(&count), "count is {count} but X has {} rows", data.n());
+        let found = spatial::nearest_rows(data, &data.rows()[count..], count)?;
+        Ok(found.into_iter().map(|found| found.0).collect())
+    })
 }
 
 /// The lower and the higher row of the farthest pair.
 #[pyfunction]
 pub fn farthest_rows(py: Python, input: Input, run: Run) -> PyResult<(Row, Row)> {
-    input.call(
-        py,
-        run,
-        |n, p| Cost::Search.work(n, p),
-        |data| {
-            let floor = runtime::Bound::new(0.0);
-            let pair = spatial::farthest_pair(data.job, data.space()?, &data.rows(), &floor)?;
-            Ok(pair.map_or((0, 0), |pair| (pair.a, pair.b)))
-        },
-    )
+    input.call(py, run, search_work, |data| {
+        let floor = runtime::Bound::new(0.0);
+        let pair = spatial::farthest_pair(data.job, data.space()?, &data.rows(), &floor)?;
+        Ok(pair.map_or((0, 0), |pair| (pair.a, pair.b)))
+    })
 }
 
 /// VAT's order and joining weights from a chosen row, with the oldest neighbour first under ties.

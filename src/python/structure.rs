@@ -15,6 +15,10 @@ use crate::index::Cost;
 use crate::runtime::memory;
 use crate::{spatial, stats};
 
+pub fn search_work(n: usize, p: usize) -> f64 {
+    Cost::Search.work(n, p)
+}
+
 fn check_rows(data: &Dataset, rows: &[Row]) -> Result<()> {
     ensure!(
         rows.iter().all(|&row| (row as usize) < data.n()),
@@ -33,22 +37,17 @@ pub fn graph<'py>(
     run: Run,
 ) -> PyResult<(usize, Vector<'py, i64>, Vector<'py, f64>)> {
     let kind = choice("kind", kind)?;
-    let (n, ends, weights) = input.call(
-        py,
-        run,
-        |n, p| Cost::Search.work(n, p),
-        |data| {
-            memory::probe(data.n().saturating_mul(200), "the working memory")?;
-            let Graph(edges) = Graph::new(data, kind)?;
-            let (mut ends, mut weights) = (
-                memory::reserve(edges.len(), "the edges")?,
-                memory::reserve(edges.len(), "the edges")?,
-            );
-            ends.extend(edges.iter().map(|edge| [edge.a, edge.b].map(i64::from)));
-            weights.extend(edges.iter().map(|edge| edge.weight));
-            Ok((data.n(), ends.into_flattened(), weights))
-        },
-    )?;
+    let (n, ends, weights) = input.call(py, run, search_work, |data| {
+        memory::probe(data.n().saturating_mul(200), "the working memory")?;
+        let Graph(edges) = Graph::new(data, kind)?;
+        let (mut ends, mut weights) = (
+            memory::reserve(edges.len(), "the edges")?,
+            memory::reserve(edges.len(), "the edges")?,
+        );
+        ends.extend(edges.iter().map(|edge| [edge.a, edge.b].map(i64::from)));
+        weights.extend(edges.iter().map(|edge| edge.weight));
+        Ok((data.n(), ends.into_flattened(), weights))
+    })?;
     Ok((n, ends.into_pyarray(py), weights.into_pyarray(py)))
 }
 
@@ -58,15 +57,10 @@ pub fn vat<'py>(
     input: Input,
     run: Run,
 ) -> PyResult<(Vector<'py, u32>, Vector<'py, f64>)> {
-    let Vat { order, weights } = input.call(
-        py,
-        run,
-        |n, p| Cost::Search.work(n, p),
-        |data| {
-            memory::probe(data.n().saturating_mul(200), "the working memory")?;
-            Vat::new(data)
-        },
-    )?;
+    let Vat { order, weights } = input.call(py, run, search_work, |data| {
+        memory::probe(data.n().saturating_mul(200), "the working memory")?;
+        Vat::new(data)
+    })?;
     Ok((order.into_pyarray(py), weights.into_pyarray(py)))
 }
 

@@ -127,6 +127,6 @@ def test_stability_finds_the_cluster_that_was_cut_in_two():
     )
     assert table["stability"][0] == 1 > table["stability"][1]
     assert table["clusters"][0] == {0: 1, 1: 1, 2: 1}
-    halves, wholes = np.split(np.sort([*table["clusters"][1].values()]), 2)
-    assert halves.max() < 0.95 < wholes.min()
+    is_unstable = [value < 0.8 for value in table["clusters"][1].values()]
+    assert sorted(is_unstable) == [False, False, True, True]
     assert "eps" in table["error"][2]

@@ -24,6 +24,7 @@ impl<'a> Memberships<'a> {
         table.fold(job, 1, || Ok(Vec::new()), |totals, rows, block| {
             let sums_to_one = |total: f64| (total - 1.0).abs() <= TOLERANCE;
             let is_fine = vectorized!(simd => {
+                // Copies, since captured values would be read again after each store.
                 let (block, k) = (block, block.len() / rows.len());
                 totals.resize(rows.len(), 0.0);
                 sum_rows(simd, k, totals, #[inline(always)] |row| (&block[row * k..], &block[row * k..]), |value, _| value);

@@ -139,7 +139,7 @@ impl<'a> Dense<'a> {
         }));
     }
 
-    /// The same for rows with equal coordinates.
+    /// Rows with equal coordinates have equal hashes.
     pub fn hash(&self, row: Row) -> u64 {
         let mut hasher = FixedState::default().build_hasher();
         // Adding zero makes −0 hash like 0.

@@ -64,12 +64,13 @@ impl Cost {
     /// Roughly the nanoseconds on one core, to decide whether threads are worth waking.
     pub fn work(self, n: usize, p: usize) -> f64 {
         let (n, p) = (n as f64, p as f64);
+        let pairs = n * n * (0.25 + p / 100.0);
         match self {
             Self::Linear | Self::Gaps => n * (4.0 + p / 2.0),
             Self::Centers => n * (20.0 + 2.0 * p) + n * n / 50.0,
             Self::Covariance => n * p * (2.0 + p / 8.0) + p * p * p,
-            Self::Search => Self::Quadratic.work(n as usize, p as usize) + 500.0 * n,
-            Self::Quadratic => n * n * (0.25 + p / 100.0),
+            Self::Search => pairs + 500.0 * n,
+            Self::Quadratic => pairs,
             Self::Ranked => n * n * (3.0 + p / 25.0),
         }
     }

@@ -301,7 +301,7 @@ pub fn sum_of<S: Simd>(simd: S, a: &[f64], b: &[f64], term: impl Fn(f64, f64) ->
         // Two chains in turn hide the latency.
         let mut sums = [f64x8::splat(simd, 0.0); 2];
         for (a, b) in a.iter().zip(b) {
-            sums = [sums[1], sums[0] + f64x8::from_fn(simd, |lane| term(a[lane], b[lane]))];
+            sums = [sums[1], sums[0] + lanewise(load(simd, a), load(simd, b), &term)];
         }
         total = (sums[0] + sums[1]).reduce_sum();
     }

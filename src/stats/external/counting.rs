@@ -45,13 +45,7 @@ fn count_directly<A: Label, B: Label>(
         Ok(Some(grid.cells))
     })?;
     let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>() else { return Ok(None) };
-    let mut cells = parts
-        .into_iter()
-        .reduce(|mut all, part| {
-            all.extend(part);
-            all
-        })
-        .unwrap_or_default();
+    let mut cells = memory::concat(parts, "the contingency table")?;
     cells.sort_by_key(|cell| (cell.0, cell.1));
     cells.dedup_by(|cell, kept| {
         let is_same = (cell.0, cell.1) == (kept.0, kept.1);

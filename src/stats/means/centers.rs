@@ -176,6 +176,7 @@ impl Moments {
 
 fn write_radii(block: &[f64], codes: &[u32], means: &[f64], out: &mut [f64]) {
     vectorized!(simd => {
+        // Copies, since captured values would be read again after each store.
         let (p, block, codes, means) = (block.len() / codes.len(), block, &codes[..out.len()], means);
         squared_distances(simd, p, out, #[inline(always)] |row| match codes[row] {
             LEFT_OUT => (means, means),

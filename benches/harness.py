@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import clusval_rs as cv
 import numpy as np
 
 
@@ -30,6 +31,11 @@ def blobs(n, p, k=10, overlap=False, dtype=np.float64, seed=0):
     X = rng.standard_normal((n, p))
     X += centers[labels]
     return X.astype(dtype, copy=False), labels
+
+
+def all_pairs(X, labels):
+    """Our plain pass over all pairs. The silhouette is no yardstick, since it may skip most."""
+    return cv.score(X, labels, "mcclain_rao")
 
 
 def both(n, p, **settings):

@@ -31,6 +31,7 @@ def unlabelled(function, n, p):
 
 def works():
     yield "48 separate silhouettes, 8,000 × 16", unshared
+    yield crisp("mcclain_rao", 60_000, 16)
     for n, p in [(100_000, 2), (5_000, 16), (20_000, 16), (60_000, 16), (30_000, 128)]:
         yield crisp("silhouette", n, p)
     yield crisp("silhouette", 10_000, 768, dtype=np.float32)

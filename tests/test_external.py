@@ -92,3 +92,15 @@ def test_values_from_r(name):
     for package in ("clusterCrit", "fpc"):
         expected = reference("r_values")[name][package]["external"]
         assert cv.compare(labels, export_data.ward(X, 5), expected) == close(expected, 1e-6)
+
+
+@pytest.mark.parametrize("n", [2047, 2113, 150_001])
+@pytest.mark.parametrize("order", ["rising", "falling", "last"])
+@pytest.mark.parametrize("first", [0, -7, 2**63 - 40, -(2**63)])
+def test_labels_that_first_occur_late(route, n, order, first):
+    steps = np.arange(n) * 40 // n
+    steps = {"rising": steps, "falling": steps[::-1], "last": 39 * (np.arange(n) == n - 1)}[order]
+    truth, predicted = first + steps, (steps + np.arange(n) % 3).astype(np.int32)
+    for pair in [(truth, predicted), (predicted, truth)]:
+        expected = metrics.cluster.contingency_matrix(*pair)
+        assert np.array_equal(cv.contingency_matrix(*pair), expected)

@@ -3,7 +3,7 @@
 import clusval_rs as cv
 import genieclust
 import numpy as np
-from harness import Case, blobs, both
+from harness import Case, all_pairs, blobs, both
 from permetrics import ClusteringMetric
 from sklearn import datasets, metrics
 from sklearn.cluster import KMeans
@@ -61,8 +61,8 @@ def cases(data):
         yield Case(
             f"silhouette of 20 k-means labelings, {size}",
             lambda: cv.score_many(X, labelings, "silhouette"),
-            lambda: cv.silhouette_score(X, labels),
-            "ours for one",
+            lambda: all_pairs(X, labels),
+            "our pass over all pairs",
             1 / target,
             None,
         )

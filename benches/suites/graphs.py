@@ -4,7 +4,7 @@ import clusval_rs as cv
 import numpy as np
 import pyclustertend
 import quitefastmst
-from harness import Case, blobs, both
+from harness import Case, all_pairs, blobs, both
 from libpysal.weights import Gabriel, Relative_Neighborhood
 
 ON_GRAPHS = [
@@ -49,8 +49,8 @@ def cases(data):
         yield Case(
             f"six graph indices, {size}",
             lambda: cv.score(X, labels, ON_GRAPHS),
-            lambda: cv.silhouette_score(X, labels),
-            "our silhouette",
+            lambda: all_pairs(X, labels),
+            "our pass over all pairs",
             1 / 10,
             None,
         )

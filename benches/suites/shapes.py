@@ -3,7 +3,7 @@
 import clusval_rs as cv
 import numpy as np
 from genieclust import cluster_validity
-from harness import Case, blobs, both
+from harness import Case, all_pairs, blobs, both
 from hdbscan import validity_index
 
 
@@ -26,8 +26,8 @@ def cases(data):
     yield Case(
         "dbcv, 200,000 × 2, three clusters and noise",
         lambda: cv.dbcv_score(X, labels),
-        lambda: cv.silhouette_score(X, labels),
-        "our silhouette",
+        lambda: all_pairs(X, labels),
+        "our pass over all pairs",
         1,
         None,
     )

@@ -3,7 +3,7 @@
 import clusval_rs as cv
 import numpy as np
 import s_dbw
-from harness import Case, blobs, both
+from harness import Case, all_pairs, blobs, both
 from scipy.spatial.distance import cdist, pdist
 
 FROM_MOMENTS = [
@@ -95,8 +95,8 @@ def cases(data):
                 lambda: cv.score(
                     X, labels, ["silhouette", "dunn", "hubert_gamma", "normalized_hubert_gamma"]
                 ),
-                lambda: cv.silhouette_score(X, labels),
-                "our silhouette",
+                lambda: all_pairs(X, labels),
+                "our pass over all pairs",
                 1 / 1.6,
                 None,
             )

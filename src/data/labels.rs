@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::error::Result;
-use crate::runtime::{memory, tally};
+use crate::runtime::{Job, add_up, memory, tally};
 
 #[derive(Clone, Copy)]
 pub enum Labels<'a> {
@@ -45,10 +45,10 @@ impl Labels<'_> {
         high.abs_diff(low).saturating_add(1).min(self.len() as u64) as usize
     }
 
-    pub fn encode(&self) -> Result<Encoded> {
+    pub fn encode(&self, job: &Job) -> Result<Encoded> {
         match self {
-            Self::Narrow(labels) => encode(labels),
-            Self::Wide(labels) => encode(labels),
+            Self::Narrow(labels) => encode(job, labels),
+            Self::Wide(labels) => encode(job, labels),
         }
     }
 }
@@ -71,28 +71,38 @@ pub fn extent<T: Label>(labels: &[T]) -> (i64, i64) {
     })
 }
 
-fn encode<T: Label>(labels: &[T]) -> Result<Encoded> {
-    let (low, high) = extent(labels);
+fn encode<T: Label>(job: &Job, labels: &[T]) -> Result<Encoded> {
+    let len = (labels.len() / 32).max(1 << 13);
+    let extents = job.map(labels.chunks(len), |labels| Ok(extent(labels)))?;
+    let (low, high) =
+        extents.into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
     let most = high.abs_diff(low).min(labels.len() as u64) as usize;
-    memory::probe(4 * labels.len() + 80 * most, "numbering the labels")?;
+    memory::probe(5 * labels.len() + 80 * most, "numbering the labels")?;
+    let count =
+        |slots, codes: &[u32]| tally(slots, codes.len(), |at| (codes[at] as usize, 1_usize));
     // First a slot for each value that may occur: its offset if they lie close, else by hashing.
-    let (mut codes, slots): (Vec<u32>, Vec<i64>) = if high.abs_diff(low) < labels.len() as u64 {
-        let mut codes = vec![0; labels.len()];
-        vectorized!(_ => for (code, &label) in codes.iter_mut().zip(labels) {
-            *code = (label.into() - low) as u32;
-        });
-        (codes, (low..=high).collect())
+    let mut codes = vec![0; labels.len()];
+    let (slots, counts): (Vec<i64>, _) = if most < labels.len() {
+        let len = len.max(16 * most);
+        let counts = job.map(codes.chunks_mut(len).zip(labels.chunks(len)), |(codes, labels)| {
+            vectorized!(_ => {
+                let low = low;
+                codes.iter_mut().zip(labels).for_each(|(code, &label)| *code = (label.into() - low) as u32);
+            });
+            Ok(count(most + 1, codes))
+        })?;
+        ((low..=high).collect(), add_up(counts))
     } else {
         let (mut seen, mut slots) = (HashMap::default(), Vec::new());
-        let slot = |&label: &T| {
-            *seen.entry(label.into()).or_insert_with(|| {
+        for (code, &label) in codes.iter_mut().zip(labels) {
+            *code = *seen.entry(label.into()).or_insert_with(|| {
                 slots.push(label.into());
                 slots.len() as u32 - 1
-            })
-        };
-        (labels.iter().map(slot).collect(), slots)
+            });
+        }
+        let counts = count(slots.len(), &codes);
+        (slots, counts)
     };
-    let counts = tally(slots.len(), codes.len(), |row| (codes[row] as usize, 1_usize));
     let mut used: Vec<usize> = (0..slots.len()).filter(|&slot| counts[slot] > 0).collect();
     used.sort_unstable_by_key(|&slot| slots[slot]);
     if !used.iter().copied().eq(0..used.len()) {
@@ -100,7 +110,10 @@ fn encode<T: Label>(labels: &[T]) -> Result<Encoded> {
         for (code, &slot) in (0..).zip(&used) {
             code_of[slot] = code;
         }
-        codes.iter_mut().for_each(|code| *code = code_of[*code as usize]);
+        job.map(codes.chunks_mut(len), |codes| {
+            codes.iter_mut().for_each(|code| *code = code_of[*code as usize]);
+            Ok(())
+        })?;
     }
     let (names, sizes) = used.iter().map(|&slot| (slots[slot], counts[slot])).unzip();
     Ok(Encoded { codes, names, sizes })

@@ -8,6 +8,7 @@ use strum::{EnumString, VariantNames};
 use super::{Encoded, Labels, Row};
 use crate::ensure;
 use crate::error::Result;
+use crate::runtime::Job;
 
 /// The code of a row that is in no cluster: dropped noise, or of weight zero.
 pub const LEFT_OUT: u32 = u32::MAX;
@@ -70,9 +71,15 @@ pub struct Partition<'a> {
 }
 
 impl<'a> Partition<'a> {
-    pub fn new(labels: Labels, n: usize, noise: Noise, weights: Weights<'a>) -> Result<Self> {
+    pub fn new(
+        job: &Job,
+        labels: Labels,
+        n: usize,
+        noise: Noise,
+        weights: Weights<'a>,
+    ) -> Result<Self> {
         ensure!(labels.len() == n, "labels has {} entries but X has {n} rows", labels.len());
-        let mut encoded = labels.encode()?;
+        let mut encoded = labels.encode(job)?;
         let noisy =
             encoded.names.binary_search(&NOISE_LABEL).ok().filter(|_| noise != Noise::Cluster);
         if noisy.is_some() || weights.0.is_some() {
@@ -143,6 +150,11 @@ impl<'a> Partition<'a> {
     pub fn of(&self, row: usize) -> Option<(usize, f64)> {
         let code = self.codes[row];
         if code == LEFT_OUT { None } else { Some((code as usize, self.weights.of(row))) }
+    }
+
+    /// Each row's cluster and weight.
+    pub fn by_row(&self) -> (&[u32], Weights<'a>) {
+        (&self.codes, self.weights)
     }
 
     pub fn members(&self) -> &Members {

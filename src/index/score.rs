@@ -37,7 +37,13 @@ impl<'a, 'd> Labelings<'a, 'd> {
     where
         'a: 's,
     {
-        let partition = Partition::new(self.labels[at], self.data.n(), self.noise, self.weights)?;
+        let partition = Partition::new(
+            self.data.job,
+            self.labels[at],
+            self.data.n(),
+            self.noise,
+            self.weights,
+        )?;
         Ok(Clustering::new(self.data.job, Some(self.data), partition, self.options, shared))
     }
 

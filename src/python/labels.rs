@@ -8,6 +8,7 @@ use pyo3::types::{PyDict, PyList};
 use super::inputs::{LabelArray, slice};
 use super::results::Vector;
 use crate::data::Encoded;
+use crate::runtime::Job;
 
 /// Numbers the distinct rows of a table of bytes, which is how NumPy holds strings. Returns each
 /// row's number, and the first row that has each.
@@ -49,6 +50,6 @@ pub fn distinct<'py>(
     labels: LabelArray,
 ) -> PyResult<(Vec<i64>, Vec<usize>, Vector<'py, u32>)> {
     let labels = labels.view()?;
-    let Encoded { codes, names, sizes } = py.detach(|| labels.encode())?;
+    let Encoded { codes, names, sizes } = py.detach(|| labels.encode(&Job::default()))?;
     Ok((names, sizes, codes.into_pyarray(py)))
 }

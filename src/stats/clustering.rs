@@ -12,6 +12,7 @@ use crate::stats::matrices::{Factor, Matrix};
 use crate::stats::means::centers::Gaps;
 use crate::stats::pairs::pass::Pairs;
 use crate::stats::shape::terrain::Terrain;
+use crate::stats::silhouette::rivals::Rivals;
 
 bitflags::bitflags! {
     /// What must be known ahead, so that one pass over the pairs serves all the indices of a call.
@@ -80,6 +81,7 @@ pub struct Cache {
     radii: Lazy<Vec<f64>>,
     pub(super) within_factor: Lazy<Factor>,
     pub(super) widths: Lazy<Vec<f64>>,
+    pub(super) rivals: Lazy<Option<Rivals>>,
     pub(super) pairs: Lazy<Pairs>,
     of_kept_rows: OfRows,
     pub(super) closest_pair: Lazy<f64>,

@@ -56,6 +56,17 @@ impl Factor {
     }
 }
 
+/// An upper triangular U with UUᵀ = `matrix`: the factor of its features in reverse order.
+pub fn upper_root(matrix: &Matrix) -> Result<Option<Sheet>> {
+    let p = matrix.nrows();
+    let reversed = Matrix::from_iterator(p, p, matrix.iter().rev().copied());
+    let Some(Factor(factor)) = Factor::new(&reversed) else { return Ok(None) };
+    let entry = |f, g| if (f..p).contains(&g) { factor[(p - 1 - g, p - 1 - f)] } else { 0.0 };
+    let mut upper = Sheet::zeros(p, p)?;
+    vectorized!(simd => upper.fill(simd, p, |f, first| f64x8::from_fn(simd, |lane| entry(f, first + lane))));
+    Ok(Some(upper))
+}
+
 /// Forward substitution in `columns` of length `p`, by the `rows` of L that follow those `solved`.
 /// Before those, the columns are zero.
 fn substitute(rows: &[f64], solved: std::ops::Range<usize>, columns: &mut [f64], p: usize) {

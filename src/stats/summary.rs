@@ -32,7 +32,7 @@ impl Summary {
         let moments = Moments::new(c.job, points, &c.partition, Frame::of(points, data.metric()))?;
         let clusters = if covariance { 0..c.k() } else { 0..0 };
         let scatters = c.job.map(clusters, |cluster| {
-            moments.scatter(c.job, points, &c.partition, Some(members().of(cluster)))
+            moments.scatter(c.job, points, c.partition.by_row(), Some(members().of(cluster)))
         })?;
         Ok(Self { moments, scatters, least_weight: c.partition.weights.least() })
     }

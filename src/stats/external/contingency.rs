@@ -56,7 +56,8 @@ impl Table {
         let weights = Weights::new(weights, n)?;
         let counted = super::counting::count(job, truth, predicted, weights)?;
         let (rows, columns, counts): (Vec<i64>, Vec<i64>, Vec<f64>) = counted.into_iter().collect();
-        let (rows, columns) = (Labels::Wide(&rows).encode()?, Labels::Wide(&columns).encode()?);
+        let (rows, columns) =
+            (Labels::Wide(&rows).encode(job)?, Labels::Wide(&columns).encode(job)?);
         let mut sizes = [vec![0.0; rows.names.len()], vec![0.0; columns.names.len()]];
         let cells: Vec<_> = rows
             .codes

@@ -1,5 +1,7 @@
 //! Counts the rows of each pair of labels.
 
+use std::hint::black_box;
+
 use foldhash::HashMap;
 
 use crate::data::{Label, Labels, Weights, extent};
@@ -7,8 +9,10 @@ use crate::ensure;
 use crate::error::Result;
 use crate::runtime::{Job, forced, join, memory, merge_ways, spans, ways};
 
-/// Labels in one block, which stays in the L2 cache between its two readings.
-const BLOCK: usize = 1 << 14;
+/// Labels whose extents give the first table.
+const BLOCK: usize = 1 << 11;
+/// Labels whose places are found together, before they are counted.
+const RUN: usize = 64;
 
 /// The true label, the predicted one and the weight of each pair that occurs, sorted.
 type Counted = Vec<(i64, i64, f64)>;
@@ -31,15 +35,19 @@ fn count_directly<A: Label, B: Label>(
     truth: &[A],
     predicted: &[B],
 ) -> Result<Option<Counted>> {
-    let chunk = truth.len().div_ceil(16).max(4 * BLOCK);
+    let chunk = truth.len().div_ceil(16).max(1 << 16);
     let parts = job.map(spans(0..truth.len(), chunk), |span| {
         let mut grid = Grid::default();
-        for block in spans(span.clone(), BLOCK) {
-            let (truth, predicted) = (&truth[block.clone()], &predicted[block]);
-            if !grid.cover([extent(truth), extent(predicted)], span.len())? {
+        let (mut truth, mut predicted, mut ahead) =
+            (&truth[span.clone()], &predicted[span.clone()], BLOCK);
+        while !truth.is_empty() {
+            let len = ahead.min(truth.len());
+            if !grid.cover([extent(&truth[..len]), extent(&predicted[..len])], span.len())? {
                 return Ok(None);
             }
-            grid.count(truth, predicted);
+            let done = grid.count(truth, predicted);
+            // It looks further each time, so that sorted labels do not keep widening the table.
+            (truth, predicted, ahead) = (&truth[done..], &predicted[done..], 8 * len);
         }
         grid.flush();
         Ok(Some(grid.cells))
@@ -88,32 +96,37 @@ impl Grid {
         Ok(size <= 4 * rows)
     }
 
-    fn count<A: Label, B: Label>(&mut self, truth: &[A], predicted: &[B]) {
-        const LEN: usize = 256;
-        let [(top, _), (left, _)] = self.extents.unwrap_or_default();
-        let (width, size, counts) =
-            (self.width as u32, self.counts.len() / self.ways, &mut self.counts[..]);
-        let starts: [u32; 8] = std::array::from_fn(|at| {
-            (((at & (self.ways - 1)) * size) as u32).wrapping_sub(place(top, left, width))
-        });
-        let mut places = [0_u32; LEN];
-        for (truth, predicted) in truth.chunks(LEN).zip(predicted.chunks(LEN)) {
-            vectorized!(_ => {
-                // Captured values would be read again after each store, one at a time.
-                let (places, width) = (&mut places, width);
-                for ((out, &a), &b) in places.iter_mut().zip(truth).zip(predicted) {
-                    *out = place(a.into(), b.into(), width);
+    /// Counts up to the first run with a label that it does not cover, and returns how many.
+    fn count<A: Label, B: Label>(&mut self, truth: &[A], predicted: &[B]) -> usize {
+        let (size, ways) = (self.counts.len() / self.ways, self.ways);
+        let starts: [u32; RUN] = std::array::from_fn(|at| ((at & (ways - 1)) * size) as u32);
+        vectorized!(_ => {
+            // Captured values would be read again after each store, one at a time.
+            let [(top, bottom), (left, right)] = self.extents.unwrap_or_default();
+            let (width, counts, starts, mut places) = (self.width as u32, &mut self.counts[..], starts, [0; RUN]);
+            let (last_row, last_column) = (bottom - top, right - left);
+            let mut add = |truth: &[A], predicted: &[B]| {
+                // A sign bit is set once a label lies outside. That is quicker than comparing.
+                let mut signs = 0;
+                for (((place, start), &a), &b) in places.iter_mut().zip(starts).zip(truth).zip(predicted) {
+                    let (row, column) = (a.into().wrapping_sub(top), b.into().wrapping_sub(left));
+                    signs |= row | column | last_row.wrapping_sub(row) | last_column.wrapping_sub(column);
+                    *place = (row as u32).wrapping_mul(width).wrapping_add(column as u32).wrapping_add(start);
                 }
-            });
-            let mut add = |places: &[u32]| {
-                for (place, start) in places.iter().zip(starts) {
-                    counts[place.wrapping_add(start) as usize] += 1;
+                if signs >= 0 {
+                    // From memory: taking them out of their vectors one by one is slower.
+                    black_box(&places)[..truth.len()].iter().for_each(|&place| counts[place as usize] += 1);
                 }
+                signs >= 0
             };
-            let (whole, rest) = places[..truth.len()].as_chunks::<8>();
-            whole.iter().for_each(|places| add(places));
-            add(rest);
-        }
+            let ((runs, rest), (other_runs, other_rest)) = (truth.as_chunks::<RUN>(), predicted.as_chunks::<RUN>());
+            for (at, (truth, predicted)) in runs.iter().zip(other_runs).enumerate() {
+                if !add(truth, predicted) {
+                    return at * RUN;
+                }
+            }
+            truth.len() - if add(rest, other_rest) { 0 } else { rest.len() }
+        })
     }
 
     fn flush(&mut self) {
@@ -134,12 +147,6 @@ impl Grid {
     }
 }
 
-/// Places fit in 32 bits, so the labels' higher bits cancel in the difference of two.
-#[inline(always)]
-fn place(row: i64, column: i64, width: u32) -> u32 {
-    (row as u32).wrapping_mul(width).wrapping_add(column as u32)
-}
-
 fn count_by_sorting(
     job: &Job,
     truth: Labels,
@@ -147,7 +154,7 @@ fn count_by_sorting(
     weights: Weights,
 ) -> Result<Counted> {
     memory::probe(truth.len().saturating_mul(160), "the working memory")?;
-    let (rows, columns) = join(|| truth.encode(), || predicted.encode());
+    let (rows, columns) = join(|| truth.encode(job), || predicted.encode(job));
     let (rows, columns) = (rows?, columns?);
     let mut keys: Vec<u64> = rows
         .codes

@@ -272,8 +272,13 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
             (best as i32, values[best] - second)
         };
         let (labels, leads): (Vec<i32>, Vec<f64>) = (0..data.n()).map(harden).unzip();
-        let partition =
-            Partition::new(Labels::Narrow(&labels), data.n(), Noise::Cluster, self.weights)?;
+        let partition = Partition::new(
+            self.job,
+            Labels::Narrow(&labels),
+            data.n(),
+            Noise::Cluster,
+            self.weights,
+        )?;
         let shared = Shared::new(Needs::WIDTHS, 0, None);
         let clustering = Clustering::new(self.job, Some(data), partition, self.options, &shared);
         clustering.require_counts()?;

@@ -16,7 +16,7 @@ const MOST_FULL_FEATURES: usize = 50;
 fn ridges(job: &Job, points: &Points, rows: &[Row]) -> Result<Vec<f64>> {
     let mut labels = vec![-1; points.n];
     rows.iter().for_each(|&row| labels[row as usize] = 0);
-    let all = Partition::new(Labels::Narrow(&labels), points.n, Noise::Drop, Weights(None))?;
+    let all = Partition::new(job, Labels::Narrow(&labels), points.n, Noise::Drop, Weights(None))?;
     let squares = Moments::new(job, points, &all, Frame::near(points))?.squares;
     job.map(squares.into_iter().enumerate(), |(f, squares)| {
         let (least, mut ridge, mut seen) =
@@ -69,8 +69,12 @@ impl Clustering<'_, '_> {
                 .sum::<f64>()
         };
         let full = |c: usize| {
-            let scatter =
-                moments.scatter(self.job, self.points()?, &self.partition, Some(members.of(c)))?;
+            let scatter = moments.scatter(
+                self.job,
+                self.points()?,
+                self.partition.by_row(),
+                Some(members.of(c)),
+            )?;
             let mut covariance =
                 scatter.select_rows(&features).select_columns(&features) / sizes[c];
             features.iter().enumerate().for_each(|(at, &f)| covariance[(at, at)] += ridges[f]);

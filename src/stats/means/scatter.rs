@@ -1,6 +1,6 @@
 //! Scatter matrices and their determinants.
 
-use crate::data::{LEFT_OUT, Partition, Points, Row};
+use crate::data::{LEFT_OUT, Points, Row, Weights};
 use crate::error::{Result, undefined};
 use crate::require;
 use crate::runtime::simd::LANES;
@@ -30,11 +30,11 @@ impl Moments {
         &self,
         job: &Job,
         points: &Points,
-        partition: &Partition,
+        (codes, weights): (&[u32], Weights),
         rows: Option<&[Row]>,
     ) -> Result<Matrix> {
         let (p, count) = (self.p, rows.map_or(points.n, <[Row]>::len));
-        let first = rows.map_or(0, |rows| partition.codes[rows[0] as usize] as usize);
+        let first = rows.map_or(0, |rows| codes[rows[0] as usize] as usize);
         let means = if rows.is_some() {
             [self.mean(first), &[0.0; LANES]].concat()
         } else {
@@ -43,7 +43,7 @@ impl Moments {
         let chunks = (count / (4 * Sheet::DEPTH).max(2 * p)).clamp(1, 64).next_power_of_two();
         let parts = job.map(spans(0..count, count.div_ceil(chunks)), |chunk| {
             let (mut scatter, mut offsets) = (zeros(p)?, Sheet::zeros(Sheet::DEPTH.min(count), p)?);
-            let (mut weighted, mut buffer, mut scratch) = (partition.weights.0.map(|_| offsets.clone()), Vec::new(), Vec::new());
+            let (mut weighted, mut buffer, mut scratch) = (weights.0.map(|_| offsets.clone()), Vec::new(), Vec::new());
             for span in spans(chunk, Sheet::DEPTH) {
                 job.check()?;
                 let block = match rows {
@@ -52,12 +52,12 @@ impl Moments {
                 };
                 let block = self.frame.apply(span.clone(), block, &mut scratch)?;
                 let row = |at: usize| rows.map_or(span.start + at, |rows| rows[span.start + at] as usize);
-                vectorized!(simd => offsets.fill_differences(simd, span.len(), #[inline(always)] |at| match partition.codes[row(at)] {
+                vectorized!(simd => offsets.fill_differences(simd, span.len(), #[inline(always)] |at| match codes[row(at)] {
                     LEFT_OUT => (&means[..], &means[..]),
                     code => (&block[at * p..], &means[(code as usize - first) * p..]),
                 }));
                 if let Some(weighted) = &mut weighted {
-                    weighted.scale(&offsets, (0..span.len()).map(|at| partition.weights.of(row(at))));
+                    weighted.scale(&offsets, (0..span.len()).map(|at| weights.of(row(at))));
                 }
                 scatter.add_product(weighted.as_ref().unwrap_or(&offsets), &offsets, true);
             }
@@ -80,7 +80,7 @@ impl Clustering<'_, '_> {
     pub fn within_scatter(&self) -> Result<&Matrix> {
         self.cache.within_scatter.get(|| match self.moments()? {
             moments if moments.p == 1 => Ok(Matrix::repeat(1, 1, moments.within_ss())),
-            moments => moments.scatter(self.job, self.points()?, &self.partition, None),
+            moments => moments.scatter(self.job, self.points()?, self.partition.by_row(), None),
         })
     }
 
@@ -93,8 +93,13 @@ impl Clustering<'_, '_> {
                 if rows.len() <= points.p {
                     return Ok(None);
                 }
-                Ok(Factor::new(&moments.scatter(self.job, points, &self.partition, Some(rows))?)
-                    .map(|factor| factor.log_det()))
+                Ok(Factor::new(&moments.scatter(
+                    self.job,
+                    points,
+                    self.partition.by_row(),
+                    Some(rows),
+                )?)
+                .map(|factor| factor.log_det()))
             })
         };
         Ok(self.cache.cluster_log_dets.get(each)?)

@@ -135,16 +135,22 @@ impl Clustering<'_, '_> {
 
     fn visit_pairs(&self) -> Result<Pairs> {
         let (data, needs) = (self.data()?, self.shared.needs);
-        let sums = needs.contains(Needs::SUMS)
-            || (self.needs_pairs_for_widths() && !self.cache.widths.is_set());
+        let widths = self.needs_pairs_for_widths() && !self.cache.widths.is_set();
+        let sums = needs.contains(Needs::SUMS) || (widths && self.planned_rivals()?.is_none());
         // In few dimensions a search finds the extremes faster than the pass can note them.
         let few =
             data.space()?.coordinates().is_some_and(|dense| dense.is_euclidean() && dense.p <= 4);
-        let extremes = sums && needs.contains(Needs::EXTREMES) && forced::shortcut(!few);
+        let extremes =
+            (sums || widths) && needs.contains(Needs::EXTREMES) && forced::shortcut(!few);
 
         let moments = needs.contains(Needs::HUBERT).then(|| self.moments()).transpose()?;
+        // Each pair of clusters comes twice, and one gap is enough.
         let by_gap = |a: usize, b: usize, sum: f64| {
-            moments.map_or(0.0, |moments| sum * vectorized!(simd => squared_distance(simd, moments.mean(a), moments.mean(b))).sqrt())
+            moments.filter(|_| a < b).map_or(0.0, |moments| {
+                2.0 * sum
+                    * vectorized!(simd => squared_distance(simd, moments.mean(a), moments.mean(b)))
+                        .sqrt()
+            })
         };
         let farthest = needs.contains(Needs::FARTHEST);
         let across = sums || farthest || needs.contains(Needs::SQUARES);
@@ -156,12 +162,12 @@ impl Clustering<'_, '_> {
         };
         let wanted = [
             (
-                sums || needs.contains(Needs::OWN_SUMS),
+                sums || widths || needs.contains(Needs::OWN_SUMS),
                 Fold::Sum,
                 if moments.is_some() { Link::Total(Fold::Sum, &by_gap) } else { Link::None },
             ),
             (needs.contains(Needs::SQUARES), Fold::Squares, Link::None),
-            (extremes, Fold::Min, Link::None),
+            (extremes && sums, Fold::Min, Link::None),
             (
                 extremes || farthest || needs.contains(Needs::OWN_FARTHEST),
                 Fold::Max,

@@ -239,10 +239,7 @@ impl Profiles<'_> {
                     &lines[(run.start - strip.start) * tile.stride..],
                     &mut columns.values[..tile.stride],
                 );
-                match run.len() {
-                    STRIP => down(simd, fold, lines, &self.weights[run.start..][..STRIP], running),
-                    _ => down(simd, fold, lines, &self.weights[run], running),
-                }
+                down(simd, fold, lines, &self.weights[run], running);
                 for local in (0..tile.columns.len()).step_by(LANES).filter(|_| ends) {
                     let totals = load(simd, columns.part(RUNNING, local));
                     self.close(fold, columns, cluster, local, totals);
@@ -320,7 +317,16 @@ impl Profiles<'_> {
 
 /// Folds a line for each of the `weights` into the columns' `running` values.
 #[inline(always)]
-fn down<S: Simd>(simd: S, fold: Fold, lines: &[f64], weights: &[f64], running: &mut [f64]) {
+pub fn down<S: Simd>(simd: S, fold: Fold, lines: &[f64], weights: &[f64], running: &mut [f64]) {
+    // A whole strip gets a loop of known length.
+    match weights.first_chunk::<STRIP>() {
+        Some(whole) => fold_lines(simd, fold, lines, whole, running),
+        None => fold_lines(simd, fold, lines, weights, running),
+    }
+}
+
+#[inline(always)]
+fn fold_lines<S: Simd>(simd: S, fold: Fold, lines: &[f64], weights: &[f64], running: &mut [f64]) {
     let stride = running.len();
     let running = running.as_chunks_mut::<LANES>().0;
     let mut chunks = [&[][..]; STRIP];

@@ -1,10 +1,11 @@
 //! Sums of distances from some rows to groups of others.
 
 use crate::data::Row;
-use crate::distance::{Accuracy, Space, stride};
+use crate::distance::{Accuracy, STRIP, Space, stride};
 use crate::error::Result;
 use crate::runtime::{Job, memory};
-use crate::stats::Clustering;
+use crate::stats::pairs::profile::down;
+use crate::stats::{Clustering, Fold};
 
 /// For each of the `queries`, at most a panel of them, the weighted sum of its distances to
 /// each group of rows. `take` gets the groups in order.
@@ -21,14 +22,17 @@ pub fn sums_to_groups<'a>(
         (aligned_vec::avec![0.0; space.strip_len() * stride], vec![0.0; stride]);
     for (group, rows) in groups.enumerate() {
         sums.fill(0.0);
-        for strip in rows.chunks(space.strip_len()) {
+        for (at, strip) in rows.chunks(space.strip_len()).enumerate() {
             job.check()?;
+            space.prefetch(
+                &rows[rows.len().min((at + 1) * strip.len())
+                    ..rows.len().min((at + 2) * strip.len())],
+            );
             panel.fill(strip, &mut lines)?;
-            vectorized!(_ => for (&row, line) in strip.iter().zip(lines.chunks_exact(stride)) {
-                let weight = weight(row);
-                for (sum, distance) in sums.iter_mut().zip(line) {
-                    *sum += weight * distance;
-                }
+            vectorized!(simd => for (rows, lines) in strip.chunks(STRIP).zip(lines.chunks(STRIP * stride)) {
+                let mut weights = [0.0; STRIP];
+                weights.iter_mut().zip(rows).for_each(|(out, &row)| *out = weight(row));
+                down(simd, Fold::Sum, lines, &weights[..rows.len()], &mut sums);
             });
         }
         take(group, &sums[..queries.len()]);

@@ -4,4 +4,6 @@ pub mod estimate;
 pub mod groups;
 pub mod lanes;
 pub mod refinement;
+pub mod rivals;
+mod sketch;
 pub mod widths;

@@ -30,7 +30,15 @@ pub fn share_widths(data: &Dataset, clusterings: &[Clustering]) -> Result<()> {
         .filter(|c| c.needs_pairs_for_widths_alone() && (2..=MOST_CLUSTERS).contains(&c.k()))
         .collect();
     rest.sort_by_key(|clustering| clustering.k());
-    let mut rest = rest.as_slice();
+    let (mut rest, mut apart) = (rest.as_slice(), 0.0);
+    // A few labelings of many clusters are quicker each by its own bounds.
+    for clustering in rest {
+        apart +=
+            if apart < 1.0 { clustering.rivals()?.map_or(1.0, |rivals| rivals.cost) } else { 0.0 };
+    }
+    if !forced::shortcut(apart >= 1.0) {
+        return Ok(());
+    }
     while !rest.is_empty() {
         let mut sums = 0;
         let fits = |clustering: &&&Clustering| {

@@ -1,11 +1,13 @@
 //! Silhouette widths, without visiting the pairs where the metric allows it.
 
 use super::lanes::{by_directions, by_prefixes};
+use super::rivals::Rivals;
 use crate::data::{Csr, Dissimilarities, Partition, Points, Real, Row, Values};
 use crate::distance::{Dataset, Metric, Source};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, forced, spans};
+use crate::spatial::MOST_FEATURES;
 use crate::stats::{Clustering, Fold, Frame, Moments, Needs};
 
 /// (b − a)/max(a, b), and 0 for a row that is alone in its cluster or where a = b.
@@ -135,12 +137,15 @@ impl<'a> Clustering<'a, '_> {
                 return shortcut.widths(self.job, &self.partition);
             }
             let sums = self.profile(Fold::Sum)?;
+            let bounded = self.planned_rivals()?.map(|rivals| self.nearest_rivals(rivals));
+            let bounded = bounded.transpose()?;
+            let nearest = bounded.as_ref().unwrap_or(&sums.nearest);
             let (members, mut widths) =
                 (self.partition.members(), vec![f64::NAN; self.partition.codes.len()]);
             for (cluster, &size) in self.partition.sizes.iter().enumerate() {
                 for at in members.span(cluster) {
                     widths[members.rows[at] as usize] =
-                        width_from_sum(size, sums.own[at], sums.nearest[at]);
+                        width_from_sum(size, sums.own[at], nearest[at]);
                 }
             }
             Ok(widths)
@@ -163,6 +168,14 @@ impl<'a> Clustering<'a, '_> {
     pub(crate) fn needs_pairs_for_widths_alone(&self) -> bool {
         self.needs_pairs_for_widths()
             && !self.shared.needs.intersects(Needs::SUMS | Needs::FARTHEST)
+    }
+
+    /// The bounds for the widths, unless another index needs all the pairs anyway.
+    pub(crate) fn planned_rivals(&self) -> Result<Option<&Rivals>> {
+        // In many dimensions, a search for the closest pair would visit them too.
+        let searches_all = self.shared.needs.contains(Needs::EXTREMES)
+            && self.data()?.source.p().is_none_or(|p| p > MOST_FEATURES);
+        if self.needs_pairs_for_widths_alone() && !searches_all { self.rivals() } else { Ok(None) }
     }
 
     pub(crate) fn supply_widths(&self, widths: Vec<f64>) {

@@ -44,10 +44,13 @@ def reject_masked(values: Data, name: str) -> None:
 def as_floats(values: Data, name: str) -> NDArray[Any]:
     """An array of float32 or float64, which is the user's own memory where it is that already."""
     reject_masked(values, name)
-    dtypes = getattr(values, "dtypes", ()) if hasattr(values, "columns") else ()
-    kinds = [getattr(dtype, "kind", "?") for dtype in dtypes]
-    if len(set(kinds)) > 1 and set(kinds) <= set("biuf"):
-        values = values.to_numpy(dtype=np.float64, na_value=np.nan)
+    columns = getattr(values, "columns", None)
+    dtypes = () if columns is None else getattr(values, "dtypes", ())
+    kinds = {getattr(dtype, "kind", "?") for dtype in dtypes}
+    if kinds and kinds <= set("biuf"):
+        # Only pandas gets here. Left to itself, it makes objects of mixed columns.
+        mixed = {"dtype": np.float64, "na_value": np.nan} if len(kinds) > 1 else {}
+        values = values.to_numpy(**mixed)
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -55,7 +58,7 @@ def as_floats(values: Data, name: str) -> NDArray[Any]:
     if array.dtype.kind not in "biuf":
         if array.dtype.kind in "US":  # NumPy makes text of a whole list that has some.
             array = np.asarray(values, dtype=object)
-        return _from_objects(array, name, getattr(values, "columns", None))
+        return _from_objects(array, name, columns)
     single = array.dtype.kind == "f" and array.itemsize == 4
     return array.astype(np.float32 if single else np.float64, copy=not array.flags.aligned)
 

@@ -1,7 +1,7 @@
 //! Dense coordinates under a native metric.
 
 use std::borrow::Cow;
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 
@@ -140,18 +140,15 @@ impl<'a> Dense<'a> {
     }
 
     /// Rows with equal coordinates have equal hashes.
-    pub fn hash(&self, row: Row) -> u64 {
-        let mut hasher = FixedState::default().build_hasher();
-        // Adding zero makes −0 hash like 0.
-        let bits = |value: f64| (value + 0.0).to_bits();
-        with_rows!(self, values => {
-            let (pairs, last) = values[row as usize * self.p..][..self.p].as_chunks::<2>();
-            for &[a, b] in pairs {
-                hasher.write_u128(u128::from(bits(widened(a))) << 64 | u128::from(bits(widened(b))));
-            }
-            last.iter().for_each(|&value| hasher.write_u64(bits(widened(value))));
-        });
-        hasher.finish()
+    pub fn hashes(&self, rows: &[Row]) -> impl Iterator<Item = u64> {
+        let mut bytes = vec![[0; 8]; self.p];
+        rows.iter().map(move |&row| {
+            with_rows!(self, values => for (out, &value) in bytes.iter_mut().zip(&values[row as usize * self.p..]) {
+                // Adding zero makes −0 hash like 0.
+                *out = (widened(value) + 0.0).to_ne_bytes();
+            });
+            FixedState::default().hash_one(bytes.as_flattened())
+        })
     }
 
     fn total_of(&self, term: Term, i: Row, j: Row) -> f64 {

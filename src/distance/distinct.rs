@@ -28,8 +28,7 @@ impl Distinct {
         let len = (SHARD / dense.p.div_ceil(4)).max(rows.len() / 256).max(1);
         let dealt = job.map(rows.chunks(len).enumerate(), |(chunk, rows)| {
             let mut dealt = vec![Vec::new(); shards];
-            for (at, hash) in ((chunk * len) as u32..).zip(rows.iter().map(|&row| dense.hash(row)))
-            {
+            for (at, hash) in ((chunk * len) as u32..).zip(dense.hashes(rows)) {
                 dealt[(hash >> 32) as usize & (shards - 1)].push((hash, at));
             }
             Ok(dealt)

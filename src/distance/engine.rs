@@ -247,7 +247,12 @@ impl<R: Reducer> Pass<'_, R> {
             self.job.check()?;
             let ahead = &self.rows[rows.end..];
             self.space.prefetch(&ahead[..height.min(ahead.len())]);
-            panel.fill(&self.rows[rows.clone()], values)?;
+            match other == block {
+                true => {
+                    panel.fill_own(&self.rows[rows.clone()], rows.start - columns.start, values)?
+                }
+                false => panel.fill(&self.rows[rows.clone()], values)?,
+            }
             let tile = Tile { rows, columns: columns.clone(), stride, values, panel };
             self.reducer.visit(&tile, state.as_deref_mut(), &mut own, worker)?;
         }

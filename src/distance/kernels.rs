@@ -105,12 +105,20 @@ impl<E: Real> Columns<E> {
         Self { values, level, p, stride: stride(count), groups }
     }
 
-    /// Runs `kernel` on a strip of rows, in the largest register tiles that fit.
+    /// Runs `kernel` on a strip of rows, in the largest register tiles that fit. It may leave out
+    /// the first `skip` columns.
     #[inline(always)]
-    fn run<S: Simd, K: Kernel<S, E>>(&self, simd: S, kernel: K, rows: &[E], out: &mut [f64]) {
+    fn run<S: Simd, K: Kernel<S, E>>(
+        &self,
+        simd: S,
+        kernel: K,
+        rows: &[E],
+        skip: usize,
+        out: &mut [f64],
+    ) {
         let many_registers =
             E::Native::<S>::LEN * size_of::<E>() == 64 || cfg!(target_arch = "aarch64");
-        let mut group = 0;
+        let mut group = skip / E::Native::<S>::LEN;
         while group < self.groups {
             let left = self.groups - group;
             group += match many_registers {
@@ -185,14 +193,14 @@ impl Columns<f64> {
     /// The totals of `term` between each of [`STRIP`] rows and each column.
     pub fn totals(&self, term: Term, rows: &[f64], out: &mut [f64]) {
         dispatch!(self.level, simd => specialized!(term => {
-            self.run(simd, Differences::<false>(term), rows, out)
+            self.run(simd, Differences::<false>(term), rows, 0, out)
         }));
     }
 
     /// Euclidean distances, to within a rounding or two.
     pub fn lengths(&self, rows: &[f64], out: &mut [f64]) {
         dispatch!(self.level, simd => {
-            self.run(simd, Differences::<true>(Term::FusedSquare), rows, out)
+            self.run(simd, Differences::<true>(Term::FusedSquare), rows, 0, out)
         });
     }
 }
@@ -204,6 +212,8 @@ pub struct Products<'a, E> {
     pub column_norms: &'a [E],
     pub root: bool,
     pub scale: f64,
+    /// Columns at the start that are not needed.
+    pub skip: usize,
 }
 
 /// The floats that [`Products`] can be taken in.
@@ -216,8 +226,8 @@ macro_rules! multiplied {
         impl Multiplied for $float {
             fn products(columns: &Columns<Self>, products: Products<Self>, rows: &[Self], out: &mut [f64]) {
                 dispatch!(columns.level, simd => match products.root {
-                    true => columns.run(simd, Products { root: true, ..products }, rows, out),
-                    false => columns.run(simd, Products { root: false, ..products }, rows, out),
+                    true => columns.run(simd, Products { root: true, ..products }, rows, products.skip, out),
+                    false => columns.run(simd, Products { root: false, ..products }, rows, products.skip, out),
                 });
             }
         }

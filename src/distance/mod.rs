@@ -103,6 +103,11 @@ pub trait Panel: Send {
     /// Writes a line of [`stride`] values for each of `rows`. Padding gets arbitrary numbers.
     fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()>;
 
+    /// The same for its own columns from the `first` on, once it has done those before.
+    fn fill_own(&mut self, rows: &[Row], _first: usize, out: &mut [f64]) -> Result<()> {
+        self.fill(rows, out)
+    }
+
     /// A distance in the units of a screen, loosened by the screen's error.
     fn limit(&self, distance: f64) -> f64 {
         distance

@@ -4,7 +4,11 @@ use super::kernels::{Columns, Multiplied, Products, Term};
 use super::{Accuracy, Dense, Metric, Panel, STRIP, Space, stride};
 use crate::data::Row;
 use crate::error::Result;
+use crate::runtime::forced;
 use crate::runtime::simd::*;
+
+/// From this many features, a value is quicker to copy across the diagonal than to compute.
+const MIRRORED: usize = 128;
 
 /// Subtracts feature by feature: right for every metric, and fastest in few dimensions.
 pub struct ByDifferences<'a> {
@@ -80,6 +84,8 @@ pub struct ByProducts<'a, E> {
     packed: Columns<E>,
     column_norms: Vec<E>,
     strip: Vec<E>,
+    /// The lines of its own columns so far, which hold the starts of the later ones.
+    own: Vec<f64>,
 }
 
 impl<'a, E: Multiplied> ByProducts<'a, E> {
@@ -100,7 +106,17 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
             column_norms[j] = E::narrow(norm / 4.0);
         });
         let strip = vec![E::default(); STRIP * dense.p];
-        Self { dense, columns, accuracy, center, scale, packed, column_norms, strip }
+        Self {
+            dense,
+            columns,
+            accuracy,
+            center,
+            scale,
+            packed,
+            column_norms,
+            strip,
+            own: Vec::new(),
+        }
     }
 
     /// A bound on the error of a square, relative to the sum of itself and its row's norm.
@@ -109,25 +125,27 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
     }
 
     /// Recomputes by differences the values below `floor`.
-    fn repair(&self, row: Row, floor: f64, root: bool, line: &mut [f64]) {
-        for (value, &column) in line.iter_mut().zip(self.columns).filter(|pair| *pair.0 < floor) {
+    #[cold]
+    fn repair(&self, row: Row, columns: &[Row], floor: f64, root: bool, line: &mut [f64]) {
+        for (value, &column) in line.iter_mut().zip(columns).filter(|pair| *pair.0 < floor) {
             let square = self.dense.total(row, column);
             *value = if root { square.sqrt() } else { square };
         }
     }
-}
 
-impl<E: Multiplied> Panel for ByProducts<'_, E> {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        let (dense, width) = (self.dense, self.columns.len());
+    /// Fills the lines, but maybe not their first `skip` columns.
+    fn fill_after(&mut self, rows: &[Row], skip: usize, out: &mut [f64]) {
+        let (dense, width, stride) = (self.dense, self.columns.len(), stride(self.columns.len()));
+        let columns = &self.columns[skip..];
         let root = !self.accuracy.is_screen() && dense.metric == Metric::Euclidean;
-        let scale = self.scale.powi(if root { -1 } else { -2 });
+        let unscale = if root { self.scale } else { self.scale * self.scale };
+        let scale = unscale.recip();
         let slack = match self.accuracy {
             Accuracy::Near => -1.0,
             Accuracy::Far => 1.0,
             _ => 0.0,
         };
-        for (rows, out) in rows.chunks(STRIP).zip(out.chunks_exact_mut(STRIP * stride(width))) {
+        for (rows, out) in rows.chunks(STRIP).zip(out.chunks_exact_mut(STRIP * stride)) {
             let mut norms = [0.0; STRIP];
             vectorized!(simd => for (r, &row) in rows.iter().enumerate() {
                 let out = &mut self.strip[r * dense.p..][..dense.p];
@@ -135,23 +153,47 @@ impl<E: Multiplied> Panel for ByProducts<'_, E> {
             });
             let row_norms =
                 &norms.map(|norm| E::narrow(norm + slack * (self.error() * norm + Self::TINY)));
-            let products = Products { row_norms, column_norms: &self.column_norms, root, scale };
+            let products =
+                Products { row_norms, column_norms: &self.column_norms, root, scale, skip };
             E::products(&self.packed, products, &self.strip, out);
             if self.accuracy.is_screen() {
                 continue;
             }
-            for ((&row, norm), line) in
-                rows.iter().zip(norms).zip(out.chunks_exact_mut(stride(width)))
-            {
-                let (line, floor) = (&mut line[..width], Self::CANCELLED * norm + Self::TINY);
-                let floor = scale * if root { floor.sqrt() } else { floor };
-                if vectorized!(simd => least(simd, line)) < floor {
-                    self.repair(row, floor, root, line);
+            vectorized!(simd => for ((&row, norm), line) in rows.iter().zip(norms).zip(out.chunks_exact_mut(stride)) {
+                let (line, floor) = (&mut line[skip..width], Self::CANCELLED * norm + Self::TINY);
+                let least = least(simd, line) * unscale;
+                if (if root { least * least } else { least }) < floor {
+                    self.repair(row, columns, scale * if root { floor.sqrt() } else { floor }, root, line);
                 }
                 if !root {
-                    dense.finish_line(row, self.columns, line);
+                    dense.finish_line(row, columns, line);
                 }
+            });
+        }
+    }
+}
+
+impl<E: Multiplied> Panel for ByProducts<'_, E> {
+    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
+        self.fill_after(rows, 0, out);
+        Ok(())
+    }
+
+    fn fill_own(&mut self, rows: &[Row], first: usize, out: &mut [f64]) -> Result<()> {
+        if !forced::shortcut(self.dense.p >= MIRRORED) || rows.len() > STRIP {
+            return self.fill(rows, out);
+        }
+        let stride = stride(self.columns.len());
+        self.fill_after(rows, first, out);
+        for (column, earlier) in self.own.chunks_exact(stride).enumerate() {
+            for (line, &value) in out.chunks_exact_mut(stride).zip(&earlier[first..][..rows.len()])
+            {
+                line[column] = value;
             }
+        }
+        self.own.extend(&out[..rows.len() * stride]);
+        if first + rows.len() == self.columns.len() {
+            self.own = Vec::new();
         }
         Ok(())
     }

@@ -68,7 +68,7 @@ impl<'a> Tree<'a> {
             .map(|(node, at)| (node.end, at))
             .collect();
         let mut tree = Self { space, rows, dense, p, nodes, boxes: Vec::new(), features, leaves };
-        tree.boxes = tree.enclose_nodes();
+        tree.boxes = tree.enclose_nodes(job)?;
         Ok(tree)
     }
 
@@ -223,20 +223,27 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn enclose_nodes(&self) -> Vec<f64> {
+    fn enclose_nodes(&self, job: &Job) -> Result<Vec<f64>> {
         let (p, len) = (self.p, 2 * self.p);
-        let mut boxes = vec![0.0; len * self.nodes.len()];
+        let (mut boxes, count) = (vec![0.0; len * self.nodes.len()], (1024 / len.max(1)).max(2));
+        job.map(
+            (0..).step_by(count).zip(boxes.chunks_mut(count * len.max(1))),
+            |(first, boxes)| {
+                (first..)
+                    .zip(boxes.chunks_exact_mut(len))
+                    .filter(|node| self.children(node.0).is_none())
+                    .for_each(|(node, corners)| self.enclose(self.span(node), corners));
+                Ok(())
+            },
+        )?;
         for node in (0..self.nodes.len()).rev() {
-            let Some([first, second]) = self.children(node) else {
-                self.enclose(self.span(node), &mut boxes[len * node..][..len]);
-                continue;
-            };
+            let Some([first, second]) = self.children(node) else { continue };
             for f in 0..len {
                 let (a, b) = (boxes[len * first + f], boxes[len * second + f]);
                 boxes[len * node + f] = if f < p { smaller(a, b) } else { larger(a, b) };
             }
         }
-        boxes
+        Ok(boxes)
     }
 }
 
@@ -297,6 +304,11 @@ impl Builder<'_> {
         for item in items.iter_mut() {
             item.0 = dense.value(item.1, widest);
             sum += item.0;
+        }
+        if width(widest) == 0.0 {
+            // Copies go by their rows, like their ranks, so that lists of neighbours need no sorting.
+            items.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+            return len / 2;
         }
         // The mean tends to fall between clusters, and needs no search.
         let mean = sum / len as f64;

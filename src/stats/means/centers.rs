@@ -43,7 +43,7 @@ impl Centers {
                 padded.resize(len, 0.0);
             }
             self.packed.totals(
-                Term::Square,
+                Term::FusedSquare,
                 if padded.is_empty() { strip } else { &padded },
                 &mut squares,
             );

@@ -46,14 +46,15 @@ impl Clustering<'_, '_> {
             .job
             .map(0..k, |cluster| self.probe(cluster, &borders, &all, &deviations, typical))?;
 
-        let mut densest = vec![0.0; k];
+        // The lists are sorted and `own` rises, so each is read once for the other halves.
+        let (mut densest, mut unread) =
+            (vec![0.0; k], Vec::from_iter(findings.iter().map(|found| &found.between[..])));
         for (own, found) in findings.iter().enumerate() {
             for &(other, density) in &found.between {
-                let theirs = &findings[other].between;
+                let theirs = &mut unread[other];
+                *theirs = &theirs[theirs.iter().take_while(|part| part.0 < own).count()..];
                 let density = density
-                    + theirs
-                        .binary_search_by_key(&own, |part| part.0)
-                        .map_or(0.0, |at| theirs[at].1);
+                    + theirs.first().filter(|part| part.0 == own).map_or(0.0, |part| part.1);
                 (densest[own], densest[other]) =
                     (larger(densest[own], density), larger(densest[other], density));
             }

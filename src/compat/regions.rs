@@ -166,11 +166,12 @@ impl Reducer for Spokes {
         _: &mut (),
     ) -> Result<()> {
         for row in tile.rows.clone() {
-            for (spoke, &distance) in columns.1.iter_mut().zip(tile.line(row)) {
-                spoke.add(distance);
-                if let Some((first, spokes)) = &mut rows {
-                    spokes[row - *first].add(distance);
-                }
+            for (column, &distance) in
+                tile.columns_from(row + 1).zip(tile.part(row, row + 1..usize::MAX))
+            {
+                columns.1[column - columns.0].add(distance);
+                let (first, spokes) = rows.as_deref_mut().unwrap_or(columns);
+                spokes[row - *first].add(distance);
             }
         }
         Ok(())

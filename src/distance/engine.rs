@@ -14,6 +14,7 @@ use aligned_vec::avec;
 use super::{Accuracy, Panel, STRIP, Space, stride};
 use crate::data::Row;
 use crate::error::Result;
+use crate::runtime::simd::*;
 use crate::runtime::{Job, spans, threads};
 
 /// Blocks for each worker that may be packed as columns at once.
@@ -44,6 +45,33 @@ impl Tile<'_> {
         let local = |at: usize| at.clamp(self.columns.start, self.columns.end) - self.columns.start;
         &self.line(position)[local(among.start)..local(among.end.max(among.start))]
     }
+
+    /// The lines of the strip from position `top`, in the eight columns from position `left`.
+    /// Padding is infinite, and so is a row's distance to itself.
+    #[inline(always)]
+    pub fn square<S: Simd>(&self, simd: S, top: usize, left: usize) -> [f64x8<S>; STRIP] {
+        let (none, start) =
+            (f64x8::splat(simd, f64::INFINITY), (top - self.rows.start) * self.stride);
+        let mut lines = [none; STRIP];
+        for (r, line) in lines.iter_mut().enumerate() {
+            *line = load(simd, &self.values[start + r * self.stride + left - self.columns.start..]);
+        }
+        if left + LANES > self.columns.end || top + STRIP > self.rows.end || left == top {
+            let positions = lane_numbers(simd) + left as f64;
+            for (row, line) in (top..).zip(&mut lines) {
+                let is_other =
+                    positions.simd_lt(self.columns.end as f64) & positions.simd_ne(row as f64);
+                *line = if row < self.rows.end { is_other.select(*line, none) } else { none };
+            }
+        }
+        lines
+    }
+
+    /// The columns from `position` on.
+    #[inline(always)]
+    pub fn columns_from(&self, position: usize) -> Range<usize> {
+        position.clamp(self.columns.start, self.columns.end)..self.columns.end
+    }
 }
 
 pub trait Reducer: Sync {
@@ -63,7 +91,8 @@ pub trait Reducer: Sync {
         true
     }
 
-    /// `rows` is `None` where a block meets itself. That tile holds both orders of each pair.
+    /// `rows` is `None` where a block meets itself. There, the columns before the tile's first row
+    /// hold arbitrary numbers.
     fn visit(
         &self,
         tile: &Tile,
@@ -247,12 +276,8 @@ impl<R: Reducer> Pass<'_, R> {
             self.job.check()?;
             let ahead = &self.rows[rows.end..];
             self.space.prefetch(&ahead[..height.min(ahead.len())]);
-            match other == block {
-                true => {
-                    panel.fill_own(&self.rows[rows.clone()], rows.start - columns.start, values)?
-                }
-                false => panel.fill(&self.rows[rows.clone()], values)?,
-            }
+            let skip = rows.start.saturating_sub(columns.start);
+            panel.fill_after(skip, &self.rows[rows.clone()], values)?;
             let tile = Tile { rows, columns: columns.clone(), stride, values, panel };
             self.reducer.visit(&tile, state.as_deref_mut(), &mut own, worker)?;
         }

@@ -190,17 +190,17 @@ impl<E: Real> Columns<E> {
 }
 
 impl Columns<f64> {
-    /// The totals of `term` between each of [`STRIP`] rows and each column.
-    pub fn totals(&self, term: Term, rows: &[f64], out: &mut [f64]) {
+    /// The totals of `term` between each of [`STRIP`] rows and each column after `skip`.
+    pub fn totals(&self, term: Term, rows: &[f64], skip: usize, out: &mut [f64]) {
         dispatch!(self.level, simd => specialized!(term => {
-            self.run(simd, Differences::<false>(term), rows, 0, out)
+            self.run(simd, Differences::<false>(term), rows, skip, out)
         }));
     }
 
     /// Euclidean distances, to within a rounding or two.
-    pub fn lengths(&self, rows: &[f64], out: &mut [f64]) {
+    pub fn lengths(&self, rows: &[f64], skip: usize, out: &mut [f64]) {
         dispatch!(self.level, simd => {
-            self.run(simd, Differences::<true>(Term::FusedSquare), rows, 0, out)
+            self.run(simd, Differences::<true>(Term::FusedSquare), rows, skip, out)
         });
     }
 }
@@ -212,22 +212,26 @@ pub struct Products<'a, E> {
     pub column_norms: &'a [E],
     pub root: bool,
     pub scale: f64,
-    /// Columns at the start that are not needed.
-    pub skip: usize,
 }
 
 /// The floats that [`Products`] can be taken in.
 pub trait Multiplied: Real {
-    fn products(columns: &Columns<Self>, products: Products<Self>, rows: &[Self], out: &mut [f64]);
+    fn products(
+        columns: &Columns<Self>,
+        products: Products<Self>,
+        rows: &[Self],
+        skip: usize,
+        out: &mut [f64],
+    );
 }
 
 macro_rules! multiplied {
     ($($float:ty),+) => {$(
         impl Multiplied for $float {
-            fn products(columns: &Columns<Self>, products: Products<Self>, rows: &[Self], out: &mut [f64]) {
+            fn products(columns: &Columns<Self>, products: Products<Self>, rows: &[Self], skip: usize, out: &mut [f64]) {
                 dispatch!(columns.level, simd => match products.root {
-                    true => columns.run(simd, Products { root: true, ..products }, rows, products.skip, out),
-                    false => columns.run(simd, Products { root: false, ..products }, rows, products.skip, out),
+                    true => columns.run(simd, Products { root: true, ..products }, rows, skip, out),
+                    false => columns.run(simd, Products { root: false, ..products }, rows, skip, out),
                 });
             }
         }

@@ -103,8 +103,8 @@ pub trait Panel: Send {
     /// Writes a line of [`stride`] values for each of `rows`. Padding gets arbitrary numbers.
     fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()>;
 
-    /// The same for its own columns from the `first` on, once it has done those before.
-    fn fill_own(&mut self, rows: &[Row], _first: usize, out: &mut [f64]) -> Result<()> {
+    /// The same, but the first `skip` columns may be left as they are.
+    fn fill_after(&mut self, _skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         self.fill(rows, out)
     }
 

@@ -4,11 +4,7 @@ use super::kernels::{Columns, Multiplied, Products, Term};
 use super::{Accuracy, Dense, Metric, Panel, STRIP, Space, stride};
 use crate::data::Row;
 use crate::error::Result;
-use crate::runtime::forced;
 use crate::runtime::simd::*;
-
-/// From this many features, a value is quicker to copy across the diagonal than to compute.
-const MIRRORED: usize = 128;
 
 /// Subtracts feature by feature: right for every metric, and fastest in few dimensions.
 pub struct ByDifferences<'a> {
@@ -33,6 +29,10 @@ impl<'a> ByDifferences<'a> {
 
 impl Panel for ByDifferences<'_> {
     fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
+        self.fill_after(0, rows, out)
+    }
+
+    fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (dense, stride) = (self.dense, stride(self.columns.len()));
         let term = match dense.metric.term() {
             Term::Square if self.accuracy != Accuracy::Exact => Term::FusedSquare,
@@ -45,13 +45,17 @@ impl Panel for ByDifferences<'_> {
             if matches!(self.accuracy, Accuracy::Sum | Accuracy::Close)
                 && dense.metric == Metric::Euclidean
             {
-                self.packed.lengths(&self.strip, out);
+                self.packed.lengths(&self.strip, skip, out);
                 continue;
             }
-            self.packed.totals(term, &self.strip, out);
+            self.packed.totals(term, &self.strip, skip, out);
             if !self.is_squared() {
                 for (&row, line) in rows.iter().zip(out.chunks_exact_mut(stride)) {
-                    dense.finish_line(row, self.columns, &mut line[..self.columns.len()]);
+                    dense.finish_line(
+                        row,
+                        &self.columns[skip..],
+                        &mut line[skip..self.columns.len()],
+                    );
                 }
             }
         }
@@ -84,8 +88,6 @@ pub struct ByProducts<'a, E> {
     packed: Columns<E>,
     column_norms: Vec<E>,
     strip: Vec<E>,
-    /// The lines of its own columns so far, which hold the starts of the later ones.
-    own: Vec<f64>,
 }
 
 impl<'a, E: Multiplied> ByProducts<'a, E> {
@@ -106,17 +108,7 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
             column_norms[j] = E::narrow(norm / 4.0);
         });
         let strip = vec![E::default(); STRIP * dense.p];
-        Self {
-            dense,
-            columns,
-            accuracy,
-            center,
-            scale,
-            packed,
-            column_norms,
-            strip,
-            own: Vec::new(),
-        }
+        Self { dense, columns, accuracy, center, scale, packed, column_norms, strip }
     }
 
     /// A bound on the error of a square, relative to the sum of itself and its row's norm.
@@ -132,9 +124,14 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
             *value = if root { square.sqrt() } else { square };
         }
     }
+}
 
-    /// Fills the lines, but maybe not their first `skip` columns.
-    fn fill_after(&mut self, rows: &[Row], skip: usize, out: &mut [f64]) {
+impl<E: Multiplied> Panel for ByProducts<'_, E> {
+    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
+        self.fill_after(0, rows, out)
+    }
+
+    fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (dense, width, stride) = (self.dense, self.columns.len(), stride(self.columns.len()));
         let columns = &self.columns[skip..];
         let root = !self.accuracy.is_screen() && dense.metric == Metric::Euclidean;
@@ -153,9 +150,8 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
             });
             let row_norms =
                 &norms.map(|norm| E::narrow(norm + slack * (self.error() * norm + Self::TINY)));
-            let products =
-                Products { row_norms, column_norms: &self.column_norms, root, scale, skip };
-            E::products(&self.packed, products, &self.strip, out);
+            let products = Products { row_norms, column_norms: &self.column_norms, root, scale };
+            E::products(&self.packed, products, &self.strip, skip, out);
             if self.accuracy.is_screen() {
                 continue;
             }
@@ -169,31 +165,6 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
                     dense.finish_line(row, columns, line);
                 }
             });
-        }
-    }
-}
-
-impl<E: Multiplied> Panel for ByProducts<'_, E> {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        self.fill_after(rows, 0, out);
-        Ok(())
-    }
-
-    fn fill_own(&mut self, rows: &[Row], first: usize, out: &mut [f64]) -> Result<()> {
-        if !forced::shortcut(self.dense.p >= MIRRORED) || rows.len() > STRIP {
-            return self.fill(rows, out);
-        }
-        let stride = stride(self.columns.len());
-        self.fill_after(rows, first, out);
-        for (column, earlier) in self.own.chunks_exact(stride).enumerate() {
-            for (line, &value) in out.chunks_exact_mut(stride).zip(&earlier[first..][..rows.len()])
-            {
-                line[column] = value;
-            }
-        }
-        self.own.extend(&out[..rows.len() * stride]);
-        if first + rows.len() == self.columns.len() {
-            self.own = Vec::new();
         }
         Ok(())
     }

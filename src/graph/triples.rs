@@ -54,16 +54,12 @@ impl Reducer for Squares {
         _: &mut (),
     ) -> Result<()> {
         vectorized!(simd => for strip in spans(tile.rows.clone(), LANES) {
-            for group in spans(tile.columns.clone(), LANES) {
-                let (none, positions) = (f64x8::splat(simd, f64::INFINITY), lane_numbers(simd) + group.start as f64);
-                let mut lines = [none; LANES];
+            for group in spans(tile.columns_from(strip.start), LANES) {
+                let mut lines = tile.square(simd, strip.start, group.start);
+                let (first, table) = rows.as_deref_mut().unwrap_or(columns);
                 for (row, line) in strip.clone().zip(&mut lines) {
-                    let values = load(simd, &tile.line(row)[group.start - columns.0..]);
-                    let is_other = positions.simd_lt(group.end as f64) & positions.simd_ne(row as f64);
-                    *line = is_other.select(values * values, none);
-                    if let Some((first, table)) = &mut rows {
-                        store(*line, &mut table[(row - *first) * self.width + group.start / LANES].0);
-                    }
+                    *line *= *line;
+                    store(*line, &mut table[(row - *first) * self.width + group.start / LANES].0);
                 }
                 for (column, line) in group.zip(transposed(lines)) {
                     store(line, &mut columns.1[(column - columns.0) * self.width + strip.start / LANES].0);

@@ -108,13 +108,37 @@ impl Sheet {
         }
     }
 
-    /// Becomes `other`, with each row less a centre.
-    pub fn center(&mut self, other: &Self, center: &[f64]) {
+    /// Becomes the transpose of a table of `p` rows, at most as many as it had columns at first.
+    /// `value(row, column)` is as for [`Self::fill`].
+    #[inline(always)]
+    pub fn fill_transposed<S: Simd>(
+        &mut self,
+        simd: S,
+        p: usize,
+        value: impl Fn(usize, usize) -> f64x8<S>,
+    ) {
+        self.p = p;
+        for (top, panel) in (0..p).step_by(LANES).zip(self.values.chunks_exact_mut(self.stride)) {
+            for (first, out) in (0..self.rows).step_by(LANES).zip(panel.as_chunks_mut::<LANES>().0)
+            {
+                let mut lines = [f64x8::splat(simd, 0.0); LANES];
+                for (row, line) in (top..).zip(&mut lines) {
+                    *line = value(row.min(p - 1), first);
+                }
+                for (out, line) in out.iter_mut().zip(transposed(lines)) {
+                    store(line, &mut out.0);
+                }
+            }
+        }
+    }
+
+    /// Becomes `other`, with each row less a centre and then times a factor.
+    pub fn center(&mut self, other: &Self, center: &[f64], factors: &[f64]) {
         self.rows = other.rows;
         vectorized!(simd => for (panel, out) in self.values.chunks_exact_mut(self.stride).enumerate() {
             let center = padded(simd, &center[panel * LANES..]);
-            for (out, values) in out.iter_mut().zip(other.panel(panel)) {
-                store(load(simd, &values.0) - center, &mut out.0);
+            for ((out, values), &factor) in out.iter_mut().zip(other.panel(panel)).zip(factors) {
+                store((load(simd, &values.0) - center) * factor, &mut out.0);
             }
         });
     }
@@ -155,33 +179,46 @@ impl Sheet {
         }
     }
 
-    /// The squared norm of each row times an `upper` triangular matrix.
-    pub fn transformed_norms(&self, upper: &Self, out: &mut [f64]) {
-        vectorized!(simd => self.norms_by_tiles(simd, upper, out));
+    /// For each column x, the squared norm of xᵀ times an `upper` triangular matrix, less `shift`.
+    pub fn transformed_norms(&self, upper: &Self, shift: &[Octet], out: &mut [f64]) {
+        vectorized!(simd => self.norms_by_tiles(simd, upper, shift, out));
     }
 
     #[inline(always)]
-    fn norms_by_tiles<S: Simd>(&self, simd: S, upper: &Self, out: &mut [f64]) {
-        for (top, out) in (0..).step_by(LANES).zip(out[..self.rows].chunks_mut(LANES)) {
-            let (mut norms, mut right) = ([f64x8::splat(simd, 0.0); LANES], 0);
-            while right < upper.panels() {
-                right += tiled!(upper.panels() - right, R, C => {
-                    let depth = self.p.min((right + C) * LANES);
-                    for first in (0..LANES).step_by(R) {
-                        let tile = upper.tile::<S, R, C>(simd, right, depth, #[inline(always)] |r, f| {
-                            self.values[f / LANES * self.stride + top + first..][..R][r].0[f % LANES]
-                        });
+    #[allow(clippy::needless_range_loop)]
+    fn norms_by_tiles<S: Simd>(&self, simd: S, upper: &Self, shift: &[Octet], out: &mut [f64]) {
+        let mut panel = 0;
+        while panel < self.panels() {
+            panel += tiled!(self.panels() - panel, R, C => {
+                let mut norms = [f64x8::splat(simd, 0.0); C];
+                for first in (0..upper.p).step_by(R) {
+                    let factors = &upper.panel(first / LANES)[..upper.p.min(first + R)];
+                    let tile = self.tile::<S, R, C>(simd, panel, factors.len(), #[inline(always)] |r, f| factors[f].0[(first + r) % LANES]);
+                    let shift = shift.get(first / LANES).unwrap_or(&Octet([0.0; LANES]));
+                    for c in 0..C {
+                        let mut sum = f64x8::splat(simd, 0.0);
                         for r in 0..R {
-                            for part in tile[r] {
-                                norms[first + r] = part.mul_add(part, norms[first + r]);
-                            }
+                            let part = tile[r][c] - shift.0[(first + r) % LANES];
+                            sum = part.mul_add(part, sum);
                         }
+                        norms[c] += sum;
                     }
-                    C
-                });
-            }
-            store_some(sum_each(norms), out);
+                }
+                for c in 0..C {
+                    store_some(norms[c], &mut out[(panel + c) * LANES..]);
+                }
+                C
+            });
         }
+    }
+
+    /// `row` times the table.
+    pub fn combine(&self, row: &[f64]) -> Vec<Octet> {
+        let entry = |column: usize| self.column(column).zip(row).map(|(a, b)| a * b).sum();
+        (0..self.p)
+            .step_by(LANES)
+            .map(|first| Octet(std::array::from_fn(|lane| entry(first + lane))))
+            .collect()
     }
 
     /// `R` combinations of the first `depth` rows, in `C` panels from `first`.

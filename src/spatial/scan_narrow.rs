@@ -13,6 +13,7 @@ pub(super) struct Narrow<S> {
     pub features: [[f64; LEAF]; MOST_FEATURES],
     pub limits: [f64; LEAF],
     pub reach: f64,
+    queries: usize,
 }
 
 impl<S: Simd> Narrow<S> {
@@ -20,7 +21,8 @@ impl<S: Simd> Narrow<S> {
     pub fn new<K: Seeker>(simd: S, batch: &Batch<K>, p: usize) -> Self {
         let metric = batch.tree.dense.map_or(Metric::Euclidean, |dense| dense.metric);
         let (features, limits) = ([[0.0; LEAF]; MOST_FEATURES], [f64::NEG_INFINITY; LEAF]);
-        let mut scan = Self { simd, p, metric, features, limits, reach: 0.0 };
+        let mut scan =
+            Self { simd, p, metric, features, limits, reach: 0.0, queries: batch.queries.len() };
         for (query, &position) in batch.queries.iter().enumerate() {
             for f in 0..p {
                 scan.features[f][query] = batch.tree.feature(f, position as usize)[0];
@@ -66,6 +68,9 @@ impl<S: Simd> Narrow<S> {
     pub fn reaching(&self, tree: &Tree, node: usize) -> u64 {
         let ((low, high), mut mask) = (tree.corners(node), 0);
         for first in (0..LEAF).step_by(LANES) {
+            if first >= self.queries {
+                break;
+            }
             let mut total = f64x8::splat(self.simd, 0.0);
             for f in 0..self.p {
                 let x = load(self.simd, &self.features[f][first..]);

@@ -96,31 +96,26 @@ impl Reducer for Shortlists<'_> {
         _: &mut (),
     ) -> Result<()> {
         vectorized!(simd => {
-            let (none, top) = (f64x8::splat(simd, f64::INFINITY), tile.rows.start);
-            let mut own = rows.as_mut().map(|rows| &mut rows.lists[(top - rows.span.start) / LANES * self.len..][..self.len]);
-            for (group, lists) in spans(tile.columns.clone(), LANES).zip(columns.lists.chunks_exact_mut(self.len)) {
-                let mut lines = [none; STRIP];
-                for (r, line) in lines.iter_mut().enumerate() {
-                    *line = load(simd, &tile.values[r * tile.stride + group.start - tile.columns.start..]);
-                }
-                if group.len() < LANES || tile.rows.len() < STRIP || group.start == top {
-                    let positions = lane_numbers(simd) + group.start as f64;
-                    for (row, line) in (top..).zip(&mut lines) {
-                        let is_other = positions.simd_lt(group.end as f64) & positions.simd_ne(row as f64);
-                        *line = if row < tile.rows.end { is_other.select(*line, none) } else { none };
-                    }
-                }
-                let mut nearest = none;
+            let top = tile.rows.start;
+            let from = |block: &Block| (top - block.span.start) / LANES * self.len;
+            let (own, later) = match (from(rows.as_deref().unwrap_or(columns)), &mut rows) {
+                (at, Some(rows)) => (&mut rows.lists[at..][..self.len], &mut columns.lists[..]),
+                (at, None) => columns.lists[at..].split_at_mut(self.len),
+            };
+            if tile.columns.contains(&top) {
+                self.offer(simd, own, top, tile.square(simd, top, top));
+            }
+            for (left, lists) in tile.columns_from(top + STRIP).step_by(LANES).zip(later.chunks_exact_mut(self.len)) {
+                let lines = tile.square(simd, top, left);
+                let mut nearest = lines[0];
                 for line in lines {
                     nearest = nearest.min(line);
                 }
                 if nearest.simd_lt(self.keys.cutoff(simd, lists)).any_true() {
                     self.offer(simd, lists, top, lines);
                 }
-                if let Some(own) = &mut own
-                    && merge_each(lines, #[inline(always)] |a, b| a.min(b)).simd_lt(self.keys.cutoff(simd, own)).any_true()
-                {
-                    self.offer(simd, own, group.start, transposed(lines));
+                if merge_each(lines, #[inline(always)] |a, b| a.min(b)).simd_lt(self.keys.cutoff(simd, own)).any_true() {
+                    self.offer(simd, own, left, transposed(lines));
                 }
             }
             if tile.rows.end == rows.as_ref().map_or(columns.span.end, |rows| rows.span.end) {

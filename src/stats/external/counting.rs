@@ -54,6 +54,9 @@ fn count_directly<A: Label, B: Label>(
     })?;
     let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>() else { return Ok(None) };
     let mut cells = memory::concat(parts, "the contingency table")?;
+    if cells.is_sorted_by(|a, b| (a.0, a.1) < (b.0, b.1)) {
+        return Ok(Some(cells));
+    }
     cells.sort_by_key(|cell| (cell.0, cell.1));
     cells.dedup_by(|cell, kept| {
         let is_same = (cell.0, cell.1) == (kept.0, kept.1);
@@ -99,7 +102,7 @@ impl Grid {
     /// Counts up to the first run with a label that it does not cover, and returns how many.
     fn count<A: Label, B: Label>(&mut self, truth: &[A], predicted: &[B]) -> usize {
         let (size, ways) = (self.counts.len() / self.ways, self.ways);
-        let starts: [u32; RUN] = std::array::from_fn(|at| ((at & (ways - 1)) * size) as u32);
+        let starts: [u64; RUN] = std::array::from_fn(|at| ((at & (ways - 1)) * size) as u64);
         vectorized!(_ => {
             // Captured values would be read again after each store, one at a time.
             let [(top, bottom), (left, right)] = self.extents.unwrap_or_default();
@@ -111,7 +114,7 @@ impl Grid {
                 for (((place, start), &a), &b) in places.iter_mut().zip(starts).zip(truth).zip(predicted) {
                     let (row, column) = (a.into().wrapping_sub(top), b.into().wrapping_sub(left));
                     signs |= row | column | last_row.wrapping_sub(row) | last_column.wrapping_sub(column);
-                    *place = (row as u32).wrapping_mul(width).wrapping_add(column as u32).wrapping_add(start);
+                    *place = (u64::from(row as u32) * u64::from(width)).wrapping_add(column as u64).wrapping_add(start);
                 }
                 if signs >= 0 {
                     // From memory: taking them out of their vectors one by one is slower.

@@ -29,19 +29,21 @@ impl Fuzzy<'_, '_> {
         let start = |len| {
             Ok((
                 clusters.clone().map(|_| zeros(p)).collect::<Result<_>>()?,
-                [Sheet::zeros(len, p)?, Sheet::zeros(len, p)?, Sheet::zeros(len, p)?],
+                ([Sheet::zeros(len, p)?, Sheet::zeros(len, p)?], Vec::new()),
             ))
         };
         let sums = self.pages(&centers.clusters.frame)?.fold(
             Sheet::DEPTH,
             start,
-            |scatters, [points, offsets, weighted], page| {
-                page.copy_to(points, features);
+            |scatters, ([points, offsets], roots), page| {
+                vectorized!(simd => points.fill(simd, page.powers.rows, #[inline(always)] |row, first| page.features(simd, features, row, first)));
                 for ((cluster, mean), scatter) in clusters.clone().zip(&means).zip(scatters) {
                     self.job.check()?;
-                    offsets.center(points, mean);
-                    weighted.scale(offsets, page.powers.column(cluster));
-                    scatter.add_product(weighted, offsets, true);
+                    roots.clear();
+                    roots.extend(page.powers.column(cluster));
+                    vectorized!(_ => roots.iter_mut().for_each(|power: &mut f64| *power = power.sqrt()));
+                    offsets.center(points, mean, roots);
+                    scatter.add_product(offsets, offsets, true);
                 }
                 Ok(())
             },
@@ -86,27 +88,26 @@ impl Fuzzy<'_, '_> {
             let (centers, ellipsoids, k) =
                 (&self.centers()?.clusters, self.ellipsoids()?, self.k());
             let (features, p) = (&ellipsoids.features, ellipsoids.features.len());
-            let means: Vec<_> =
-                (0..k).map(|cluster| pick(centers.mean(cluster), features)).collect();
             let limit = match self.options.radius {
                 Radius::Fixed(radius) => radius * radius,
                 Radius::Auto => ChiSquared::new(p as f64).map_or(0.0, |chi| chi.inverse_cdf(0.5)),
             };
-            let whitenings = self.job.map(&ellipsoids.factors, Factor::whitening)?;
-            let start = |len| {
-                Ok((vec![0.0; k], ([Sheet::zeros(len, p)?, Sheet::zeros(len, p)?], vec![0.0; len])))
-            };
+            let whitenings =
+                self.job.map(ellipsoids.factors.iter().enumerate(), |(cluster, factor)| {
+                    let whitening = factor.whitening()?;
+                    Ok((whitening.combine(&pick(centers.mean(cluster), features)), whitening))
+                })?;
+            let start = |len| Ok((vec![0.0; k], (Sheet::zeros(p, len)?, vec![0.0; len])));
             self.pages(&centers.frame)?.fold(
                 Sheet::DEPTH,
                 start,
-                |sums, ([points, offsets], norms), page| {
-                    page.copy_to(points, features);
-                    for (cluster, (total, whitening)) in
+                |sums, (points, norms), page| {
+                    vectorized!(simd => points.fill_transposed(simd, page.powers.rows, #[inline(always)] |row, first| page.features(simd, features, row, first)));
+                    for (cluster, (total, (center, whitening))) in
                         sums.iter_mut().zip(&whitenings).enumerate()
                     {
                         self.job.check()?;
-                        offsets.center(points, &means[cluster]);
-                        offsets.transformed_norms(whitening, norms);
+                        points.transformed_norms(whitening, center, norms);
                         let inside = norms
                             .iter()
                             .zip(page.powers.column(k))

@@ -24,6 +24,7 @@ pub struct Pages<'a> {
 pub struct Page<'a> {
     /// Row-major, and in the frame.
     pub points: &'a [f64],
+    p: usize,
     pub memberships: &'a [f64],
     /// Each row's weight times uᵐ, and after the k clusters, its weight alone.
     pub powers: &'a Sheet,
@@ -60,7 +61,7 @@ impl Pages<'_> {
                     let values = is_cluster.select(padded(simd, &memberships[row * k + first..]), f64x8::splat(simd, 1.0));
                     power(values, self.m) * self.weights.of(rows.start + row)
                 }));
-                add(&mut total, &mut scratch, &Page { points, memberships, powers: &powers })?;
+                add(&mut total, &mut scratch, &Page { points, p: self.points.p, memberships, powers: &powers })?;
             }
             Ok(total)
         })?;
@@ -99,17 +100,21 @@ impl Pages<'_> {
 }
 
 impl Page<'_> {
-    /// `features` are in rising order.
-    pub fn copy_to(&self, sheet: &mut Sheet, features: &[usize]) {
-        let (p, last) = (self.points.len() / self.powers.rows, features.len() - 1);
-        vectorized!(simd => sheet.fill(simd, self.powers.rows, #[inline(always)] |row, first| {
-            // The next page arrives while this one is worked on.
-            prefetch_index(self.points, self.points.len() + row * p + first);
-            let values = &self.points[row * p..];
-            if features.len() == p {
-                return padded(simd, &values[first..]);
-            }
-            f64x8::from_fn(simd, |lane| values[features[last.min(first + lane)]])
-        }));
+    /// Eight of some rising `features` of a row, from the `first` of them.
+    #[inline(always)]
+    pub fn features<S: Simd>(
+        &self,
+        simd: S,
+        features: &[usize],
+        row: usize,
+        first: usize,
+    ) -> f64x8<S> {
+        // The next page arrives while this one is worked on.
+        prefetch_index(self.points, self.points.len() + row * self.p + first);
+        let values = &self.points[row * self.p..];
+        if features.len() == self.p {
+            return padded(simd, &values[first..]);
+        }
+        f64x8::from_fn(simd, |lane| values[features[(first + lane).min(features.len() - 1)]])
     }
 }

@@ -45,6 +45,7 @@ impl Centers {
             self.packed.totals(
                 Term::FusedSquare,
                 if padded.is_empty() { strip } else { &padded },
+                0,
                 &mut squares,
             );
             for r in 0..strip.len() / self.p {

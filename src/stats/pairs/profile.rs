@@ -234,25 +234,24 @@ impl Profiles<'_> {
         for strip in crate::runtime::spans(tile.rows.clone(), STRIP) {
             let lines = &tile.values[(strip.start - tile.rows.start) * tile.stride..]
                 [..STRIP * tile.stride];
+            let (facing, stride) = (tile.columns_from(strip.start), tile.stride);
+            let skip = facing.start - tile.columns.start;
             for (cluster, run, ends) in self.runs(strip.clone()) {
-                let (lines, running) = (
-                    &lines[(run.start - strip.start) * tile.stride..],
-                    &mut columns.values[..tile.stride],
-                );
-                down(simd, fold, lines, &self.weights[run], running);
-                for local in (0..tile.columns.len()).step_by(LANES).filter(|_| ends) {
+                let lines = (&lines[(run.start - strip.start) * stride + skip..], stride);
+                down(simd, fold, lines, &self.weights[run], &mut columns.values[skip..stride]);
+                for local in (skip..tile.columns.len()).step_by(LANES).filter(|_| ends) {
                     let totals = load(simd, columns.part(RUNNING, local));
                     self.close(fold, columns, cluster, local, totals);
                 }
                 if ends {
-                    self.link(link, columns, cluster, tile.columns.clone());
-                    columns.values[..tile.stride].fill(fold.empty());
+                    self.link(link, columns, cluster, facing.clone());
+                    columns.values[skip..stride].fill(fold.empty());
                 }
             }
-            let Some(track) = &mut rows else { continue };
+            let track = rows.as_deref_mut().unwrap_or(columns);
             let local = strip.start - track.span.start;
             let mut totals = load(simd, track.part(RUNNING, local));
-            for (cluster, run, ends) in self.runs(tile.columns.clone()) {
+            for (cluster, run, ends) in self.runs(tile.columns_from(strip.end)) {
                 totals = across(
                     simd,
                     fold,
@@ -315,9 +314,16 @@ impl Profiles<'_> {
     }
 }
 
-/// Folds a line for each of the `weights` into the columns' `running` values.
+/// Folds a line for each of the `weights` into the columns' `running` values. The `lines` come
+/// with their stride.
 #[inline(always)]
-pub fn down<S: Simd>(simd: S, fold: Fold, lines: &[f64], weights: &[f64], running: &mut [f64]) {
+pub fn down<S: Simd>(
+    simd: S,
+    fold: Fold,
+    lines: (&[f64], usize),
+    weights: &[f64],
+    running: &mut [f64],
+) {
     // A whole strip gets a loop of known length.
     match weights.first_chunk::<STRIP>() {
         Some(whole) => fold_lines(simd, fold, lines, whole, running),
@@ -326,8 +332,13 @@ pub fn down<S: Simd>(simd: S, fold: Fold, lines: &[f64], weights: &[f64], runnin
 }
 
 #[inline(always)]
-fn fold_lines<S: Simd>(simd: S, fold: Fold, lines: &[f64], weights: &[f64], running: &mut [f64]) {
-    let stride = running.len();
+fn fold_lines<S: Simd>(
+    simd: S,
+    fold: Fold,
+    (lines, stride): (&[f64], usize),
+    weights: &[f64],
+    running: &mut [f64],
+) {
     let running = running.as_chunks_mut::<LANES>().0;
     let mut chunks = [&[][..]; STRIP];
     for (r, chunks) in chunks.iter_mut().enumerate().take(weights.len()) {

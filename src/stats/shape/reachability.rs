@@ -264,7 +264,7 @@ impl Reducer for Cores {
     ) -> Result<()> {
         vectorized!(simd => for strip in spans(tile.rows.clone(), STRIP) {
             let zero = f64x8::splat(simd, 0.0);
-            for chunk in spans(0..tile.columns.len(), LANES) {
+            for chunk in spans(strip.start.saturating_sub(tile.columns.start)..tile.columns.len(), LANES) {
                 let real = lane_numbers(simd).simd_lt(chunk.len() as f64);
                 let mut values = [zero; STRIP];
                 for (r, value) in values.iter_mut().enumerate() {
@@ -275,7 +275,8 @@ impl Reducer for Cores {
                     }
                 }
                 self.add(simd, columns, chunk.start, values);
-                if let Some(rows) = &mut rows {
+                if tile.columns.start + chunk.start > strip.start {
+                    let rows = rows.as_deref_mut().unwrap_or(columns);
                     self.add(simd, rows, strip.start - rows.span.start, transposed(values));
                 }
             }

@@ -32,7 +32,7 @@ pub fn sums_to_groups<'a>(
             vectorized!(simd => for (rows, lines) in strip.chunks(STRIP).zip(lines.chunks(STRIP * stride)) {
                 let mut weights = [0.0; STRIP];
                 weights.iter_mut().zip(rows).for_each(|(out, &row)| *out = weight(row));
-                down(simd, Fold::Sum, lines, &weights[..rows.len()], &mut sums);
+                down(simd, Fold::Sum, (lines, stride), &weights[..rows.len()], &mut sums);
             });
         }
         take(group, &sums[..queries.len()]);

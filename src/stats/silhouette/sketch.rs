@@ -43,13 +43,15 @@ impl Sketch {
                 }));
             }
             Self::Ellipsoid { mean, spread, root } => {
-                let mut offsets = Sheet::zeros(Sheet::DEPTH.min(queries.len()), p)?;
+                let mut offsets = Sheet::zeros(p, Sheet::DEPTH.min(queries.len()))?;
                 for (queries, out) in
                     queries.chunks(Sheet::DEPTH).zip(floors.chunks_mut(Sheet::DEPTH))
                 {
                     job.check()?;
-                    vectorized!(simd => offsets.fill_differences(simd, queries.len(), #[inline(always)] |at| (row(&queries[at]), mean)));
-                    offsets.transformed_norms(root, out);
+                    vectorized!(simd => offsets.fill_transposed(simd, queries.len(), #[inline(always)] |at, first| {
+                        padded(simd, &row(&queries[at])[first..]) - load(simd, &mean[first..])
+                    }));
+                    offsets.transformed_norms(root, &[], out);
                     for (out, &(_, square)) in out.iter_mut().zip(queries) {
                         // At the mean itself this is 0/0, which becomes 0.
                         let height = (spread * (1.0 - *out / square)).max(0.0);

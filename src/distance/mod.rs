@@ -9,6 +9,7 @@ mod metric;
 mod panel;
 mod precomputed;
 mod roots;
+mod shift;
 mod sparse;
 
 pub use dataset::{Dataset, Source};

@@ -59,13 +59,14 @@ class Entry:
 
 
 @cache
-def _entries() -> tuple[Entry, ...]:
-    return tuple(Entry(**fields) for fields in core.catalog())
+def _entries() -> dict[tuple[Kind, str], Entry]:
+    entries = (Entry(**fields) for fields in core.catalog())
+    return {(entry.kind, entry.name): entry for entry in entries}
 
 
 def catalog(kind: Kind | None = None) -> list[Entry]:
     """Every index, or those of one kind. `pandas.DataFrame(catalog())` makes a table of them."""
-    entries = [entry for entry in _entries() if kind in (None, entry.kind)]
+    entries = [entry for entry in _entries().values() if kind in (None, entry.kind)]
     if not entries:
         raise ValueError(f"kind is {kind!r}; expected 'crisp', 'fuzzy', 'hierarchy' or 'external'")
     return entries
@@ -74,7 +75,6 @@ def catalog(kind: Kind | None = None) -> list[Entry]:
 def find_entry(name: str, *kinds: Kind) -> Entry:
     """The entry of the first of `kinds` that has the name, or an error with the nearest names."""
     for kind in kinds:
-        for entry in catalog(kind):
-            if entry.name == name:
-                return entry
+        if entry := _entries().get((kind, name)):
+            return entry
     raise ValueError(core.unknown_name(kinds[0], name))

@@ -9,7 +9,11 @@ use crate::runtime::simd::*;
 /// How far from 1 a row's sum may be. Memberships are often single precision, or read from text.
 const TOLERANCE: f64 = 2e-3;
 
-pub struct Memberships<'a>(pub Points<'a>);
+pub struct Memberships<'a> {
+    pub table: Points<'a>,
+    /// Σu², which costs little while the values are being checked.
+    pub squares: f64,
+}
 
 impl<'a> Memberships<'a> {
     /// `n` is the number of rows of X, if there is one.
@@ -21,11 +25,12 @@ impl<'a> Memberships<'a> {
             rows == n,
             "memberships has shape ({rows}, {k}) but X has {n} rows; expected ({n}, k). {HINT}"
         );
-        table.fold(job, 1, || Ok(Vec::new()), |totals, rows, block| {
+        let chunks = table.fold(job, 1, || Ok((0.0, Vec::new())), |(squares, totals), rows, block| {
             let sums_to_one = |total: f64| (total - 1.0).abs() <= TOLERANCE;
             let is_fine = vectorized!(simd => {
                 // Copies, since captured values would be read again after each store.
                 let (block, k) = (block, block.len() / rows.len());
+                *squares += dot(simd, block, block);
                 totals.resize(rows.len(), 0.0);
                 sum_rows(simd, k, totals, #[inline(always)] |row| (&block[row * k..], &block[row * k..]), |value, _| value);
                 least(simd, block) >= 0.0 && totals.iter().fold(true, |all, &total| all & sums_to_one(total))
@@ -39,6 +44,6 @@ impl<'a> Memberships<'a> {
             }
             Ok(())
         })?;
-        Ok(Self(table))
+        Ok(Self { table, squares: chunks.iter().map(|chunk| chunk.0).sum() })
     }
 }

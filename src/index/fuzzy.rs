@@ -4,7 +4,7 @@ use super::catalog::Formula::Fuzzy as Of;
 use super::catalog::{Best, Cost, Entry, INF, Weighting};
 use super::{IDENTICAL, max, mean, min, ratio};
 use crate::error::Result;
-use crate::stats::{Fuzzy, Term};
+use crate::stats::Fuzzy;
 
 const MEMBERSHIPS: Entry = Entry {
     range: (0.0, 1.0),
@@ -45,7 +45,7 @@ pub const ENTRIES: &[Entry] = &[
     },
     Entry {
         name: "partition_entropy",
-        formula: Of(|f| Ok(-f.sum_of(Term::Log)? / f.n() / f.options.base.ln())),
+        formula: Of(|f| Ok(-f.sum_of_logs()? / f.n() / f.options.base.ln())),
         definition: "−Σ u log u/n",
         about: "0 for a crisp partition, log k for one that says nothing. Look for a dip below its rising trend.",
         source: "Bezdek 1975",
@@ -156,7 +156,7 @@ pub const ENTRIES: &[Entry] = &[
 ];
 
 fn partition_coefficient(f: &Fuzzy) -> Result<f64> {
-    Ok(f.sum_of(Term::Square)? / f.n())
+    Ok(f.sum_of_squares()? / f.n())
 }
 
 fn center_variance(f: &Fuzzy) -> Result<f64> {

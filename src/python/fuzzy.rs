@@ -41,7 +41,7 @@ pub fn score_fuzzy(
     let norm = arrays.2.as_ref().map(|table| table.points("A")).transpose()?;
     let task = |job: &Job, data: Option<&Dataset>| {
         let memberships = Memberships::new(job, values, data.map(Dataset::n))?;
-        let weights = Weights::new(weights, memberships.0.n)?;
+        let weights = Weights::new(weights, memberships.table.n)?;
         index::score_fuzzy(
             &request,
             &Fuzzy::new(

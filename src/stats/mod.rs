@@ -11,11 +11,12 @@ mod options;
 mod pairs;
 mod shape;
 mod silhouette;
+pub mod spectrum;
 mod summary;
 
 pub use clustering::{Clustering, Needs, Shared};
 pub use external::contingency::{Contingency, PairCounts, Table};
-pub use fuzzy::{CMeans, Fuzzy, Term};
+pub use fuzzy::{CMeans, Fuzzy};
 pub use hierarchy::agglomeration::{Agglomerated, agglomerate};
 pub use hierarchy::cophenetic::cophenetic_correlation;
 pub use hierarchy::merges::{Merge, merges};

@@ -6,6 +6,8 @@ use clusval_rs::graph::{Graph, Proximity};
 use clusval_rs::index::{Kind, Labelings, Request};
 use clusval_rs::runtime::Job;
 use clusval_rs::stats::Options;
+use clusval_rs::stats::matrices::Matrix;
+use clusval_rs::stats::spectrum::eigenvalues;
 use ndarray::Array2;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -83,5 +85,24 @@ proptest! {
         prop_assert_eq!(mst.len(), n - 1);
         prop_assert!(mst.iter().all(|edge| rng.binary_search(edge).is_ok()));
         prop_assert!(rng.iter().all(|edge| gabriel.binary_search(edge).is_ok()));
+    }
+
+    /// Few rows leave the matrix singular, and zeros split it into blocks.
+    #[test]
+    fn eigenvalues_agree_with_nalgebra(rows in 1..60_usize, p in 1..45_usize, zeros in 0.0..1.0, decades in 0..12, seed: u64) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let entry = |_, f: usize| {
+            let scale = 10_f64.powi(f as i32 % (decades + 1));
+            if rng.f64() < zeros { 0.0 } else { f64::from(rng.i32(-2..3)) * scale }
+        };
+        let x = Matrix::from_fn(rows, p, entry);
+        let scatter = x.transpose() * x;
+        let mut expected = scatter.symmetric_eigenvalues().as_slice().to_vec();
+        expected.sort_by(|a, b| b.total_cmp(a));
+        let found = eigenvalues(&Job::default(), scatter.clone()).unwrap();
+        prop_assert_eq!(found.len(), p);
+        for (found, expected) in found.into_iter().zip(expected) {
+            prop_assert!((found - expected).abs() <= 1e-13 * scatter.trace(), "{found} {expected}");
+        }
     }
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
@@ -139,11 +140,10 @@ def describe(
     own, nearest, figures = core.describe(
         as_input(X, metric, kwds), codes, keywords, (n_jobs, progress)
     )
-    columns: dict[str, Any] = dict(
-        figures, cluster=decode(own, names), nearest=decode(nearest, names)
-    )
+    columns: dict[str, Any] = {name: np.array(values) for name, values in figures}
+    columns |= {"cluster": decode(own, names), "nearest": decode(nearest, names)}
     if sample_weight is None:
-        columns["size"] = [int(size) for size in columns["size"]]
+        columns["size"] = columns["size"].astype(np.int64)
     order = "cluster size scatter diameter nearest gap silhouette negative_share"
     return Table.of({name: columns[name] for name in order.split() if name in columns})
 

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::stats::matrices::{DEPENDENT, Matrix, log_det_above_identity};
+use crate::stats::spectrum::eigenvalues;
 
 const RISING: Entry = Entry {
     source: "Friedman and Rubin 1967",
@@ -109,12 +110,8 @@ fn cubic_clustering_criterion(c: &Clustering) -> Result<f64> {
     let (moments, n, k) = (c.moments()?, c.n(), c.k() as f64);
     let root = moments.between_root();
     let total: Matrix = c.within_scatter()? + &root * root.transpose();
-    let mut sides: Vec<f64> = total
-        .symmetric_eigenvalues()
-        .iter()
-        .map(|squares| (squares.max(0.0) / (n - 1.0)).sqrt())
-        .collect();
-    sides.sort_by(|a, b| b.total_cmp(a));
+    let sides: Vec<f64> =
+        eigenvalues(c.job, total)?.iter().map(|squares| (squares / (n - 1.0)).sqrt()).collect();
     // The side of a cube, if k of them fill the first q axes.
     let cube = |q: usize| {
         ((sides[..q].iter().map(|side| side.ln()).sum::<f64>() - k.ln()) / q as f64).exp()

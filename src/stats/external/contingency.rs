@@ -55,20 +55,16 @@ impl Table {
         ensure!(n <= MAX_ROWS, "there are {n} labels; the limit is {MAX_ROWS}");
         let weights = Weights::new(weights, n)?;
         let counted = super::counting::count(job, truth, predicted, weights)?;
-        let (rows, columns, counts): (Vec<i64>, Vec<i64>, Vec<f64>) = counted.into_iter().collect();
-        let (rows, columns) =
-            (Labels::Wide(&rows).encode(job)?, Labels::Wide(&columns).encode(job)?);
-        let mut sizes = [vec![0.0; rows.names.len()], vec![0.0; columns.names.len()]];
-        let cells: Vec<_> = rows
-            .codes
-            .into_iter()
-            .zip(columns.codes)
-            .zip(counts)
-            .map(|((row, column), count)| (row, column, count))
-            .collect();
-        for &(row, column, count) in &cells {
-            sizes[0][row as usize] += count;
-            sizes[1][column as usize] += count;
+        let columns =
+            Labels::Wide(&Vec::from_iter(counted.iter().map(|cell| cell.1))).encode(job)?;
+        let (mut sizes, mut cells) =
+            ([Vec::new(), vec![0.0; columns.names.len()]], Vec::with_capacity(counted.len()));
+        for (row, run) in (0..).zip(counted.chunk_by(|a, b| a.0 == b.0)) {
+            sizes[0].push(run.iter().map(|cell| cell.2).sum());
+            for (&(.., count), &column) in run.iter().zip(&columns.codes[cells.len()..]) {
+                sizes[1][column as usize] += count;
+                cells.push((row, column, count));
+            }
         }
         Ok(Self { n: sizes[0].iter().sum(), cells, sizes })
     }

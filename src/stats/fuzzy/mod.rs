@@ -19,13 +19,6 @@ use crate::stats::matrices::Matrix;
 use crate::stats::means::centers::Gaps;
 use crate::{ensure, require};
 
-/// u², or u log u.
-#[derive(Clone, Copy)]
-pub enum Term {
-    Square,
-    Log,
-}
-
 pub struct FuzzyCenters {
     /// With Σuᵐ as their sizes.
     pub clusters: Moments,
@@ -54,6 +47,8 @@ pub struct Fuzzy<'a, 'd> {
     job: &'a Job,
     data: Option<&'a Dataset<'d>>,
     memberships: &'a Points<'a>,
+    /// Their Σu², without weights.
+    squares: f64,
     given_centers: Option<&'a Points<'a>>,
     /// Fukuyama and Sugeno's A.
     pub norm: Option<Matrix>,
@@ -71,7 +66,7 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
     pub fn new(
         job: &'a Job,
         data: Option<&'a Dataset<'d>>,
-        Memberships(memberships): &'a Memberships<'a>,
+        Memberships { table: memberships, squares }: &'a Memberships<'a>,
         centers: Option<&'a Points<'a>>,
         norm: Option<&Points>,
         weights: Weights<'a>,
@@ -96,6 +91,7 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
             job,
             data,
             memberships,
+            squares: *squares,
             given_centers: centers,
             norm: norm.map(|norm| {
                 Matrix::from_row_slice(norm.n, norm.p, norm.read(0..norm.n, &mut Vec::new()))
@@ -132,8 +128,13 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
         self.data()?.points()
     }
 
-    /// The weighted sum of a term over all memberships.
-    pub fn sum_of(&self, term: Term) -> Result<f64> {
+    /// The weighted Σu².
+    pub fn sum_of_squares(&self) -> Result<f64> {
+        Ok(if self.weights.0.is_some() { self.masses()?.iter().sum() } else { self.squares })
+    }
+
+    /// The weighted Σ u log u.
+    pub fn sum_of_logs(&self) -> Result<f64> {
         let len = if self.weights.0.is_some() { self.k() } else { usize::MAX };
         let chunks = self.memberships.fold(
             self.job,
@@ -141,18 +142,12 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
             || Ok(0.0),
             |total, rows, block| {
                 vectorized!(simd => for (row, values) in rows.zip(block.chunks(len)) {
-                    let sum = match term {
-                        Term::Square => dot(simd, values, values),
-                        Term::Log => {
-                            let mut sums = f64x8::splat(simd, 0.0);
-                            for values in values.chunks(LANES) {
-                                let values = padded(simd, values);
-                                sums = values.mul_add(ln(values.max(f64::MIN_POSITIVE)), sums);
-                            }
-                            sums.reduce_sum()
-                        }
-                    };
-                    *total += self.weights.of(row) * sum;
+                    let mut sums = f64x8::splat(simd, 0.0);
+                    for values in values.chunks(LANES) {
+                        let values = padded(simd, values);
+                        sums = values.mul_add(ln(values.max(f64::MIN_POSITIVE)), sums);
+                    }
+                    *total += self.weights.of(row) * sums.reduce_sum();
                 });
                 Ok(())
             },

@@ -5,7 +5,7 @@ use crate::distance::kernels::{Columns, Term};
 use crate::distance::{Accuracy, Dense, Metric, STRIP, Space, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, Tally, add_up, memory, spans};
+use crate::runtime::{Job, Tally, add_up, memory, spans, threads};
 use crate::stats::{Frame, Moments};
 
 /// A few points, packed to be compared with many rows.
@@ -145,20 +145,21 @@ impl Moments {
         let means =
             Dense::new(job, &Points::new("the means", Values::of(&self.means, self.p))?, metric)?;
         let all: Vec<Row> = (0..k as Row).collect();
-        let results =
-            job.map(spans(0..k, k.div_ceil(16).max(k.min(256) / 4).max(1)), |clusters| {
-                let (mut panel, mut gaps) =
-                    (means.panel(&all, Accuracy::Exact), vec![0.0; STRIP * stride]);
-                let mut results = Vec::with_capacity(clusters.len());
-                for strip in spans(clusters, STRIP) {
-                    job.check()?;
-                    panel.fill(&all[strip.clone()], &mut gaps)?;
-                    for (cluster, gaps) in strip.zip(gaps.chunks_exact_mut(stride)) {
-                        results.push(formula(cluster, &mut gaps[..k])?);
-                    }
+        // Each task packs all the means, so a lone thread takes just one.
+        let len = if threads() > 1 { k.div_ceil(16).max(k.min(256) / 4) } else { k };
+        let results = job.map(spans(0..k, len.max(1)), |clusters| {
+            let (mut panel, mut gaps) =
+                (means.panel(&all, Accuracy::Exact), vec![0.0; STRIP * stride]);
+            let mut results = Vec::with_capacity(clusters.len());
+            for strip in spans(clusters, STRIP) {
+                job.check()?;
+                panel.fill(&all[strip.clone()], &mut gaps)?;
+                for (cluster, gaps) in strip.zip(gaps.chunks_exact_mut(stride)) {
+                    results.push(formula(cluster, &mut gaps[..k])?);
                 }
-                Ok(results)
-            })?;
+            }
+            Ok(results)
+        })?;
         Ok(results.into_iter().flatten().collect())
     }
 

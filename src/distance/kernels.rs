@@ -170,20 +170,14 @@ impl<E: Real> Columns<E> {
                     }
                 }
             }
-            // Written out, because the totals stay in registers only if this loop is unrolled.
-            macro_rules! finish {
-                ($($r:literal)+) => {$(
-                    if $r < R {
-                        for c in 0..C {
-                            let at = (first + $r) * self.stride + c * lanes;
-                            // SAFETY: first + r < STRIP and c < C, and `out` was cut to hold those.
-                            let out = unsafe { out.get_unchecked_mut(at..at + lanes) };
-                            kernel.finish(totals[$r % R][c], c, out);
-                        }
-                    }
-                )+};
-            }
-            finish!(0 1 2 3 4 5 6 7);
+            unrolled!(r => {
+                for c in 0..if r < R { C } else { 0 } {
+                    let at = (first + r) * self.stride + c * lanes;
+                    // SAFETY: first + r < STRIP and c < C, and `out` was cut to hold those.
+                    let out = unsafe { out.get_unchecked_mut(at..at + lanes) };
+                    kernel.finish(totals[r % R][c], c, out);
+                }
+            });
         }
         C
     }

@@ -18,6 +18,17 @@ macro_rules! vectorized {
     };
 }
 
+/// Repeats the body for 0 to 7. A loop that is not unrolled keeps its arrays out of the registers.
+macro_rules! unrolled {
+    ($at:ident => $body:block) => {
+        unrolled!($at => $body; 0 1 2 3 4 5 6 7)
+    };
+    ($at:ident => $body:block; $($number:literal)+) => {{$(
+        let $at: usize = $number;
+        $body
+    )+}};
+}
+
 #[inline]
 pub fn level() -> Level {
     match forced::kernel() {
@@ -162,8 +173,8 @@ pub fn sum_rows<'a, S: Simd, T: Copy + Into<f64> + 'a>(
                 let is_real = lane_numbers(simd).simd_lt((p - ($vectors - 1) * LANES) as f64);
                 for (top, out) in (0..).step_by(LANES).zip(out.as_chunks_mut::<LANES>().0) {
                     let mut sums = [zero; LANES];
-                    for (row, sums) in (top..).zip(&mut sums) {
-                        let (a, b) = pair(row);
+                    unrolled!(row => {
+                        let ((a, b), sums) = (pair(top + row), &mut sums[row]);
                         let (Some(a), Some(b)) = (
                             a.first_chunk::<{ $vectors * LANES }>(),
                             b.first_chunk::<{ $vectors * LANES }>(),
@@ -178,7 +189,7 @@ pub fn sum_rows<'a, S: Simd, T: Copy + Into<f64> + 'a>(
                         if last > 0 {
                             *sums += lanewise(padded(simd, a), padded(simd, b), &term);
                         }
-                    }
+                    });
                     store(sum_each(sums), out);
                 }
                 whole

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn import datasets, metrics
 from sklearn.cluster import KMeans
 from sklearn.neighbors import kneighbors_graph
-from support import LINE, LINE_LABELS, blobs, close, reference
+from support import LINE, LINE_LABELS, blobs, close, memberships_of, reference
 
 ALONE = [entry for entry in cv.catalog("crisp") if not entry.relative]
 
@@ -147,6 +147,13 @@ def test_published_values(kernel, name):
             assert cv.dunn_score(X, labels, separation=separation, diameter=diameter) == close(
                 value
             )
+
+
+def test_dtwclust_on_wine():
+    (X, labels), from_r = export_data.load("wine_unit_spread"), reference("dtwclust_values")
+    U, centers = memberships_of(X, labels)
+    assert cv.score(X, labels, list(from_r["crisp"])) == close(from_r["crisp"])
+    assert cv.score_fuzzy(X, U, list(from_r["fuzzy"]), centers=centers) == close(from_r["fuzzy"])
 
 
 def test_nbclust_on_ward():

@@ -149,6 +149,17 @@ def test_published_values(kernel, name):
             )
 
 
+@pytest.mark.parametrize(("far", "light"), [(1e7, 1e-20), (1e20, 1e-100), (3, 0.1)])
+@pytest.mark.parametrize(("n", "p"), [(200, 3), (9000, 11)])
+def test_outliers_of_little_weight_do_not_round_the_means(far, light, n, p):
+    X, labels = blobs(n, p, 3)
+    weights = np.where(np.arange(n) < 2 * n // 5, light, 1 + np.arange(n) % 7)
+    X[weights == light] += far
+    parts = [(X[labels == name], weights[labels == name]) for name in range(3)]
+    expected = sum((w @ (C - np.average(C, 0, w)) ** 2).sum() for C, w in parts)
+    assert cv.score(X, labels, "within_ss", sample_weight=weights)["within_ss"] == close(expected)
+
+
 def test_dtwclust_on_wine():
     (X, labels), from_r = export_data.load("wine_unit_spread"), reference("dtwclust_values")
     U, centers = memberships_of(X, labels)

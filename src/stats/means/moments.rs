@@ -28,7 +28,7 @@ impl Moments {
         )?;
         // Copies of a cluster only pay while all of them stay in the L1 cache.
         let ways = if k * p <= 256 { ways(k, points.n / points.chunks(64 * k)) } else { 1 };
-        let start = || Ok((Sums::new(k * ways, p), Vec::new()));
+        let start = || Ok((Sums::new(k * ways, p, partition.weights.0.is_some()), Vec::new()));
         let chunks = points.fold(job, 64 * k, start, |(sums, scratch), rows, block| {
             let block = frame.apply(rows.clone(), block, scratch)?;
             vectorized!(simd => match (p, partition.weights.0.is_some()) {
@@ -62,13 +62,15 @@ impl Moments {
             return;
         }
         let (share, span) = (added / (own + added), cluster * self.p..(cluster + 1) * self.p);
+        let rest = own / (own + added);
         let own_features = self.means[span.clone()].iter_mut().zip(&mut self.squares[span]);
         for ((mean, squares), (other_mean, other_squares)) in
             own_features.zip(other.mean(from).iter().zip(other.squares_of(from)))
         {
             let step = other_mean - *mean;
             *squares += other_squares + step * step * own * share;
-            *mean += step * share;
+            // From the heavier side, so that a far, light part does not round the mean.
+            *mean = if added > own { other_mean - step * rest } else { *mean + step * share };
         }
         self.sizes[cluster] += added;
     }
@@ -175,10 +177,12 @@ impl Moments {
     }
 }
 
-/// Sums about each cluster's first row. That is near enough to the mean for one pass not to
-/// cancel, and it gives exactly zero for identical points.
+/// Sums about each cluster's first row, or one of its heaviest. That is near enough to the mean
+/// for one pass not to cancel, and it gives exactly zero for identical points.
 struct Sums {
     weights: Vec<f64>,
+    /// The weight of each pivot, where rows have weights.
+    pivots: Vec<f64>,
     /// For each cluster, one for each eight features.
     groups: Vec<Group>,
 }
@@ -193,8 +197,13 @@ struct Group {
 }
 
 impl Sums {
-    fn new(k: usize, p: usize) -> Self {
-        Self { weights: vec![0.0; k], groups: vec![Group::default(); k * p.div_ceil(LANES)] }
+    fn new(k: usize, p: usize, weighted: bool) -> Self {
+        let pivots = if weighted { vec![0.0; k] } else { Vec::new() };
+        Self {
+            weights: vec![0.0; k],
+            pivots,
+            groups: vec![Group::default(); k * p.div_ceil(LANES)],
+        }
     }
 
     /// Rows take turns among `ways` copies of their cluster. `SHORT` rows fit in one `V`.
@@ -231,7 +240,14 @@ impl Sums {
                 (groups.split_last_mut().expect("p is positive"), &block[at * p..]);
             let (whole, rest) =
                 (&row.as_chunks::<LANES>().0[..len - 1], padded(simd, &row[(len - 1) * LANES..]));
-            if *total == 0.0 {
+            if WEIGHTED && weight > 4.0 * self.pivots[slot] {
+                self.pivots[slot] = weight;
+                groups
+                    .iter_mut()
+                    .zip(whole)
+                    .for_each(|(group, values)| group.move_to(load(simd, values), *total));
+                last.move_to(rest, *total);
+            } else if *total == 0.0 {
                 groups.iter_mut().zip(whole).for_each(|(group, values)| group.pivot = *values);
                 store(rest, &mut last.pivot);
             }
@@ -262,6 +278,20 @@ impl Sums {
 }
 
 impl Group {
+    /// Changes the pivot, after rows of this `total` weight.
+    #[inline(always)]
+    fn move_to<S: Simd>(&mut self, pivot: f64x8<S>, total: f64) {
+        let [old, sums, squares] = [&self.pivot, &self.sums, &self.squares].map(
+            #[inline(always)]
+            |part| load(pivot.simd, part),
+        );
+        let step = old - pivot;
+        let moved = sums + step * total;
+        store(squares + step * (sums + moved), &mut self.squares);
+        store(moved, &mut self.sums);
+        store(pivot, &mut self.pivot);
+    }
+
     #[inline(always)]
     fn add<S: Simd, V: SimdFloat<S, Element = f64>>(&mut self, values: V, weight: f64) {
         let (simd, sums, squares) =

@@ -16,6 +16,10 @@ const TRIAL: usize = 96;
 /// The cost above which the pass over all pairs is quicker, as a share of that pass.
 const MOST_COST: f64 = 0.85;
 
+/// In pairs: what it takes to ask about a cluster for one row, and to start on the rows that ask.
+const QUERY_COST: usize = 25;
+const PANEL_COST: usize = 2000;
+
 /// What is known of the clusters before any pair is visited.
 pub struct Rivals {
     /// The work that is left, as a share of the pass over all pairs.
@@ -25,6 +29,8 @@ pub struct Rivals {
     /// A bound on the rounding of a mean.
     slack: f64,
     sketches: Sketches,
+    /// Rows that are taken together, so that those that ask about one cluster fill a panel.
+    chunk_len: usize,
 }
 
 /// A row by its place among those at hand, and its squared distance to a cluster's mean.
@@ -55,6 +61,7 @@ impl Clustering<'_, '_> {
             variances: (0..k).map(|cluster| moments.deviation(cluster).powi(2)).collect(),
             slack: 1e-14 * largest * (moments.p as f64).sqrt(),
             sketches: Sketches::new(self)?,
+            chunk_len: ((1 << 20) / k.max(moments.p)).clamp(128, 4096),
         };
         let rows: Vec<Row> =
             members.rows.iter().copied().step_by(members.rows.len().div_ceil(TRIAL)).collect();
@@ -74,9 +81,7 @@ impl Clustering<'_, '_> {
     /// Each row's least mean distance to another cluster, by position among the members.
     pub(super) fn nearest_rivals(&self, rivals: &Rivals) -> Result<Vec<f64>> {
         let (members, space) = (self.partition.members(), self.data()?.space()?);
-        // Long enough for the rows that ask about one cluster to fill a panel.
-        let len = ((1 << 20) / self.k().max(self.moments()?.p)).clamp(128, 4096);
-        let found = self.job.map(members.rows.chunks(len), |rows| {
+        let found = self.job.map(members.rows.chunks(rivals.chunk_len), |rows| {
             let measure = |cluster: usize, queries: &[Query]| {
                 let (group, size) = (members.of(cluster), self.partition.sizes[cluster]);
                 let means = self.job.map(queries.chunks(space.block_len()), |queries| {
@@ -124,17 +129,24 @@ impl Clustering<'_, '_> {
         for lists in [favourites, others] {
             let asked = lists.into_iter().enumerate().filter(|list| !list.1.is_empty());
             let found = self.job.map(asked, |(cluster, mut queries)| {
-                let (limit, mut work) = (|query: &Query| reach(nearest[query.0]), 0);
+                let limit = |query: &Query| reach(nearest[query.0]);
+                let (count, mut work) =
+                    (self.partition.members().of(cluster).len(), queries.len() * QUERY_COST);
                 queries.retain(|query| query.1 <= limit(query).powi(2));
                 if queries.first().is_some_and(|query| limit(query).is_finite())
                     && let Some(sketch) = rivals.sketches.get(self, cluster)?
                 {
-                    work = queries.len() * rivals.sketches.cost;
+                    work += queries.len() * rivals.sketches.cost;
                     let mut floors =
                         sketch.floors(self.job, (block, moments.p), &queries)?.into_iter();
                     queries.retain(|query| floors.next() <= Some(limit(query)));
                 }
-                work += queries.len() * self.partition.members().of(cluster).len();
+                // A chunk starts one panel for them, which also reads the whole cluster.
+                let starts =
+                    rows.len() as f64 / rivals.chunk_len.min(self.partition.codes.len()) as f64;
+                work += queries.len() * count
+                    + (starts.min(queries.len() as f64) * (PANEL_COST + 12 * count) as f64)
+                        as usize;
                 Ok((measure(cluster, &queries)?, queries, work))
             })?;
             for (means, queries, more) in found {

@@ -143,3 +143,23 @@ def test_all_never_fails_and_every_nan_has_a_reason(X, labels, noise):
     scores = cv.score(X, labels, "all", noise=noise)
     assert set(scores.reasons) == {name for name, value in scores.items() if np.isnan(value)}
     assert all(reason.startswith(name) for name, reason in scores.reasons.items())
+
+
+@pytest.mark.parametrize("first", [False, True])
+def test_a_majority_of_fill_values_does_not_round_the_other_rows(first):
+    (X, labels), order = blobs(200, 3, 3), slice(None, None, -1 if first else 1)
+    filled, noisy = np.r_[X, np.full((800, 3), 9.97e36)][order], np.r_[labels, [-1] * 800][order]
+    names = ["calinski_harabasz", "davies_bouldin", "det_ratio", "within_ss"]
+    expected = cv.score(X, labels, names)
+    assert cv.score(filled, noisy, names, noise="drop") == close(expected)
+    assert cv.score(filled, noisy, "within_ss")["within_ss"] == close(expected["within_ss"])
+
+    U = memberships_of(X, labels)[0]
+    padded = np.r_[U, np.eye(3)[[0] * 800]][order]
+    found = cv.xie_beni_score(filled, padded, sample_weight=noisy >= 0)
+    assert found == close(cv.xie_beni_score(X, U))
+
+    summary = cv.ClusterSummary()
+    for rows in np.split(np.arange(1000), 10):
+        summary.update(filled[rows], noisy[rows])
+    assert summary.score("within_ss")["within_ss"] == close(expected["within_ss"])

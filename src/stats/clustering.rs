@@ -1,6 +1,6 @@
 //! One labeling of a data set, with each statistic computed when a formula first asks for it.
 
-use super::{Cdbw, Concordance, Densities, Frame, Moments, Neighborhood, Options};
+use super::{Cdbw, Concordance, Densities, Moments, Neighborhood, Options};
 use crate::data::{Csr, LEFT_OUT, Partition, Points, Row};
 use crate::distance::Dataset;
 use crate::error::{Error, Result, undefined};
@@ -180,9 +180,7 @@ impl<'a, 'd> Clustering<'a, 'd> {
     }
 
     pub fn moments(&self) -> Result<&Moments> {
-        self.cache.moments.get(|| {
-            Moments::new(self.job, self.points()?, &self.partition, Frame::near(self.points()?))
-        })
+        self.cache.moments.get(|| Moments::new(self.job, self.points()?, &self.partition, None))
     }
 
     /// The distances between the means.

@@ -1,6 +1,6 @@
 //! What is kept of rows that come in batches. Its size does not depend on their number.
 
-use super::{Clustering, Densities, Frame, Moments};
+use super::{Clustering, Densities, Moments};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::memory;
@@ -29,7 +29,7 @@ impl Summary {
     pub fn new(c: &Clustering, covariance: bool) -> Result<Self> {
         let (data, members) = (c.data()?, || c.partition.members());
         let points = data.points()?;
-        let moments = Moments::new(c.job, points, &c.partition, Frame::of(points, data.metric()))?;
+        let moments = Moments::new(c.job, points, &c.partition, data.metric())?;
         let clusters = if covariance { 0..c.k() } else { 0..0 };
         let scatters = c.job.map(clusters, |cluster| {
             moments.scatter(c.job, points, c.partition.by_row(), Some(members().of(cluster)))
@@ -45,12 +45,7 @@ impl Summary {
             places.len() == added.k() && self.scatters.is_empty() == other.scatters.is_empty(),
             "the summaries do not match"
         );
-        if let (Frame::Shifted(to), Frame::Shifted(from)) =
-            (&self.moments.frame, &other.moments.frame)
-        {
-            Frame::Shifted(to.iter().zip(from).map(|(to, from)| to - from).collect())
-                .shift(&mut added.means);
-        }
+        merged.moments.share_frame(&mut added);
         let (moments, k) = (
             &mut merged.moments,
             places.iter().fold(self.moments.k(), |k, place| k.max(place + 1)),

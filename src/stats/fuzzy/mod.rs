@@ -182,7 +182,8 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
     pub fn centers(&self) -> Result<&FuzzyCenters> {
         self.centers.get(|| {
             let points = self.points()?;
-            let (k, p, frame) = (self.k(), points.p, Frame::near(points));
+            let (k, p) = (self.k(), points.p);
+            let frame = Frame::near(self.job, points, |row| self.weights.of(row) > 0.0)?;
             let mut sums = self.pages(&frame)?.sums()?;
             let mut means: Vec<f64> =
                 sums.rows.iter().enumerate().map(|(at, sum)| sum / sums.sizes[at / p]).collect();

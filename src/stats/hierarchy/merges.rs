@@ -24,7 +24,7 @@ pub struct Merge {
 
 pub fn merges(job: &Job, points: &Points, linkage: &Linkage) -> Result<Vec<Merge>> {
     points.magnitude(job)?;
-    let (n, p, frame) = (points.n, points.p, Frame::near(points));
+    let (n, p, frame) = (points.n, points.p, Frame::near(job, points, |_| true)?);
     let (rows, joins) = linkage.leaves();
     let blank = Merge {
         p: p as f64,

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use crate::data::{Points, Row};
+use crate::data::{Partition, Points, Row};
 use crate::distance::Metric;
 use crate::error::Result;
+use crate::runtime::Job;
 use crate::runtime::simd::*;
 
 #[derive(Clone)]
@@ -17,25 +18,41 @@ pub enum Frame {
 }
 
 impl Frame {
-    pub fn of(points: &Points, metric: Option<Metric>) -> Self {
-        metric.filter(|metric| metric.embeds()).map_or_else(|| Self::near(points), Self::Embedded)
+    pub fn of(
+        job: &Job,
+        points: &Points,
+        partition: &Partition,
+        metric: Option<Metric>,
+    ) -> Result<Self> {
+        match metric.filter(|metric| metric.embeds()) {
+            Some(metric) => Ok(Self::Embedded(metric)),
+            None => Self::near(job, points, |row| partition.of(row).is_some()),
+        }
     }
 
     pub fn width(&self, p: usize) -> usize {
         p + usize::from(matches!(self, Self::Embedded(_)))
     }
 
-    /// The median of a few rows, in those features where that is far beyond their spread.
-    pub fn near(points: &Points) -> Self {
+    /// The median of a few of the rows that count, in those features where that is far beyond
+    /// their spread, and where no row is so near zero that the shift would round it.
+    pub fn near(job: &Job, points: &Points, counts: impl Fn(usize) -> bool + Sync) -> Result<Self> {
         let (n, p, mut buffer) = (points.n, points.p, Vec::new());
-        let sample = points
-            .gather(&[0, n / 4, n / 2, n - n / 4 - 1, n - 1].map(|row| row as Row), &mut buffer);
+        let next =
+            |from: usize| (from..n).chain(0..from).find(|&row| counts(row)).unwrap_or(0) as Row;
+        let sample = points.gather(&[0, n / 4, n / 2, n - n / 4 - 1, n - 1].map(next), &mut buffer);
         let origin = |f: usize| {
             let mut values = [0, 1, 2, 3, 4].map(|row| sample[row * p + f]);
             values.sort_unstable_by(f64::total_cmp);
             if values[2].abs() > 256.0 * (values[3] - values[1]) { values[2] } else { 0.0 }
         };
-        Self::Shifted((0..p).map(origin).collect())
+        let mut origin: Vec<f64> = (0..p).map(origin).collect();
+        if origin.iter().any(|&origin| origin != 0.0) {
+            rounded_features(job, points, &origin, counts)?
+                .into_iter()
+                .for_each(|f| origin[f] = 0.0);
+        }
+        Ok(Self::Shifted(origin))
     }
 
     /// How far its origin is from zero, as a sum over the features.
@@ -82,4 +99,32 @@ impl Frame {
             });
         }
     }
+}
+
+/// The features in which a row that counts would lose digits by moving to `origin`, with repeats.
+fn rounded_features(
+    job: &Job,
+    points: &Points,
+    origin: &[f64],
+    counts: impl Fn(usize) -> bool + Sync,
+) -> Result<Vec<usize>> {
+    let rounds = |x: f64, origin: f64| (x - origin + origin - x).abs() > 1e-12 * x.abs();
+    let (p, origins) = (points.p, origin.repeat(points.block_len().min(points.n)));
+    let sift = |(origins, found): &mut (Vec<f64>, Vec<usize>),
+                rows: Range<usize>,
+                block: &[f64]| {
+        if vectorized!(simd => sum_of(simd, block, &origins[..block.len()], |x, origin| f64::from(rounds(x, origin))))
+            > 0.0
+        {
+            for (at, &x) in block.iter().enumerate() {
+                if rounds(x, origins[at]) && counts(rows.start + at / p) {
+                    origins[at % p..].iter_mut().step_by(p).for_each(|origin| *origin = 0.0);
+                    found.push(at % p);
+                }
+            }
+        }
+        Ok(())
+    };
+    let chunks = points.fold(job, 1, || Ok((origins.clone(), Vec::new())), sift)?;
+    Ok(chunks.into_iter().flat_map(|chunk| chunk.1).collect())
 }

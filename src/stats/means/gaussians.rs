@@ -4,7 +4,7 @@ use crate::data::{Labels, Noise, Partition, Points, Row, Weights};
 use crate::error::Result;
 use crate::runtime::Job;
 use crate::stats::matrices::Factor;
-use crate::stats::{Clustering, Frame, Moments};
+use crate::stats::{Clustering, Moments};
 
 /// A Gaussian's least variance, as a share of the feature's.
 const RIDGE: f64 = 1e-4;
@@ -17,7 +17,7 @@ fn ridges(job: &Job, points: &Points, rows: &[Row]) -> Result<Vec<f64>> {
     let mut labels = vec![-1; points.n];
     rows.iter().for_each(|&row| labels[row as usize] = 0);
     let all = Partition::new(job, Labels::Narrow(&labels), points.n, Noise::Drop, Weights(None))?;
-    let squares = Moments::new(job, points, &all, Frame::near(points))?.squares;
+    let squares = Moments::new(job, points, &all, None)?.squares;
     job.map(squares.into_iter().enumerate(), |(f, squares)| {
         let (least, mut ridge, mut seen) =
             (RIDGE * squares / rows.len() as f64, f64::INFINITY, Vec::<f64>::new());

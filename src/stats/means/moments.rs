@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::data::{LEFT_OUT, Partition, Points};
+use crate::distance::Metric;
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, memory, ways};
@@ -20,7 +21,14 @@ pub struct Moments {
 }
 
 impl Moments {
-    pub fn new(job: &Job, points: &Points, partition: &Partition, frame: Frame) -> Result<Self> {
+    /// In the frame of the `metric`, if that has one of its own.
+    pub fn new(
+        job: &Job,
+        points: &Points,
+        partition: &Partition,
+        metric: Option<Metric>,
+    ) -> Result<Self> {
+        let frame = Frame::of(job, points, partition, metric)?;
         let (k, p) = (partition.k(), frame.width(points.p));
         memory::probe(
             k * p.next_multiple_of(LANES) * (40 + 24 * points.chunks(64 * k)),
@@ -73,6 +81,27 @@ impl Moments {
             *mean = if added > own { other_mean - step * rest } else { *mean + step * share };
         }
         self.sizes[cluster] += added;
+    }
+
+    /// Moves both to one origin: in each feature the nearer to zero, which rounds neither away.
+    pub fn share_frame(&mut self, other: &mut Self) {
+        let (Frame::Shifted(own), Frame::Shifted(theirs)) = (&self.frame, &other.frame) else {
+            return;
+        };
+        let is_theirs = |own: f64, theirs: f64| {
+            self.k() == 0 || (other.k() > 0 && theirs.abs() < own.abs() / 2.0)
+        };
+        let origin: Vec<f64> = own
+            .iter()
+            .zip(theirs)
+            .map(|(&own, &theirs)| if is_theirs(own, theirs) { theirs } else { own })
+            .collect();
+        let steps =
+            [own, theirs].map(|from| origin.iter().zip(from).map(|(to, from)| to - from).collect());
+        for (moments, step) in [self, other].into_iter().zip(steps) {
+            Frame::Shifted(step).shift(&mut moments.means);
+            moments.frame = Frame::Shifted(origin.clone());
+        }
     }
 
     pub fn k(&self) -> usize {

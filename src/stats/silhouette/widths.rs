@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, forced, spans};
 use crate::spatial::MOST_FEATURES;
-use crate::stats::{Clustering, Fold, Frame, Moments, Needs};
+use crate::stats::{Clustering, Fold, Moments, Needs};
 
 /// (b − a)/max(a, b), and 0 for a row that is alone in its cluster or where a = b.
 #[inline(always)]
@@ -66,8 +66,7 @@ impl<'a> Shortcut<'a> {
             Self::Lines(Source::Double(matrix)) => by_lines(job, matrix, partition),
             Self::Lines(_) => unreachable!("only a matrix has lines"),
             Self::Means(points, metric) => {
-                Moments::new(job, points, partition, Frame::of(points, Some(metric)))?
-                    .widths(job, points, partition)
+                Moments::new(job, points, partition, Some(metric))?.widths(job, points, partition)
             }
             Self::Directions(points, csr) => {
                 points.magnitude(job).and_then(|_| by_directions(job, csr, partition))

@@ -86,7 +86,8 @@ fn encode<T: Label>(job: &Job, labels: &[T]) -> Result<Encoded> {
         let len = len.max(16 * most);
         let counts = job.map(codes.chunks_mut(len).zip(labels.chunks(len)), |(codes, labels)| {
             vectorized!(_ => {
-                let low = low;
+                // A copy, since a captured value would be read again after each store.
+                let (low, codes) = (low, &mut codes[..]);
                 codes.iter_mut().zip(labels).for_each(|(code, &label)| *code = (label.into() - low) as u32);
             });
             Ok(count(most + 1, codes))

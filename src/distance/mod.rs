@@ -11,13 +11,15 @@ mod precomputed;
 mod roots;
 mod shift;
 mod sparse;
+mod tile;
 
 pub use dataset::{Dataset, Source};
 pub use dense::Dense;
 pub use distinct::Distinct;
-pub use engine::{Reducer, Tile, reduce_among, reduce_pairs};
+pub use engine::{Reducer, reduce_among, reduce_pairs};
 pub use metric::Metric;
 pub use sparse::Sparse;
+pub use tile::Tile;
 
 use crate::data::Row;
 use crate::error::Result;

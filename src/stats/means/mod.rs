@@ -7,3 +7,4 @@ pub mod gaussians;
 pub mod moments;
 pub mod representatives;
 pub mod scatter;
+mod sums;

@@ -3,7 +3,7 @@
 use crate::data::Row;
 use crate::distance::{Accuracy, STRIP, Space, stride};
 use crate::error::Result;
-use crate::runtime::{Job, memory};
+use crate::runtime::{Job, memory, spans};
 use crate::stats::pairs::profile::down;
 use crate::stats::{Clustering, Fold};
 
@@ -22,12 +22,10 @@ pub fn sums_to_groups<'a>(
         (aligned_vec::avec![0.0; space.strip_len() * stride], vec![0.0; stride]);
     for (group, rows) in groups.enumerate() {
         sums.fill(0.0);
-        for (at, strip) in rows.chunks(space.strip_len()).enumerate() {
+        for strip in spans(0..rows.len(), space.strip_len()) {
             job.check()?;
-            space.prefetch(
-                &rows[rows.len().min((at + 1) * strip.len())
-                    ..rows.len().min((at + 2) * strip.len())],
-            );
+            let (ahead, strip) = (&rows[strip.end..], &rows[strip]);
+            space.prefetch(&ahead[..strip.len().min(ahead.len())]);
             panel.fill(strip, &mut lines)?;
             vectorized!(simd => for (rows, lines) in strip.chunks(STRIP).zip(lines.chunks(STRIP * stride)) {
                 let mut weights = [0.0; STRIP];

@@ -45,12 +45,13 @@ impl Clustering<'_, '_> {
     fn try_bounds(&self) -> Result<Option<Rivals>> {
         let (data, members, k) = (self.data()?, self.partition.members(), self.k());
         let (n, count) = (members.rows.len() as f64, |cluster| members.of(cluster).len() as f64);
-        // In pairs for each row: its own cluster, where each pair serves twice, and the means.
+        // In pairs for each row: its own cluster, where each pair serves twice, and the passes for
+        // the means.
         let fixed = (0..k).map(|c| count(c).powi(2)).sum::<f64>() / n / 2.0 + (4 * k + 60) as f64;
         let least = fixed + (0..k).map(count).fold(n, f64::min);
         let pays = |pairs: f64| forced::shortcut(pairs < MOST_COST * n / 2.0);
         // On few rows, the trial itself would be felt.
-        if !(data.is_dense() && data.is_euclidean() && k > 1 && pays(least + 300.0)) {
+        if !(data.is_dense() && data.is_euclidean() && k > 1 && pays(least + 3.0 * TRIAL as f64)) {
             return Ok(None);
         }
         let moments = self.moments()?;
@@ -133,6 +134,7 @@ impl Clustering<'_, '_> {
                 let (count, mut work) =
                     (self.partition.members().of(cluster).len(), queries.len() * QUERY_COST);
                 queries.retain(|query| query.1 <= limit(query).powi(2));
+                // In the first round there is nothing to beat.
                 if queries.first().is_some_and(|query| limit(query).is_finite())
                     && let Some(sketch) = rivals.sketches.get(self, cluster)?
                 {

@@ -15,11 +15,15 @@ pub fn ln<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> V {
     let m = V::from_bits(x.to_bits() + 1.0_f64.to_bits() - (biased << 52));
     let exponent = V::from_bits(biased + SHIFT.to_bits()) - (SHIFT + 1023.0);
     let ratio = (m - 1.0) / (m + 1.0);
-    let mut series = V::splat(x.token(), 0.0);
-    for term in (0..10).rev() {
-        series = series.mul_add(ratio * ratio, 2.0 / f64::from(2 * term + 1));
+    // The even and the odd terms are two chains, which halves the wait.
+    let (square, coefficient) = (ratio * ratio, |term: u32| 2.0 / f64::from(2 * term + 1));
+    let (mut even, mut odd) =
+        (V::splat(x.token(), coefficient(8)), V::splat(x.token(), coefficient(9)));
+    for pair in (0..4).rev() {
+        even = even.mul_add(square * square, coefficient(2 * pair));
+        odd = odd.mul_add(square * square, coefficient(2 * pair + 1));
     }
-    exponent.mul_add(LN_2, series * ratio)
+    exponent.mul_add(LN_2, odd.mul_add(square, even) * ratio)
 }
 
 /// eˣ, which is 0 where it would be subnormal.

@@ -19,7 +19,7 @@ const FEW_FEATURES: usize = 8;
 /// The size of a panel that leaves room for its rows in the L2 cache.
 const PANEL_BYTES: usize = 600_000;
 
-pub(super) enum Rows<'a> {
+enum Rows<'a> {
     Single(Cow<'a, [f32]>),
     Double(Cow<'a, [f64]>),
 }
@@ -36,7 +36,7 @@ macro_rules! with_rows {
 
 /// Embedded rows in row-major order: the user's own array, if it is that already.
 pub struct Dense<'a> {
-    pub(super) rows: Rows<'a>,
+    rows: Rows<'a>,
     pub metric: Metric,
     pub p: usize,
     /// No coordinate is larger.
@@ -69,6 +69,37 @@ impl<'a> Dense<'a> {
     #[inline(always)]
     pub fn value(&self, row: Row, feature: usize) -> f64 {
         with_rows!(self, values => widened(values[row as usize * self.p + feature]))
+    }
+
+    /// Writes `(row - center) * scale`, and returns its squared norm.
+    #[inline(always)]
+    pub fn centered<S: Simd, E: Real>(
+        &self,
+        simd: S,
+        row: Row,
+        center: &[f64],
+        scale: f64,
+        out: &mut [E],
+    ) -> f64 {
+        with_rows!(self, values => {
+            let (whole, rest) = values[row as usize * self.p..][..self.p].as_chunks::<LANES>();
+            let ((centers, center_rest), (outs, out_rest)) = (center.as_chunks::<LANES>(), out.as_chunks_mut::<LANES>());
+            let mut sums = [f64x8::splat(simd, 0.0); 2];
+            for ((values, center), out) in whole.iter().zip(centers).zip(outs) {
+                let offsets = (padded(simd, values) - load(simd, center)) * scale;
+                // Two chains in turn hide the latency.
+                sums = [sums[1], offsets.mul_add(offsets, sums[0])];
+                for (out, offset) in out.iter_mut().zip(offsets.to_array()) {
+                    *out = E::narrow(offset);
+                }
+            }
+            let mut norm = (sums[0] + sums[1]).reduce_sum();
+            for ((&value, center), out) in rest.iter().zip(center_rest).zip(out_rest) {
+                let offset = (widened(value) - center) * scale;
+                (*out, norm) = (E::narrow(offset), norm + offset * offset);
+            }
+            norm
+        })
     }
 
     #[inline(always)]

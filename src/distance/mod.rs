@@ -9,7 +9,6 @@ mod metric;
 mod panel;
 mod precomputed;
 mod roots;
-mod shift;
 mod sparse;
 mod tile;
 

@@ -1,7 +1,6 @@
 //! The two ways to fill a tile from dense coordinates.
 
 use super::kernels::{Columns, Multiplied, Products, Term};
-use super::shift::Shift;
 use super::{Accuracy, Dense, Metric, Panel, STRIP, Space, stride};
 use crate::data::Row;
 use crate::error::Result;
@@ -83,7 +82,9 @@ pub struct ByProducts<'a, E> {
     dense: &'a Dense<'a>,
     columns: &'a [Row],
     accuracy: Accuracy,
-    shift: Shift,
+    center: Vec<f64>,
+    /// A power of two that brings the coordinates into the range of `E`.
+    scale: f64,
     packed: Columns<E>,
     column_norms: Vec<E>,
     strip: Vec<E>,
@@ -97,16 +98,17 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
     const TINY: f64 = if Self::IS_SINGLE { 1e-28 } else { 1e-290 };
 
     pub fn new(dense: &'a Dense, columns: &'a [Row], accuracy: Accuracy) -> Self {
-        let shift = Shift::new::<E>(dense, columns);
+        let exponent = dense.magnitude.max(1e-100).log2().ceil();
+        let scale = if Self::IS_SINGLE { (40.0 - exponent).exp2() } else { 1.0 };
+        let center = dense.mean(columns, 16);
         let mut column_norms = vec![E::default(); stride(columns.len())];
-        let packed = Columns::pack(columns.len(), dense.p, |j, out: &mut [E]| {
-            vectorized!(simd => {
-                column_norms[j] = E::narrow(shift.apply(simd, dense, columns[j], out));
-                out.iter_mut().for_each(|value| *value = E::narrow(-2.0 * (*value).into()));
-            });
+        let packed = Columns::pack(columns.len(), dense.p, |j, out| {
+            let norm =
+                vectorized!(simd => dense.centered(simd, columns[j], &center, -2.0 * scale, out));
+            column_norms[j] = E::narrow(norm / 4.0);
         });
         let strip = vec![E::default(); STRIP * dense.p];
-        Self { dense, columns, accuracy, shift, packed, column_norms, strip }
+        Self { dense, columns, accuracy, center, scale, packed, column_norms, strip }
     }
 
     /// A bound on the error of a square, relative to the sum of itself and its row's norm.
@@ -133,7 +135,7 @@ impl<E: Multiplied> Panel for ByProducts<'_, E> {
         let (dense, width, stride) = (self.dense, self.columns.len(), stride(self.columns.len()));
         let columns = &self.columns[skip..];
         let root = !self.accuracy.is_screen() && dense.metric == Metric::Euclidean;
-        let unscale = self.shift.scale.powi(if root { 1 } else { 2 });
+        let unscale = if root { self.scale } else { self.scale * self.scale };
         let scale = unscale.recip();
         let slack = match self.accuracy {
             Accuracy::Near => -1.0,
@@ -144,7 +146,7 @@ impl<E: Multiplied> Panel for ByProducts<'_, E> {
             let mut norms = [0.0; STRIP];
             vectorized!(simd => for (r, &row) in rows.iter().enumerate() {
                 let out = &mut self.strip[r * dense.p..][..dense.p];
-                norms[r] = self.shift.apply(simd, dense, row, out);
+                norms[r] = dense.centered(simd, row, &self.center, self.scale, out);
             });
             let row_norms =
                 &norms.map(|norm| E::narrow(norm + slack * (self.error() * norm + Self::TINY)));

@@ -16,17 +16,12 @@ pub struct Tile<'a> {
 }
 
 impl Tile<'_> {
-    /// The distances from the row at `position` to the columns, with their padding.
-    #[inline(always)]
-    pub fn line(&self, position: usize) -> &[f64] {
-        &self.values[(position - self.rows.start) * self.stride..][..self.stride]
-    }
-
     /// The distances from the row at `position` to the columns that are in `among`.
     #[inline(always)]
     pub fn part(&self, position: usize, among: Range<usize>) -> &[f64] {
         let local = |at: usize| at.clamp(self.columns.start, self.columns.end) - self.columns.start;
-        &self.line(position)[local(among.start)..local(among.end.max(among.start))]
+        let line = &self.values[(position - self.rows.start) * self.stride..];
+        &line[local(among.start)..local(among.end.max(among.start))]
     }
 
     /// The lines of the strip from position `top`, in the eight columns from position `left`.

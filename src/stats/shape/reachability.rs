@@ -9,9 +9,9 @@ use crate::distance::{Accuracy, Distinct, Reducer, STRIP, Space, Tile, reduce_pa
 use crate::error::{Result, undefined};
 use crate::graph::boruvka;
 use crate::require;
+use crate::runtime::Job;
 use crate::runtime::math::power;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, spans};
 use crate::spatial::{Edge, EdgeOrder, Goal, Tree, closest_pairs};
 use crate::stats::Clustering;
 
@@ -262,22 +262,18 @@ impl Reducer for Cores {
         columns: &mut Sums,
         _: &mut (),
     ) -> Result<()> {
-        vectorized!(simd => for strip in spans(tile.rows.clone(), STRIP) {
-            let zero = f64x8::splat(simd, 0.0);
-            for chunk in spans(strip.start.saturating_sub(tile.columns.start)..tile.columns.len(), LANES) {
-                let real = lane_numbers(simd).simd_lt(chunk.len() as f64);
-                let mut values = [zero; STRIP];
-                for (r, value) in values.iter_mut().enumerate() {
-                    if r < strip.len() {
-                        let distances = load(simd, &tile.line(strip.start + r)[chunk.start..]);
-                        let terms = if self.inverse { distances.recip() } else { distances };
-                        *value = (real & distances.simd_gt(1e-300)).select(terms, zero);
-                    }
+        vectorized!(simd => for top in tile.rows.clone().step_by(STRIP) {
+            for left in tile.columns_from(top).step_by(LANES) {
+                let mut values = tile.square(simd, top, left);
+                for value in &mut values {
+                    let counts = value.simd_gt(1e-300) & value.simd_lt(f64::INFINITY);
+                    let terms = if self.inverse { value.recip() } else { *value };
+                    *value = counts.select(terms, f64x8::splat(simd, 0.0));
                 }
-                self.add(simd, columns, chunk.start, values);
-                if tile.columns.start + chunk.start > strip.start {
+                self.add(simd, columns, left - tile.columns.start, values);
+                if left > top {
                     let rows = rows.as_deref_mut().unwrap_or(columns);
-                    self.add(simd, rows, strip.start - rows.span.start, transposed(values));
+                    self.add(simd, rows, top - rows.span.start, transposed(values));
                 }
             }
         });

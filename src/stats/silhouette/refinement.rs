@@ -33,8 +33,10 @@ pub fn share_widths(data: &Dataset, clusterings: &[Clustering]) -> Result<()> {
     let (mut rest, mut apart) = (rest.as_slice(), 0.0);
     // A few labelings of many clusters are quicker each by its own bounds.
     for clustering in rest {
-        apart +=
-            if apart < 1.0 { clustering.rivals()?.map_or(1.0, |rivals| rivals.cost) } else { 0.0 };
+        apart += clustering.rivals()?.map_or(1.0, |rivals| rivals.cost);
+        if apart >= 1.0 {
+            break;
+        }
     }
     if !forced::shortcut(apart >= 1.0) {
         return Ok(());

@@ -65,6 +65,17 @@ def test_weights_and_noise(p):
     assert cv.silhouette_score(X, labels, noise="drop", sample_weight=weights) == close(expected)
 
 
+@pytest.mark.parametrize("p", [2, 11])
+def test_a_far_light_row_in_each_cluster(p):
+    X, labels = tangle("needles", p, sizes=[100] * 8)
+    weights = np.full(len(X), 1e15)
+    X[::100], weights[::100] = -1e16, 1
+    core.force(route="plain")
+    expected = cv.silhouette_samples(X, labels, sample_weight=weights)
+    core.force(route="fast")
+    assert cv.silhouette_samples(X, labels, sample_weight=weights) == close(expected, abs=1e-10)
+
+
 @pytest.mark.parametrize(("p", "dtype"), [(2, float), (7, float), (20, float), (20, np.float32)])
 def test_enough_rows_to_take_the_bounds_unasked(p, dtype):
     X, labels = blobs(9000, p, 12, spread=4 / p**0.5)

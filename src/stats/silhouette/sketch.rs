@@ -131,11 +131,12 @@ fn cells(c: &Clustering, rows: &[Row]) -> Result<Sketch> {
         let (block, total) =
             (c.points()?.gather(cell, &mut buffer), cell.iter().map(weight).sum::<f64>());
         moments.frame.shift(block);
-        // About its first row, so that the sum does not round by more than the mean does.
-        let offsets = |f: usize| {
-            block.chunks(p).zip(cell).map(|(x, row)| weight(row) * (x[f] - block[f])).sum::<f64>()
-        };
-        means.extend((0..p).map(|f| block[f] + offsets(f) / total));
+        // About its heaviest row, so that the sum does not round by more than the mean does.
+        let heaviest = (0..cell.len()).max_by_key(|&at| weight(&cell[at]).to_bits()).unwrap_or(0);
+        means.extend(block[heaviest * p..][..p].iter().enumerate().map(|(f, pivot)| {
+            let offsets = block.chunks(p).zip(cell).map(|(x, row)| weight(row) * (x[f] - pivot));
+            pivot + offsets.sum::<f64>() / total
+        }));
         shares.push(total / size);
     }
     Ok(Sketch::Cells(Centers::new(&means, p), shares))

@@ -11,7 +11,6 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ._clusval_rs import UndefinedIndexError
 from ._types import Floats
 
 Value = TypeVar("Value")
@@ -68,14 +67,6 @@ def array_scores(
         message = "; ".join(f"labeling {at}: {reason}" for at, reason in firsts)
         warnings.warn(message, UndefinedIndexWarning, stacklevel=3)
     return scores
-
-
-def only_value(cells: Sequence[tuple[str, float | str]]) -> float:
-    """The value of a call for one index, which fails where there is none."""
-    [(_, cell)] = cells
-    if isinstance(cell, str):
-        raise UndefinedIndexError(cell)
-    return cell
 
 
 class Table(dict[str, NDArray[Any]]):

@@ -17,6 +17,20 @@ pub enum Kind {
     External,
 }
 
+/// Some related entries, and their name.
+type Family = (&'static str, &'static [Entry]);
+
+impl Kind {
+    fn families(self) -> &'static [Family] {
+        match self {
+            Self::Crisp => crisp::FAMILIES,
+            Self::Fuzzy => &[("fuzzy", fuzzy::ENTRIES)],
+            Self::Hierarchy => &[("hierarchy", hierarchy::ENTRIES)],
+            Self::External => &[("external", external::ENTRIES)],
+        }
+    }
+}
+
 /// How a sweep reads the index's curve over k.
 #[derive(Clone, Copy, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -175,14 +189,9 @@ impl Entry {
 
 /// Every entry, with the name of its family.
 pub fn catalog() -> impl Iterator<Item = (&'static str, &'static Entry)> {
-    const OTHERS: &[(&str, &[Entry])] = &[
-        ("fuzzy", fuzzy::ENTRIES),
-        ("hierarchy", hierarchy::ENTRIES),
-        ("external", external::ENTRIES),
-    ];
-    crisp::FAMILIES
-        .iter()
-        .chain(OTHERS)
+    [Kind::Crisp, Kind::Fuzzy, Kind::Hierarchy, Kind::External]
+        .into_iter()
+        .flat_map(Kind::families)
         .flat_map(|&(family, entries)| entries.iter().map(move |entry| (family, entry)))
 }
 
@@ -196,14 +205,14 @@ pub struct Request {
 impl Request {
     /// No names at all asks for every index of the kind.
     pub fn new(kind: Kind, names: Option<&[impl AsRef<str>]>, strict: bool) -> Result<Self> {
-        let of_kind =
-            || catalog().map(|(_, entry)| entry).filter(move |entry| entry.kind() == kind);
+        let families = kind.families();
         let find = |name: &str| {
-            of_kind().find(|entry| entry.name == name).ok_or_else(|| unknown(kind, name))
+            let find = |family: &'static Family| family.1.iter().find(|entry| entry.name == name);
+            families.iter().find_map(find).ok_or_else(|| unknown(kind, name))
         };
         let entries: Vec<_> = match names {
             Some(names) => names.iter().map(|name| find(name.as_ref())).collect::<Result<_>>()?,
-            None => of_kind().collect(),
+            None => families.iter().flat_map(|family| family.1).collect(),
         };
         ensure!(!entries.is_empty(), "no index was named");
         Ok(Self { entries, strict })

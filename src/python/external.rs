@@ -2,12 +2,13 @@
 
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 
 use super::call::{Run, call};
 use super::inputs::{LabelArray, optional_slice};
 use super::results::{Named, Outcome, Vector, named};
-use crate::error::{Result, choice};
-use crate::index::{self, Kind, Request};
+use crate::error::{Error, Result, choice};
+use crate::index::{self, Cell, Kind, Request};
 use crate::stats::{Contingency, PairCounts};
 
 /// A contingency table.
@@ -35,6 +36,11 @@ impl Table {
         };
         call(py, self.run, 20.0 * cells, |job| task(&Contingency::new(job, &self.table)))
     }
+
+    fn values(&self, py: Python, request: &Request) -> PyResult<Vec<Cell>> {
+        let shuffles = request.entries.iter().any(|entry| entry.name == "adjusted_mutual_info");
+        self.call(py, shuffles, |table| index::score_external(request, table))
+    }
 }
 
 #[pymethods]
@@ -49,7 +55,7 @@ impl Table {
     ) -> PyResult<Self> {
         let (truth, predicted, weights) =
             (truth.view()?, predicted.view()?, optional_slice(&weights)?);
-        let table = call(py, run, 2.0 * truth.len() as f64, |job| {
+        let table = call(py, run, truth.len() as f64, |job| {
             crate::stats::Table::new(job, truth, predicted, weights)
         })?;
         Ok(Self { table, run })
@@ -72,14 +78,14 @@ impl Table {
         [neither, predicted_only, true_only, both]
     }
 
-    fn score(&self, py: Python, names: Option<Vec<String>>) -> PyResult<Named<Outcome>> {
+    fn score(&self, py: Python, names: Option<Vec<PyBackedStr>>) -> PyResult<Named<Outcome>> {
         let request = Request::new(Kind::External, names.as_deref(), true)?;
-        let shuffles = request.entries.iter().any(|entry| entry.name == "adjusted_mutual_info");
-        Ok(named(
-            &request,
-            self.call(py, shuffles, |table| index::score_external(&request, table))?,
-            Outcome::from,
-        ))
+        Ok(named(&request, self.values(py, &request)?, Outcome::from))
+    }
+
+    fn score_one(&self, py: Python, name: &str) -> PyResult<f64> {
+        let request = Request::new(Kind::External, Some(&[name]), true)?;
+        Ok(self.values(py, &request)?.swap_remove(0).map_err(Error::Undefined)?)
     }
 
     fn scaled_mutual_info(

@@ -13,4 +13,4 @@ mod tally;
 pub use job::{Job, divide, join, spans, threads};
 pub use sheet::{Octet, Sheet};
 pub use sync::{Bound, Lazy};
-pub use tally::{Tally, add_up, merge_ways, tally, ways};
+pub use tally::{Tally, add_up, tally, ways};

@@ -9,22 +9,28 @@ pub fn ways(slots: usize, items: usize) -> usize {
 }
 
 /// A sum for each slot, kept in several [`ways`].
+#[derive(Default)]
 pub struct Tally<T> {
     sums: Vec<T>,
-    ways: usize,
+    slots: usize,
+    /// Where the table of each of four items in turn starts.
+    starts: [usize; 4],
 }
 
 impl<T: AddAssign + Copy + Default> Tally<T> {
     pub fn new(slots: usize, items: usize) -> Self {
-        let ways = ways(slots, items);
-        Self { sums: vec![T::default(); slots * ways], ways }
+        Self::with_ways(slots, ways(slots, items))
+    }
+
+    pub fn with_ways(slots: usize, ways: usize) -> Self {
+        let starts = std::array::from_fn(|at| (at & (ways - 1)) * slots);
+        Self { sums: vec![T::default(); slots * ways], slots, starts }
     }
 
     /// `item` gives the slot and the value of each of `count`.
     #[inline(always)]
     pub fn add(&mut self, count: usize, item: impl Fn(usize) -> (usize, T)) {
-        let (slots, sums) = (self.sums.len() / self.ways, &mut self.sums[..]);
-        let starts: [usize; 4] = std::array::from_fn(|at| (at & (self.ways - 1)) * slots);
+        let (sums, starts) = (&mut self.sums[..], self.starts);
         let mut add = |at: usize, start: usize| {
             let (slot, value) = item(at);
             sums[start + slot] += value;
@@ -35,8 +41,13 @@ impl<T: AddAssign + Copy + Default> Tally<T> {
         (count - count % 4..count).for_each(|at| add(at, 0));
     }
 
-    pub fn into_sums(self) -> Vec<T> {
-        merge_ways(self.sums, self.ways)
+    pub fn into_sums(mut self) -> Vec<T> {
+        let (first, others) = self.sums.split_at_mut(self.slots);
+        for other in others.chunks(self.slots.max(1)) {
+            first.iter_mut().zip(other).for_each(|(sum, &other)| *sum += other);
+        }
+        self.sums.truncate(self.slots);
+        self.sums
     }
 }
 
@@ -50,17 +61,6 @@ pub fn tally<T: AddAssign + Copy + Default>(
     let mut sums = Tally::new(slots, count);
     sums.add(count, item);
     sums.into_sums()
-}
-
-/// The sum of `ways` tables that lie one after the other.
-pub fn merge_ways<T: AddAssign + Copy>(mut sums: Vec<T>, ways: usize) -> Vec<T> {
-    let slots = sums.len() / ways;
-    let (first, others) = sums.split_at_mut(slots);
-    for other in others.chunks(slots.max(1)) {
-        first.iter_mut().zip(other).for_each(|(sum, &other)| *sum += other);
-    }
-    sums.truncate(slots);
-    sums
 }
 
 /// The sums, slot by slot, of the totals of some chunks.

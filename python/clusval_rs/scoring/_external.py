@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from .. import _clusval_rs as core
 from .._arrays import as_floats, as_weights, is_sparse
 from .._labels import encode
-from .._results import Names, Scores, as_names, only_value, single_scores
+from .._results import Names, Scores, as_names, single_scores
 from .._types import Data, Integers, Labels, Run
 
 Average = Literal["min", "geometric", "arithmetic", "max"]
@@ -67,12 +67,12 @@ def compare(
 
 def adjusted_rand_score(labels_true: Labels, labels_pred: Labels) -> float:
     """The agreement on pairs: 1 for the same partition, about 0 by chance."""
-    return only_value(_table(labels_true, labels_pred).score(["adjusted_rand"]))
+    return _table(labels_true, labels_pred).score_one("adjusted_rand")
 
 
 def rand_score(labels_true: Labels, labels_pred: Labels) -> float:
     """The share of pairs that both put together, or both apart."""
-    return only_value(_table(labels_true, labels_pred).score(["rand"]))
+    return _table(labels_true, labels_pred).score_one("rand")
 
 
 def fowlkes_mallows_score(
@@ -82,17 +82,17 @@ def fowlkes_mallows_score(
     if sparse is not None:
         message = "The 'sparse' parameter was deprecated in 1.7 of scikit-learn, and has no effect"
         warnings.warn(message, FutureWarning, stacklevel=2)
-    return only_value(_table(labels_true, labels_pred).score(["fowlkes_mallows"]))
+    return _table(labels_true, labels_pred).score_one("fowlkes_mallows")
 
 
 def homogeneity_score(labels_true: Labels, labels_pred: Labels) -> float:
     """1 when each cluster holds one class."""
-    return only_value(_table(labels_true, labels_pred).score(["homogeneity"]))
+    return _table(labels_true, labels_pred).score_one("homogeneity")
 
 
 def completeness_score(labels_true: Labels, labels_pred: Labels) -> float:
     """1 when each class is in one cluster."""
-    return only_value(_table(labels_true, labels_pred).score(["completeness"]))
+    return _table(labels_true, labels_pred).score_one("completeness")
 
 
 def homogeneity_completeness_v_measure(
@@ -113,7 +113,7 @@ def mutual_info_score(
 ) -> float:
     """The mutual information in nats, of two labelings or else of their `contingency` table."""
     if contingency is None:
-        return only_value(_table(labels_true, labels_pred).score(["mutual_info"]))
+        return _table(labels_true, labels_pred).score_one("mutual_info")
     from scipy.sparse import coo_array
 
     cells = coo_array(
@@ -124,7 +124,7 @@ def mutual_info_score(
     # As in scikit-learn, fractions of a count are dropped.
     counts = np.trunc(cells.data) if cells.data.max(initial=0) >= 1 else None
     kept = slice(0) if counts is None else slice(None)
-    return only_value(_table(cells.row[kept], cells.col[kept], counts).score(["mutual_info"]))
+    return _table(cells.row[kept], cells.col[kept], counts).score_one("mutual_info")
 
 
 def normalized_mutual_info_score(

@@ -9,7 +9,7 @@ from .. import _clusval_rs as core
 from .._arrays import as_table, as_weights
 from .._keywords import split_options
 from .._metrics import as_input
-from .._results import Names, Scores, as_names, only_value, single_scores
+from .._results import Names, Scores, as_names, single_scores
 from .._types import Data, Metric, Run
 
 
@@ -62,7 +62,10 @@ def fuzzy_arrays(memberships: Data, centers: Data, A: Data, sample_weight: Data)
 
 def _one(name: str, X: Data, arrays: tuple[Data, ...], options: dict[str, Any], run: Run) -> float:
     data = None if X is None else as_input(X)
-    return only_value(core.score_fuzzy(data, fuzzy_arrays(*arrays), [name], True, options, run))
+    [(_, cell)] = core.score_fuzzy(data, fuzzy_arrays(*arrays), [name], True, options, run)
+    if isinstance(cell, str):
+        raise core.UndefinedIndexError(cell)
+    return cell
 
 
 def partition_coefficient_score(

@@ -1,6 +1,8 @@
 //! Whether rows share a cluster with their nearest neighbours.
 
 use super::prelude::*;
+use crate::data::Row;
+use crate::runtime::Tally;
 use crate::stats::{Options, Owa};
 
 const NEIGHBORS: Entry = Entry {
@@ -195,15 +197,19 @@ fn cvnn(own: &Terms, all: &[Terms], _: &Options) -> Result<f64> {
 fn edge_shares(c: &Clustering) -> Result<Vec<(f64, f64)>> {
     let (edges, codes) =
         (c.neighborhood()?.undirected(c.job, c.n_neighbors(FEW))?, &c.partition.codes);
-    let mut ends = vec![(0_usize, 0_usize); c.k()];
-    for (a, b) in
-        edges.iter().map(|&(a, b)| (codes[a as usize] as usize, codes[b as usize] as usize))
-    {
-        ends[a] = (ends[a].0 + 2 * usize::from(a == b), ends[a].1 + 1);
-        ends[b].1 += 1;
+    // For each cluster, the ends of edges that leave it and of those that stay.
+    let mut ends = Tally::new(2 * c.k(), edges.len());
+    for side in [0, 1] {
+        ends.add(edges.len(), |at| {
+            let clusters = <[Row; 2]>::from(edges[at]).map(|row| codes[row as usize] as usize);
+            (2 * clusters[side] + usize::from(clusters[0] == clusters[1]), 1_usize)
+        });
     }
     let share = |count: usize| ratio(count as f64, 2.0 * edges.len() as f64, NO_EDGES);
-    ends.into_iter().map(|(inner, all)| Ok((share(inner)?, share(all)?))).collect()
+    ends.into_sums()
+        .chunks(2)
+        .map(|ends| Ok((share(ends[1])?, share(ends[0] + ends[1])?)))
+        .collect()
 }
 
 fn conductance(c: &Clustering) -> Result<f64> {

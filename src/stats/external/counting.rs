@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use crate::data::{Label, Labels, Weights, extent};
 use crate::ensure;
 use crate::error::Result;
-use crate::runtime::{Job, forced, join, memory, merge_ways, spans, ways};
+use crate::runtime::{Job, Tally, forced, join, memory, spans, ways};
 
 /// Labels whose extents give the first table.
 const BLOCK: usize = 1 << 11;
@@ -69,9 +69,7 @@ struct Grid {
     /// The lowest and the highest label of each side.
     extents: Option<[(i64, i64); 2]>,
     width: usize,
-    /// [`ways`] copies of the table.
-    counts: Vec<u32>,
-    ways: usize,
+    counts: Tally<u32>,
     /// What was counted before it last widened.
     cells: Counted,
 }
@@ -89,52 +87,36 @@ impl Grid {
             memory::probe(size * 4 + size.min(rows) * 128, "the contingency table")?;
             self.flush();
             // Labelings that agree fill few of the cells, so it is the longer side that counts.
-            self.ways = if 8 * size <= rows { ways(height.max(width), rows) } else { 1 };
+            let ways = if 8 * size <= rows { ways(height.max(width), rows) } else { 1 };
             (self.extents, self.width, self.counts) =
-                (Some(wider), width, vec![0; size * self.ways]);
+                (Some(wider), width, Tally::with_ways(size, ways));
         }
         Ok(size <= 4 * rows)
     }
 
     /// Counts up to the first run with a label that it does not cover, and returns how many.
     fn count<A: Label, B: Label>(&mut self, truth: &[A], predicted: &[B]) -> usize {
-        let (size, ways) = (self.counts.len() / self.ways, self.ways);
-        let starts: [u64; RUN] = std::array::from_fn(|at| ((at & (ways - 1)) * size) as u64);
+        let [(top, bottom), (left, right)] = self.extents.unwrap_or_default();
+        let shape = [top, left, bottom - top, right - left];
         vectorized!(_ => {
             // Captured values would be read again after each store, one at a time.
-            let [(top, bottom), (left, right)] = self.extents.unwrap_or_default();
-            let (width, counts, starts, mut places) = (self.width as u32, &mut self.counts[..], starts, [0; RUN]);
-            let (last_row, last_column) = (bottom - top, right - left);
-            let mut add = |truth: &[A], predicted: &[B]| {
-                // A sign bit is set once a label lies outside. That is quicker than comparing.
-                let mut signs = 0;
-                for (((place, start), &a), &b) in places.iter_mut().zip(starts).zip(truth).zip(predicted) {
-                    let (row, column) = (a.into().wrapping_sub(top), b.into().wrapping_sub(left));
-                    signs |= row | column | last_row.wrapping_sub(row) | last_column.wrapping_sub(column);
-                    *place = (u64::from(row as u32) * u64::from(width)).wrapping_add(column as u64).wrapping_add(start);
-                }
-                if signs >= 0 {
-                    // From memory: taking them out of their vectors one by one is slower.
-                    black_box(&places)[..truth.len()].iter().for_each(|&place| counts[place as usize] += 1);
-                }
-                signs >= 0
-            };
-            let ((runs, rest), (other_runs, other_rest)) = (truth.as_chunks::<RUN>(), predicted.as_chunks::<RUN>());
-            for (at, (truth, predicted)) in runs.iter().zip(other_runs).enumerate() {
-                if !add(truth, predicted) {
-                    return at * RUN;
-                }
+            let (shape, mut counts, mut places) = (shape, std::mem::take(&mut self.counts), [0; RUN]);
+            let ((runs, rest), (others, other_rest)) = (truth.as_chunks::<RUN>(), predicted.as_chunks::<RUN>());
+            let mut done = 0;
+            while done < runs.len() && add_run(&runs[done], &others[done], shape, &mut places, &mut counts) {
+                done += 1;
             }
-            truth.len() - if add(rest, other_rest) { 0 } else { rest.len() }
+            let is_whole = done == runs.len() && add_run(rest, other_rest, shape, &mut places, &mut counts);
+            self.counts = counts;
+            if is_whole { truth.len() } else { done * RUN }
         })
     }
 
     fn flush(&mut self) {
         let Some([(top, _), (left, _)]) = self.extents else { return };
-        self.cells.reserve((self.counts.len() / self.ways).min(256));
-        for (row, line) in
-            (0..).zip(merge_ways(std::mem::take(&mut self.counts), self.ways).chunks(self.width))
-        {
+        let counts = std::mem::take(&mut self.counts).into_sums();
+        self.cells.reserve(counts.len().min(256));
+        for (row, line) in (0..).zip(counts.chunks(self.width)) {
             for (first, counts) in (0..).step_by(16).zip(line.chunks(16)) {
                 if counts.iter().fold(0, |any, count| any | count) > 0 {
                     let filled = (first..).zip(counts).filter(|cell| *cell.1 > 0);
@@ -145,6 +127,30 @@ impl Grid {
             }
         }
     }
+}
+
+/// Counts a run of labels, unless one lies outside the table.
+#[inline(always)]
+fn add_run<A: Label, B: Label>(
+    truth: &[A],
+    predicted: &[B],
+    [top, left, last_row, last_column]: [i64; 4],
+    places: &mut [u64; RUN],
+    counts: &mut Tally<u32>,
+) -> bool {
+    // A sign bit is set once a label lies outside. That is quicker than comparing.
+    let (mut signs, width) = (0, u64::from(last_column as u32 + 1));
+    for ((place, &a), &b) in places.iter_mut().zip(truth).zip(predicted) {
+        let (row, column) = (a.into().wrapping_sub(top), b.into().wrapping_sub(left));
+        signs |= row | column | last_row.wrapping_sub(row) | last_column.wrapping_sub(column);
+        *place = (u64::from(row as u32) * width).wrapping_add(column as u64);
+    }
+    if signs >= 0 {
+        // From memory: taking them out of their vectors one by one is slower.
+        let places = &black_box(places)[..truth.len()];
+        counts.add(places.len(), |at| (places[at] as usize, 1));
+    }
+    signs >= 0
 }
 
 fn count_by_sorting(

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._clusval_rs import Table
-from ..._results import only_value
 from ..._types import Floats
 from ._undefined import ratio, require
 
@@ -22,7 +21,7 @@ _NO_PAIRS = "there are no pairs of the kinds that it counts"
 
 def same_as(name: str) -> Callable[[Table], float]:
     def formula(table: Table) -> float:
-        return only_value(table.score([name]))
+        return table.score_one(name)
 
     formula.__doc__ = f"The index `{name}` of `clusval_rs.compare`."
     return formula

@@ -212,6 +212,43 @@ def test_ranks_are_exact_with_ties(route, k, step):
         assert cv.score(X, labels, name)[name] == close(plain(name, X, labels), 1e-12), name
 
 
+RANKS = ["c_index", "baker_hubert_gamma", "g_plus", "tau"]
+
+
+@pytest.mark.parametrize("step", [1e-9, 0.5, 4])
+@pytest.mark.parametrize("k", [2, 9])
+def test_weighted_ranks_are_those_of_repeated_rows(route, k, step):
+    X, labels = blobs(260, 3, k)
+    X, labels = np.round(X / step) * step, np.minimum(labels + np.arange(260) % 2, k - 1)
+    weights = np.random.default_rng(k).choice([0, 1, 1, 2, 7], 260)
+    expected = cv.score(X.repeat(weights, axis=0), labels.repeat(weights), RANKS)
+    assert cv.score(X, labels, RANKS, sample_weight=weights) == close(expected, 1e-12)
+
+
+def test_ranks_take_huge_weights_without_repeating_the_rows():
+    X, labels = blobs(40, 3, 3, spread=1)
+    weights = np.random.default_rng(0).integers(1, 10**8, 40)
+    rows, columns = np.triu_indices(40)
+    distances = np.linalg.norm(X[rows] - X[columns], axis=1)
+    counts = weights[rows] * (weights[columns] - (rows == columns)) / (1 + (rows == columns))
+    within = counts * (labels[rows] == labels[columns])
+    between, signs = counts - within, np.sign(distances - distances[:, None])
+
+    def first(order):
+        room = within.sum() - (counts[order].cumsum() - counts[order])
+        return distances[order] @ np.clip(room, 0, counts[order])
+
+    least, most = first(distances.argsort()), first(distances.argsort()[::-1])
+    assert cv.score(X, labels, RANKS[:2], sample_weight=weights) == close(
+        {
+            "c_index": (within @ distances - least) / (most - least),
+            "baker_hubert_gamma": within @ signs @ between / (within @ abs(signs) @ between),
+        }
+    )
+    with pytest.raises(ValueError, match="sample_weight must sum to at most 4e9"):
+        cv.score(X, labels, "c_index", sample_weight=10 * weights)
+
+
 def test_ranks_of_separated_clusters_and_their_limit():
     X, labels = blobs(1500, 5, 3, spread=100)
     assert cv.score(X, labels, ["c_index", "baker_hubert_gamma"]) == {

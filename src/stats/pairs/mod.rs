@@ -4,4 +4,5 @@ pub mod concordance;
 pub mod extremes;
 pub mod pass;
 pub mod profile;
-pub mod values;
+mod slab;
+mod values;

@@ -18,14 +18,45 @@ pub enum Side {
 
 pub const BOTH: &[Side] = &[Side::Within, Side::Between];
 
+/// The most total weight, whose pairs can be counted in 64 bits.
+const MOST_WEIGHT: f64 = 4e9;
+
+#[derive(Clone)]
 pub struct PairValues<'a> {
     pub job: &'a Job,
     space: &'a dyn Space,
     accuracy: Accuracy,
-    /// Sorted by cluster, each as often as its weight says.
-    rows: Vec<Row>,
+    /// Sorted by cluster.
+    rows: &'a [Row],
     /// For each position, where its cluster ends.
     ends: Vec<usize>,
+    /// By position, if any row counts more than once.
+    weights: Option<Vec<f64>>,
+}
+
+/// Some distances from one row.
+pub struct Line<'a> {
+    pub side: Side,
+    pub values: &'a [f64],
+    /// Each counts as often as the first times its own entry, or else once.
+    pub weights: Option<(usize, &'a [f64])>,
+}
+
+impl Line<'_> {
+    #[inline(always)]
+    pub fn count(&self, at: usize) -> usize {
+        self.weights.map_or(1, |(own, others)| own * others[at] as usize)
+    }
+
+    #[inline(always)]
+    pub fn sum<S: Simd>(&self, simd: S, term: impl Fn(f64) -> f64) -> f64 {
+        match self.weights {
+            Some((own, others)) => {
+                own as f64 * sum_of(simd, self.values, others, |value, weight| weight * term(value))
+            }
+            None => sum_of(simd, self.values, self.values, |value, _| term(value)),
+        }
+    }
 }
 
 impl<'a> PairValues<'a> {
@@ -33,35 +64,52 @@ impl<'a> PairValues<'a> {
     pub fn new(
         job: &'a Job,
         space: &'a dyn Space,
-        partition: &Partition,
+        partition: &'a Partition,
         accuracy: Accuracy,
         limit: usize,
     ) -> Result<Self> {
-        let n = partition.size();
+        let (members, total) = (partition.members(), partition.size());
+        let (rows, n) = (&members.rows[..], members.rows.len());
         require!(
-            n <= limit as f64,
+            n <= limit,
             "it ranks all pairs, so it takes at most {limit} rows, not {n}; score a sample"
         );
-        let (members, mut rows, mut ends) = (partition.members(), Vec::new(), Vec::new());
-        for cluster in 0..partition.k() {
-            for &row in members.of(cluster) {
-                let weight = partition.weights.of(row as usize);
-                require!(
-                    weight.fract() == 0.0,
-                    "it counts pairs, so sample_weight must be whole; row {row} has {weight}"
-                );
-                rows.resize(rows.len() + weight as usize, row);
-            }
-            ends.resize(rows.len(), rows.len());
+        require!(
+            total <= MOST_WEIGHT,
+            "it counts pairs, so sample_weight must sum to at most {MOST_WEIGHT:e}, not {total:e}"
+        );
+        let weight = |&row: &Row| partition.weights.of(row as usize);
+        for (row, weight) in
+            partition.weights.0.iter().flat_map(|_| rows).map(|row| (row, weight(row)))
+        {
+            require!(
+                weight.fract() == 0.0,
+                "it counts pairs, so sample_weight must be whole; row {row} has {weight}"
+            );
         }
-        Ok(Self { job, space, accuracy, rows, ends })
+        let mut ends = Vec::with_capacity(n);
+        (0..partition.k()).map(|c| members.span(c).end).for_each(|end| ends.resize(end, end));
+        let weights = (total > n as f64).then(|| rows.iter().map(weight).collect());
+        Ok(Self { job, space, accuracy, rows, ends, weights })
+    }
+
+    pub fn is_weighted(&self) -> bool {
+        self.weights.is_some()
+    }
+
+    /// The same rows, each counted once.
+    pub fn unweighted(&self) -> Self {
+        Self { weights: None, ..self.clone() }
     }
 
     pub fn count(&self, side: Side) -> usize {
-        let n = self.rows.len();
-        (0..n)
-            .map(|at| if side == Side::Within { self.ends[at] - at - 1 } else { n - self.ends[at] })
-            .sum()
+        let (mut start, mut total, mut within) = (0, 0, 0);
+        while let Some(&end) = self.ends.get(start) {
+            let weigh = |weights: &Vec<f64>| weights[start..end].iter().sum::<f64>() as usize;
+            let size = self.weights.as_ref().map_or(end - start, weigh);
+            (start, total, within) = (end, total + size, within + pairs_among(size));
+        }
+        if side == Side::Within { within } else { pairs_among(total) - within }
     }
 
     /// Shows `take` the distances of some `sides`, in pieces, with its thread's state. Returns
@@ -69,10 +117,10 @@ impl<'a> PairValues<'a> {
     pub fn scan<W: Send + Default>(
         &self,
         sides: &[Side],
-        take: impl Fn(&mut W, Side, &[f64]) -> [f64; 2] + Sync,
+        take: impl Fn(&mut W, &Line) -> [f64; 2] + Sync,
     ) -> Result<([f64; 2], Vec<W>)> {
-        let reducer = Scan { ends: &self.ends, sides, take, worker: std::marker::PhantomData };
-        let reduced = reduce_pairs(self.job, self.space, &self.rows, self.accuracy, &reducer)?;
+        let reducer = Scan { pairs: self, sides, take, worker: std::marker::PhantomData };
+        let reduced = reduce_pairs(self.job, self.space, self.rows, self.accuracy, &reducer)?;
         Ok((
             reduced.blocks.iter().fold([0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]),
             reduced.workers,
@@ -93,9 +141,9 @@ impl<'a> PairValues<'a> {
         )];
         let mut found = vec![0.0; ranks.len()];
         while !windows.is_empty() {
-            let (_, mut workers) = self.scan(sides, |seen: &mut Vec<Seen>, _, values| {
+            let (_, mut workers) = self.scan(sides, |seen: &mut Vec<Seen>, line| {
                 seen.resize_with(windows.len(), Seen::default);
-                windows.iter().zip(seen).for_each(|(window, seen)| window.look(values, seen));
+                windows.iter().zip(seen).for_each(|(window, seen)| window.look(line, seen));
                 [0.0; 2]
             })?;
             workers.retain(|seen| !seen.is_empty());
@@ -123,15 +171,19 @@ impl<'a> PairValues<'a> {
     }
 }
 
-/// Calls `take` with each of the values that lie in `range`.
+fn pairs_among(count: usize) -> usize {
+    count * count.saturating_sub(1) / 2
+}
+
+/// Calls `take` with the place of each of the values that lie in `range`, and the value.
 #[inline(always)]
 pub fn each_within<S: Simd>(
     simd: S,
     values: &[f64],
     range: &RangeInclusive<f64>,
-    mut take: impl FnMut(f64),
+    mut take: impl FnMut(usize, f64),
 ) {
-    for values in values.chunks(64) {
+    for (first, values) in (0..).step_by(64).zip(values.chunks(64)) {
         let (chunks, rest) = values.as_chunks::<LANES>();
         let mut mask = 0;
         for (at, chunk) in chunks.iter().enumerate() {
@@ -143,7 +195,7 @@ pub fn each_within<S: Simd>(
             mask |= u64::from(range.contains(value)) << at;
         }
         for at in set_bits(mask) {
-            take(values[at]);
+            take(first + at, values[at]);
         }
     }
 }
@@ -166,6 +218,8 @@ struct Window {
 #[derive(Default)]
 struct Seen {
     counts: Vec<usize>,
+    /// The least and the greatest bits, so that a run of ties is not narrowed bit by bit.
+    extent: Option<(u64, u64)>,
     values: Vec<f64>,
 }
 
@@ -181,17 +235,19 @@ impl Window {
         Self { bits, base: *binned.start(), shift, collects, ranks }
     }
 
-    fn look(&self, values: &[f64], seen: &mut Seen) {
+    fn look(&self, line: &Line, seen: &mut Seen) {
+        let values = line.values;
         let range = f64::from_bits(*self.bits.start())..=f64::from_bits(*self.bits.end());
         if self.collects {
-            return vectorized!(simd => each_within(simd, values, &range, |value| seen.values.push(value)));
+            return vectorized!(simd => each_within(simd, values, &range, #[inline(always)] |at, value| (0..line.count(at)).for_each(|_| seen.values.push(value))));
         }
         seen.counts.resize(BINS, 0);
         let counts = &mut seen.counts[..BINS];
         let bin = |value: f64| {
             ((value.to_bits().saturating_sub(self.base) >> self.shift) as usize).min(BINS - 1)
         };
-        vectorized!(simd => if range == (0.0..=f64::MAX) {
+        let (mut low, mut high) = seen.extent.unwrap_or((u64::MAX, 0));
+        vectorized!(simd => if range == (0.0..=f64::MAX) && line.weights.is_none() {
             let mut bins = [0; 64];
             for values in values.chunks(bins.len()) {
                 for (out, &value) in bins.iter_mut().zip(values) {
@@ -201,9 +257,14 @@ impl Window {
                     counts[bin % BINS] += 1;
                 }
             }
+            (low, high) = self.bits.clone().into_inner();
         } else {
-            each_within(simd, values, &range, |value| counts[bin(value)] += 1);
+            each_within(simd, values, &range, #[inline(always)] |at, value| {
+                counts[bin(value)] += line.count(at);
+                (low, high) = (low.min(value.to_bits()), high.max(value.to_bits()));
+            });
         });
+        seen.extent = Some((low, high));
     }
 
     /// Settles the window's ranks, or passes them on to narrower windows.
@@ -220,6 +281,8 @@ impl Window {
             }
             return;
         }
+        let extents = seen.clone().filter_map(|seen| seen.extent);
+        let (least, most) = extents.fold((u64::MAX, 0), |a, b| (a.0.min(b.0), a.1.max(b.1)));
         let mut below = 0;
         for bin in 0..BINS {
             let count: usize = seen.clone().map(|seen| seen.counts[bin]).sum();
@@ -231,12 +294,8 @@ impl Window {
                 continue;
             }
             let edge = |bin: usize| self.base + ((bin as u64) << self.shift);
-            let low = if bin == 0 { *self.bits.start() } else { edge(bin) };
-            let high = if bin == BINS - 1 {
-                *self.bits.end()
-            } else {
-                (edge(bin + 1) - 1).min(*self.bits.end())
-            };
+            let low = if bin == 0 { least } else { edge(bin).max(least) };
+            let high = if bin == BINS - 1 { most } else { (edge(bin + 1) - 1).min(most) };
             if low == high {
                 ranks.iter().for_each(|&(result, _)| found[result] = f64::from_bits(low));
             } else {
@@ -247,13 +306,13 @@ impl Window {
 }
 
 struct Scan<'a, F, W> {
-    ends: &'a [usize],
+    pairs: &'a PairValues<'a>,
     sides: &'a [Side],
     take: F,
     worker: std::marker::PhantomData<fn() -> W>,
 }
 
-impl<W: Send + Default, F: Fn(&mut W, Side, &[f64]) -> [f64; 2] + Sync> Reducer for Scan<'_, F, W> {
+impl<W: Send + Default, F: Fn(&mut W, &Line) -> [f64; 2] + Sync> Reducer for Scan<'_, F, W> {
     type Block = [f64; 2];
     type Worker = W;
 
@@ -263,8 +322,8 @@ impl<W: Send + Default, F: Fn(&mut W, Side, &[f64]) -> [f64; 2] + Sync> Reducer 
 
     fn wants(&self, rows: &Range<usize>, columns: &Range<usize>) -> bool {
         self.sides.iter().any(|side| match side {
-            Side::Within => self.ends[rows.end - 1] > columns.start,
-            Side::Between => self.ends[rows.start] < columns.end,
+            Side::Within => self.pairs.ends[rows.end - 1] > columns.start,
+            Side::Between => self.pairs.ends[rows.start] < columns.end,
         })
     }
 
@@ -275,19 +334,23 @@ impl<W: Send + Default, F: Fn(&mut W, Side, &[f64]) -> [f64; 2] + Sync> Reducer 
         sums: &mut [f64; 2],
         worker: &mut W,
     ) -> Result<()> {
+        let mut show = |line: Line| {
+            let [a, b] = (self.take)(worker, &line);
+            *sums = [sums[0] + a, sums[1] + b];
+        };
         for i in tile.rows.clone() {
+            let (end, weights) = (self.pairs.ends[i], self.pairs.weights.as_ref());
+            let own = weights.map_or(1, |weights| weights[i] as usize);
             for &side in self.sides {
-                let values = tile.part(
-                    i,
-                    if side == Side::Within {
-                        i + 1..self.ends[i]
-                    } else {
-                        self.ends[i]..usize::MAX
-                    },
-                );
+                let among = if side == Side::Within { i + 1..end } else { end..usize::MAX };
+                let (first, values) = (tile.columns_from(among.start).start, tile.part(i, among));
                 if !values.is_empty() {
-                    let [a, b] = (self.take)(worker, side, values);
-                    *sums = [sums[0] + a, sums[1] + b];
+                    let weights = weights.map(|weights| (own, &weights[first..][..values.len()]));
+                    show(Line { side, values, weights });
+                }
+                if own > 1 && side == Side::Within && tile.columns.contains(&i) {
+                    // The pairs of the row's copies.
+                    show(Line { side, values: &[0.0], weights: Some((pairs_among(own), &[1.0])) });
                 }
             }
         }

@@ -1,0 +1,260 @@
+//! Some of one side's distances, sorted, and the counts of those below and above the other side's.
+
+use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use super::values::{Line, PairValues, Side, each_within};
+use crate::error::Result;
+use crate::runtime::simd::*;
+use crate::runtime::{memory, threads};
+
+/// Cells of a slab that fit in the L2 cache together, as a power of two.
+const REGION_BITS: u32 = 14;
+const BIN_BITS: u32 = 9;
+
+/// The held distances in one range of values.
+pub struct Slab {
+    /// Those below the top of the range, sorted, then a vector of infinities.
+    values: Vec<f64>,
+    /// How many equal the top. Any number may, so they are only counted.
+    at_top: usize,
+    /// From the smallest value to the largest.
+    range: RangeInclusive<f64>,
+    cells: Cells,
+    /// Where each cell starts in `values`.
+    starts: Vec<u32>,
+    /// If rows have weights, the pairs that lie before each place, and at last all of them.
+    before: Vec<usize>,
+}
+
+impl Slab {
+    pub fn collect(
+        pairs: &PairValues,
+        side: Side,
+        range: RangeInclusive<f64>,
+        most: usize,
+    ) -> Result<Self> {
+        let (all, top) =
+            (Mutex::new(memory::reserve(most + LANES, "a slab of distances")?), *range.end());
+        let (_, workers) = pairs.scan(&[side], |(found, at_top): &mut (Vec<f64>, usize), line| {
+            vectorized!(simd => each_within(simd, line.values, &range, |_, value| if value < top { found.push(value) } else { *at_top += 1 }));
+            if found.len() > 1 << 15 {
+                all.lock().unwrap_or_else(PoisonError::into_inner).append(found);
+            }
+            [0.0; 2]
+        })?;
+        let (mut values, mut at_top) =
+            (all.into_inner().unwrap_or_else(PoisonError::into_inner), 0);
+        for (found, count) in workers {
+            values.extend(found);
+            at_top += count;
+        }
+        pairs.job.sort_by(&mut values, |a, b| a.to_bits().cmp(&b.to_bits()))?;
+        let low = values.first().copied().unwrap_or(top);
+        let high = values.last().copied().filter(|_| at_top == 0).unwrap_or(top);
+        let cells = values.len() + 1;
+        memory::probe(8 * cells, "the distances that wait to be ranked")?;
+        let starts = memory::filled(0, cells + 2, "the index of a slab of distances")?;
+        let mut slab = Self {
+            cells: Cells::new(&values, high),
+            values,
+            at_top,
+            range: low..=high,
+            starts,
+            before: Vec::new(),
+        };
+        for at in 0..slab.values.len() {
+            let cell = slab.cells.of(slab.values[at]);
+            slab.starts[cell + 1] = at as u32 + 1;
+        }
+        (1..cells + 2)
+            .for_each(|cell| slab.starts[cell] = slab.starts[cell].max(slab.starts[cell - 1]));
+        slab.values.extend([f64::INFINITY; LANES]);
+        if pairs.is_weighted() {
+            slab.before = slab.weigh(pairs, side)?;
+        }
+        Ok(slab)
+    }
+
+    /// A second pass adds each pair's weight at the first place of its value.
+    fn weigh(&self, pairs: &PairValues, side: Side) -> Result<Vec<usize>> {
+        let len = self.values.len() - LANES + 2;
+        let mut weights = memory::reserve(len, "the weights of a slab of distances")?;
+        weights.resize_with(len, AtomicUsize::default);
+        pairs.scan(&[side], |(): &mut (), line| {
+            vectorized!(simd => each_within(simd, line.values, &self.range, #[inline(always)] |at, value| {
+                weights[self.places(simd, value, self.cells.of(value))[0] + 1].fetch_add(line.count(at), Relaxed);
+            }));
+            [0.0; 2]
+        })?;
+        let mut total = 0;
+        let add = |weight: AtomicUsize| {
+            total += weight.into_inner();
+            total
+        };
+        Ok(weights.into_iter().map(add).collect())
+    }
+
+    /// How many of its values are smaller than one within its range, and how many are not larger.
+    #[inline(always)]
+    fn places<S: Simd>(&self, simd: S, value: f64, cell: usize) -> [usize; 2] {
+        let (start, end) = (self.starts[cell] as usize, self.starts[cell + 1] as usize);
+        let [smaller, not_larger] = if end - start <= LANES {
+            let next = load(simd, &self.values[start..]);
+            [
+                next.simd_lt(value).to_bitmask().count_ones() as usize,
+                next.simd_le(value).to_bitmask().count_ones() as usize,
+            ]
+        } else if self.values[start] == self.values[end - 1] {
+            [self.values[start] < value, self.values[start] <= value]
+                .map(|all| usize::from(all) * (end - start))
+        } else {
+            let values = &self.values[start..end];
+            [
+                values.partition_point(|&other| other < value),
+                values.partition_point(|&other| other <= value),
+            ]
+        };
+        [
+            start + smaller,
+            start + not_larger + if value == *self.range.end() { self.at_top } else { 0 },
+        ]
+    }
+
+    fn len(&self) -> usize {
+        self.values.len() - LANES + self.at_top
+    }
+}
+
+/// Cuts a range into cells of about one value each, however skewed the values: first into bins
+/// of equally many bit patterns, and then each bin into as many equal cells as it has values.
+struct Cells {
+    base: u64,
+    /// Moves the bits of an offset from `base` to the top.
+    shift: u32,
+    /// Each bin's first cell, and its number of cells.
+    bins: Box<[[u32; 2]; 1 << BIN_BITS]>,
+}
+
+impl Cells {
+    /// `values` are sorted, and at most `high`.
+    fn new(values: &[f64], high: f64) -> Self {
+        let positive = values.get(values.partition_point(|&value| value == 0.0));
+        let least = positive.unwrap_or(&high).to_bits();
+        // A little lower, so that zeros have a bin to themselves.
+        let base = least.saturating_sub(((high.to_bits() - least) >> (BIN_BITS - 2)) + 1);
+        let shift = ((high.to_bits() - base) | 1).leading_zeros();
+        let mut cells = Self { base, shift, bins: Box::new([[0; 2]; 1 << BIN_BITS]) };
+        let mut first = 0;
+        for bin in 0..cells.bins.len() {
+            let count = values[first..].partition_point(|&value| cells.split(value).0 == bin);
+            cells.bins[bin] = [first as u32, count as u32];
+            first += count;
+        }
+        cells
+    }
+
+    /// A value's bin, and how far into it the value lies, out of 2³².
+    #[inline(always)]
+    fn split(&self, value: f64) -> (usize, u64) {
+        let both = value.to_bits().saturating_sub(self.base) << self.shift;
+        ((both >> (64 - BIN_BITS)) as usize, both << BIN_BITS >> 32)
+    }
+
+    #[inline(always)]
+    fn of(&self, value: f64) -> usize {
+        let (bin, part) = self.split(value);
+        let [first, count] = self.bins[bin];
+        first as usize + ((part * u64::from(count)) >> 32) as usize
+    }
+}
+
+/// One thread's count of the slab's values below and above the streamed ones.
+#[derive(Default)]
+pub struct Ranker {
+    totals: [u128; 2],
+    /// For each region of the slab, the values that fall in it. They wait until enough of them
+    /// can share the cost of bringing it into the cache.
+    waiting: Vec<Vec<f64>>,
+}
+
+impl Ranker {
+    pub fn rank(&mut self, slab: &Slab, line: &Line) {
+        if line.weights.is_some() {
+            self.rank_weighted(slab, line)
+        } else {
+            self.queue(slab, line.values)
+        }
+    }
+
+    /// The pairs in which the slab's value is the smaller, and those in which it is the larger.
+    pub fn finish(mut self, slab: &Slab) -> [u128; 2] {
+        (0..self.waiting.len()).for_each(|region| self.flush(slab, region));
+        self.totals
+    }
+
+    fn rank_weighted(&mut self, slab: &Slab, line: &Line) {
+        let last = slab.before.len() - 1;
+        vectorized!(simd => for (at, &value) in line.values.iter().enumerate() {
+            let [smaller, not_larger] = match slab.range.contains(&value) {
+                true => slab.places(simd, value, slab.cells.of(value)),
+                false => [if value < *slab.range.start() { 0 } else { last }; 2],
+            };
+            let (count, larger) = (line.count(at) as u128, slab.before[last] - slab.before[not_larger.min(last)]);
+            self.totals[0] += count * slab.before[smaller] as u128;
+            self.totals[1] += count * larger as u128;
+        });
+    }
+
+    fn queue(&mut self, slab: &Slab, values: &[f64]) {
+        if self.waiting.is_empty() {
+            let start = |region: usize| {
+                slab.starts[(region << REGION_BITS).min(slab.starts.len() - 1)] as usize
+            };
+            let room = |region| {
+                Vec::with_capacity(64 + (start(region + 1) - start(region)) / threads().max(2))
+            };
+            self.waiting = (0..=slab.starts.len() >> REGION_BITS).map(room).collect();
+        }
+        let mut inside = 0;
+        let above = vectorized!(simd => {
+            each_within(simd, values, &slab.range, #[inline(always)] |_, value| {
+                let region = slab.cells.of(value) >> REGION_BITS;
+                if self.waiting[region].len() == self.waiting[region].capacity() {
+                    self.flush(slab, region);
+                }
+                self.waiting[region].push(value);
+                inside += 1;
+            });
+            sum_of(simd, values, values, |value, _| f64::from(value > *slab.range.end())) as usize
+        });
+        self.totals[0] += (above * slab.len()) as u128;
+        self.totals[1] += ((values.len() - above - inside) * slab.len()) as u128;
+    }
+
+    #[inline(never)]
+    fn flush(&mut self, slab: &Slab, region: usize) {
+        let waiting = &mut self.waiting[region];
+        let (mut smaller, mut not_larger) = (0, 0);
+        let mut cells = [0; 64];
+        // Fetch ahead in two steps: first the values' cells, then the places that the cells name.
+        vectorized!(simd => for values in waiting.chunks(cells.len()) {
+            for (cell, &value) in cells.iter_mut().zip(values) {
+                *cell = slab.cells.of(value);
+                memory::prefetch_index(&slab.starts, *cell);
+            }
+            for start in cells[..values.len()].iter().map(|&cell| slab.starts[cell] as usize) {
+                memory::prefetch_index(&slab.values, start);
+                memory::prefetch_index(&slab.values, start + LANES - 1);
+            }
+            for (&value, &cell) in values.iter().zip(&cells) {
+                let places = slab.places(simd, value, cell);
+                (smaller, not_larger) = (smaller + places[0], not_larger + places[1]);
+            }
+        });
+        self.totals[0] += smaller as u128;
+        self.totals[1] += (waiting.len() * slab.len() - not_larger) as u128;
+        waiting.clear();
+    }
+}

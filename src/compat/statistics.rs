@@ -49,10 +49,7 @@ impl Statistic {
         Ok(match self {
             Self::Sizes => moments.sizes.clone(),
             Self::Squares => clusters.map(|cluster| moments.cluster_ss(cluster)).collect(),
-            Self::Offsets => {
-                let root = moments.between_root();
-                clusters.map(|at| root.column(at).norm_squared() / moments.sizes[at]).collect()
-            }
+            Self::Offsets => moments.squared_offsets(),
             Self::Gaps => c.gaps()?.nearest.clone(),
             Self::Scatter => c.within_scatter()?.as_slice().to_vec(),
             Self::Nearest => {

@@ -1,7 +1,9 @@
 //! Tables laid out for matrix products, which give scatter matrices and weighted sums.
 
-use super::memory;
+use std::ops::Range;
+
 use super::simd::*;
+use super::{join, memory};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Default)]
@@ -39,6 +41,12 @@ macro_rules! tiled {
 impl Sheet {
     /// The rows with which three panels of one factor stay in the L1 cache.
     pub const DEPTH: usize = 160;
+
+    /// Among how many totals of this many `values` to share some `rows`, each with at least `least`.
+    /// Large totals are few, since their products are parallel by themselves.
+    pub fn chunks(rows: usize, least: usize, values: usize) -> usize {
+        (rows / least).clamp(1, ((1 << 22) / values).clamp(2, 64)).next_power_of_two()
+    }
 
     pub fn zeros(rows: usize, p: usize) -> Result<Self> {
         let stride = rows.next_multiple_of(LANES) + 1;
@@ -155,21 +163,47 @@ impl Sheet {
 
     /// Adds aᵀb. If that is `symmetric`, entries above the diagonal may be left out.
     pub fn add_product(&mut self, a: &Self, b: &Self, symmetric: bool) {
-        vectorized!(simd => self.add_tiles(simd, a, b, symmetric));
+        Self::add_panels((&mut self.values, self.stride), 0..b.panels(), a, b, symmetric);
+    }
+
+    /// The same for some `panels` of the result, which threads share if that takes long.
+    fn add_panels(
+        (values, stride): (&mut [Octet], usize),
+        panels: Range<usize>,
+        a: &Self,
+        b: &Self,
+        symmetric: bool,
+    ) {
+        let half = (panels.len() / 2).next_multiple_of(3);
+        if panels.len() <= 3 || panels.len() * a.panels() * b.rows < 1 << 15 {
+            return vectorized!(simd => Self::add_tiles(simd, (values, stride), panels, a, b, symmetric));
+        }
+        let ((low, high), middle) = (values.split_at_mut(half * stride), panels.start + half);
+        join(
+            || Self::add_panels((low, stride), panels.start..middle, a, b, symmetric),
+            || Self::add_panels((high, stride), middle..panels.end, a, b, symmetric),
+        );
     }
 
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
-    fn add_tiles<S: Simd>(&mut self, simd: S, a: &Self, b: &Self, symmetric: bool) {
+    fn add_tiles<S: Simd>(
+        simd: S,
+        (values, stride): (&mut [Octet], usize),
+        panels: Range<usize>,
+        a: &Self,
+        b: &Self,
+        symmetric: bool,
+    ) {
         let step = if S::f64s::LEN == LANES { 3 } else { 1 };
-        for right in (0..b.panels()).step_by(step) {
+        for right in panels.clone().step_by(step) {
             for left in if symmetric { right } else { 0 }..a.panels() {
                 let end = if symmetric { left + 1 } else { b.panels() };
                 tiled!(end - right, R, C => for first in (0..LANES.min(a.p - left * LANES)).step_by(R) {
                     let factors = &a.panel(left)[..b.rows];
                     let tile = b.tile::<S, R, C>(simd, right, b.rows, #[inline(always)] |r, row| factors[row].0[(first + r) % LANES]);
                     for c in 0..C {
-                        let out = &mut self.values[(right + c) * self.stride + left * LANES + first..][..R];
+                        let out = &mut values[(right + c - panels.start) * stride + left * LANES + first..][..R];
                         for r in 0..R {
                             store(load(simd, &out[r].0) + tile[r][c], &mut out[r].0);
                         }

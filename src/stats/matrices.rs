@@ -120,13 +120,19 @@ pub fn log_det_above_identity(job: &Job, b: Matrix) -> Result<f64> {
         job.check()?;
         let (own, later) = stacked.as_mut_slice()[at * len..].split_at_mut(len);
         // The 1 of each column is left unwritten, since no earlier column reaches its row.
-        let own = &own[..top + at];
+        let own = &mut own[..top + at];
+        // Its largest entry is kept apart, so that a row that dwarfs the others does not cancel.
+        let row = (0..own.len()).max_by_key(|&row| own[row].abs().to_bits()).unwrap_or(0);
+        let largest = std::mem::take(&mut own[row]);
         vectorized!(simd => {
-            let rest = dot(simd, own, own);
+            let others = dot(simd, own, own);
+            let rest = others + largest * largest;
             total += rest.ln_1p();
             for column in later.chunks_exact_mut(len) {
-                let share = dot(simd, own, &column[..own.len()]) / (1.0 + rest);
+                let part = dot(simd, own, &column[..own.len()]) / (1.0 + rest);
+                let share = part + largest / (1.0 + rest) * column[row];
                 take_away(column, share, own);
+                column[row] = column[row] * ((1.0 + others) / (1.0 + rest)) - largest * part;
                 column[own.len()] = -share;
             }
         });

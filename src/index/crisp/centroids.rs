@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::distance::Metric;
 use crate::graph::Proximity;
-use crate::runtime::simd::greatest;
+use crate::runtime::simd::{greatest, larger};
 use crate::stats::Options;
 
 const LOW: Entry = Entry { best: Best::Min, cost: Cost::Gaps, ..Entry::USUAL };
@@ -168,17 +168,18 @@ pub const ENTRIES: &[Entry] = &[
     },
 ];
 
-/// Two clusters without any spread do not overlap, even at one place.
+/// Two clusters without any spread do not overlap, even at one place, where this takes 0 for 0/0.
 #[inline(always)]
 fn overlap(spread: f64, gap: f64) -> f64 {
-    if spread == 0.0 { 0.0 } else { spread / gap }
+    larger(spread / gap, 0.0)
 }
 
 fn davies_bouldin(c: &Clustering, spreads: &[f64], metric: Metric) -> Result<f64> {
     let worst = c.moments()?.map_gaps(c.job, metric, |i, gaps| {
         Ok(vectorized!(simd => {
+            let own = spreads[i];
             for (gap, spread) in gaps.iter_mut().zip(spreads) {
-                *gap = overlap(spreads[i] + spread, *gap);
+                *gap = overlap(own + spread, *gap);
             }
             gaps[i] = 0.0;
             greatest(simd, gaps)
@@ -234,13 +235,9 @@ fn d_index(c: &Clustering) -> Result<f64> {
 }
 
 fn score_function(c: &Clustering) -> Result<f64> {
-    let root = c.moments()?.between_root();
-    let between: f64 = root
-        .column_iter()
-        .zip(&c.partition.sizes)
-        .map(|(offset, size)| size.sqrt() * offset.norm())
-        .sum();
-    Ok(-(-(between / (c.n() * c.k() as f64) - c.spreads()?.iter().sum::<f64>()).exp()).exp_m1())
+    let offsets: Vec<f64> = c.moments()?.squared_offsets().into_iter().map(f64::sqrt).collect();
+    let between = c.mean_over_clusters(&offsets);
+    Ok(-(-(between / c.k() as f64 - c.spreads()?.iter().sum::<f64>()).exp()).exp_m1())
 }
 
 fn cs(c: &Clustering) -> Result<f64> {

@@ -33,7 +33,7 @@ impl Fuzzy<'_, '_> {
             ))
         };
         let sums = self.pages(&centers.clusters.frame)?.fold(
-            Sheet::DEPTH,
+            (Sheet::DEPTH, clusters.len() * p * p),
             start,
             |scatters, ([points, offsets], roots), page| {
                 vectorized!(simd => points.fill(simd, page.powers.rows, #[inline(always)] |row, first| page.features(simd, features, row, first)));
@@ -99,7 +99,7 @@ impl Fuzzy<'_, '_> {
                 })?;
             let start = |len| Ok((vec![0.0; k], (Sheet::zeros(p, len)?, vec![0.0; len])));
             self.pages(&centers.frame)?.fold(
-                Sheet::DEPTH,
+                (Sheet::DEPTH, k),
                 start,
                 |sums, (points, norms), page| {
                     vectorized!(simd => points.fill_transposed(simd, page.powers.rows, #[inline(always)] |row, first| page.features(simd, features, row, first)));

@@ -229,7 +229,7 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
                 Centers::new(&[&clusters.means[..], mean].concat(), clusters.p),
                 self.pages(&clusters.frame)?,
             );
-            let sums = pages.fold(pages.short_len(), |_| Ok((vec![0.0; 3], ())), |sums, (), page| {
+            let sums = pages.fold((pages.short_len(), 3), |_| Ok((vec![0.0; 3], ())), |sums, (), page| {
                 vectorized!(simd => {
                     let [mut distances, mut squares, mut overall] = [f64x8::splat(simd, 0.0); 3];
                     centers.each_padded(page.points, #[inline(always)] |row, line| for panel in 0..page.powers.panels() {

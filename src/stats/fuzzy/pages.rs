@@ -38,16 +38,16 @@ pub struct Sums {
 }
 
 impl Pages<'_> {
-    /// Adds up a total for each of a few fixed chunks. `start` makes a total and some scratch,
-    /// for pages of at most `len` rows.
+    /// Adds up a total for each of a few fixed chunks. `start` makes a total of so many
+    /// `values`, and some scratch, for pages of at most `len` rows.
     pub fn fold<A: Send + AddAssign, B>(
         &self,
-        len: usize,
+        (len, values): (usize, usize),
         start: impl Fn(usize) -> Result<(Vec<A>, B)> + Sync,
         add: impl Fn(&mut [A], &mut B, &Page) -> Result<()> + Sync,
     ) -> Result<Vec<A>> {
         let (n, k, len) = (self.points.n, self.memberships.p, len.min(self.points.n));
-        let chunks = (n / (4 * len).max(self.points.p)).clamp(1, 64).next_power_of_two();
+        let chunks = Sheet::chunks(n, (4 * len).max(self.points.p), values);
         let totals = self.job.map(spans(0..n, n.div_ceil(chunks)), |chunk| {
             let ((mut total, mut scratch), mut powers) = (start(len)?, Sheet::zeros(len, k + 1)?);
             let [buffer, shifted, other_buffer] = &mut <[Vec<f64>; 3]>::default();
@@ -79,7 +79,7 @@ impl Pages<'_> {
         let start = |len| {
             Ok((vec![Sheet::zeros(clusters, p + 2)?], (Sheet::zeros(len, p + 2)?, vec![0.0; len])))
         };
-        let total = self.fold(self.short_len(), start, |total, (sheet, norms), page| {
+        let total = self.fold((self.short_len(), clusters * p), start, |total, (sheet, norms), page| {
             let (rows, values) = (page.powers.rows, page.points);
             vectorized!(simd => {
                 sum_rows(simd, p, &mut norms[..rows], #[inline(always)] |row| (&values[row * p..], &values[row * p..]), |x, _| x * x);

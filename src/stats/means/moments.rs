@@ -156,6 +156,12 @@ impl Moments {
         offsets.into_iter().zip(first).map(|(offset, first)| first + offset / n).collect()
     }
 
+    /// The squared distance from each mean to the grand mean.
+    pub fn squared_offsets(&self) -> Vec<f64> {
+        let (grand, means) = (self.grand_mean(), self.means.chunks_exact(self.p));
+        means.map(|mean| vectorized!(simd => squared_distance(simd, mean, &grand))).collect()
+    }
+
     /// The same clusters, all with the grand mean as theirs.
     pub fn collapsed(&self) -> Self {
         Self { means: self.grand_mean().repeat(self.k()), ..self.clone() }

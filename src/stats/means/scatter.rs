@@ -40,7 +40,7 @@ impl Moments {
         } else {
             self.padded_means()
         };
-        let chunks = (count / (4 * Sheet::DEPTH).max(2 * p)).clamp(1, 64).next_power_of_two();
+        let chunks = Sheet::chunks(count, (4 * Sheet::DEPTH).max(2 * p), p * p);
         let parts = job.map(spans(0..count, count.div_ceil(chunks)), |chunk| {
             let (mut scatter, mut offsets) = (zeros(p)?, Sheet::zeros(Sheet::DEPTH.min(count), p)?);
             let (mut weighted, mut buffer, mut scratch) = (weights.0.map(|_| offsets.clone()), Vec::new(), Vec::new());
@@ -66,12 +66,23 @@ impl Moments {
         symmetric(&add_up(parts)[0])
     }
 
-    /// A p × k matrix M with B = M Mᵀ.
+    /// A p × k matrix M with B = M Mᵀ: each mean against those nearer to the origin. About the
+    /// grand mean, one far cluster would round away the differences between the others.
     pub fn between_root(&self) -> Matrix {
-        let grand = self.grand_mean();
-        Matrix::from_fn(self.p, self.k(), |f, cluster| {
-            self.sizes[cluster].sqrt() * (self.mean(cluster)[f] - grand[f])
-        })
+        let mut order: Vec<usize> = (0..self.k()).collect();
+        order.sort_by_cached_key(|&c| self.mean(c).iter().map(|x| x * x).sum::<f64>().to_bits());
+        let (mut root, mut size) = (Matrix::zeros(self.p, self.k()), 0.0);
+        let mut mean = self.mean(order[0]).to_vec();
+        for (column, cluster) in root.as_mut_slice().chunks_exact_mut(self.p).zip(order) {
+            let share = self.sizes[cluster] / (size + self.sizes[cluster]);
+            let scale = (size * share).sqrt();
+            for ((out, mean), own) in column.iter_mut().zip(&mut mean).zip(self.mean(cluster)) {
+                *out = scale * (own - *mean);
+                *mean += share * (own - *mean);
+            }
+            size += self.sizes[cluster];
+        }
+        root
     }
 }
 

@@ -1,5 +1,7 @@
 """What holds for every entry of the catalogue."""
 
+from fractions import Fraction
+
 import clusval_rs as cv
 import numpy as np
 import pytest
@@ -163,3 +165,31 @@ def test_a_majority_of_fill_values_does_not_round_the_other_rows(first):
     for rows in np.split(np.arange(1000), 10):
         summary.update(filled[rows], noisy[rows])
     assert summary.score("within_ss")["within_ss"] == close(expected["within_ss"])
+
+
+@pytest.mark.parametrize("k", [3, 4, 9])
+@pytest.mark.parametrize("fill", [1e15, -1e20])
+def test_a_cluster_of_fill_values_does_not_round_the_determinant(fill, k):
+    X, labels = blobs(90, 3, k)
+    X[labels == 1] = fill
+    exact = np.vectorize(Fraction)(X)
+
+    def scatter(rows):
+        return rows.T @ rows - np.outer(rows.sum(axis=0), rows.sum(axis=0)) / len(rows)
+
+    def det(M):
+        return sum(
+            M[0, f] * (M[1, f - 2] * M[2, f - 1] - M[1, f - 1] * M[2, f - 2]) for f in range(3)
+        )
+
+    expected = det(scatter(exact)) / det(sum(scatter(exact[labels == c]) for c in range(k)))
+    assert cv.score(X, labels, "det_ratio")["det_ratio"] == close(float(expected))
+
+
+@pytest.mark.parametrize("p", [2, 11])
+def test_more_copies_than_neighbours_do_not_make_the_order_matter(route, p):
+    (X, labels), rng = blobs(150, p, 3, spread=1), np.random.default_rng(0)
+    rows = np.r_[np.arange(150), rng.integers(0, 2, 450)]
+    names = [entry.name for entry in CRISP if entry.cost == "n log n to n²"]
+    first, second = (cv.score(X[o], labels[o], "all") for o in (rows, rng.permutation(rows)))
+    assert [first[name] for name in names] == close([second[name] for name in names])

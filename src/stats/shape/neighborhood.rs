@@ -1,7 +1,7 @@
 //! The graph of nearest neighbours, found here or given by the user.
 
 use crate::data::{Csr, LEFT_OUT, Row};
-use crate::distance::Space;
+use crate::distance::{Dense, Space};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::{Job, Lazy, memory, spans};
@@ -18,19 +18,25 @@ pub struct Neighborhood {
 }
 
 impl Neighborhood {
-    /// The `k` nearest among `rows`, out of `ranks.len()` in all. Ties go by `ranks`.
-    pub fn search(
-        job: &Job,
-        space: &dyn Space,
-        rows: &[Row],
-        ranks: &[u32],
-        k: usize,
-    ) -> Result<Self> {
-        let (tree, mut lists) = (Tree::new(job, space, rows)?, vec![(0, 0); ranks.len()]);
+    /// The `k` nearest among `rows`, out of `ranks.len()` in all. Both ties and `rows` go by `ranks`.
+    fn search(job: &Job, space: &dyn Space, rows: &[Row], ranks: &[u32], k: usize) -> Result<Self> {
+        // Copies follow each other. Those after the first k + 1 are nobody's neighbours, and have
+        // the list of the copy before them.
+        let dense = space.coordinates();
+        let is_spare = |at: &usize| {
+            let same = |dense: &Dense| {
+                (0..dense.p).all(|f| dense.value(rows[*at], f) == dense.value(rows[at - k - 1], f))
+            };
+            *at > k && dense.is_some_and(same)
+        };
+        let (spare, searched): (Vec<_>, Vec<_>) = (0..rows.len()).partition(is_spare);
+        let searched: Vec<Row> = searched.into_iter().map(|at| rows[at]).collect();
+        let (tree, mut lists) = (Tree::new(job, space, &searched)?, vec![(0, 0); ranks.len()]);
         let ranks: Vec<u32> = tree.rows.iter().map(|&row| ranks[row as usize]).collect();
         let Neighbors { k, mut others, distances } = Neighbors::of_all(job, &tree, &ranks, k)?;
         others.iter_mut().for_each(|other| *other = tree.rows[*other as usize]);
         tree.rows.iter().enumerate().for_each(|(at, &row)| lists[row as usize] = (at * k, k));
+        spare.into_iter().for_each(|at| lists[rows[at] as usize] = lists[rows[at - 1] as usize]);
         Ok(Self { lists, others, distances, undirected: Lazy::default() })
     }
 
@@ -112,7 +118,7 @@ impl Clustering<'_, '_> {
                 None => Neighborhood::search(
                     self.job,
                     data.space()?,
-                    &self.kept_rows(),
+                    &self.ranked_rows()?,
                     shared.ranks(data)?,
                     shared.n_neighbors,
                 ),

@@ -115,9 +115,9 @@ impl<'a> Dense<'a> {
         });
     }
 
-    /// The mean of up to about `most` of some rows.
-    pub fn mean(&self, rows: &[Row], most: usize) -> Vec<f64> {
-        let rows = rows.iter().step_by((rows.len() / most).max(1));
+    /// The mean of some rows, or of a few thousand of them.
+    pub fn mean(&self, rows: &[Row]) -> Vec<f64> {
+        let rows = rows.iter().step_by((rows.len() / 4096).max(1));
         let (mut mean, share) = (vec![0.0; self.p], (rows.len() as f64).recip());
         vectorized!(_ => with_rows!(self, values => for &row in rows {
             for (mean, &value) in mean.iter_mut().zip(&values[row as usize * self.p..][..self.p]) {
@@ -125,6 +125,22 @@ impl<'a> Dense<'a> {
             }
         }));
         mean
+    }
+
+    /// A centre of some rows that a few outliers do not move: in each feature, the median of
+    /// three medians of three.
+    pub fn middle(&self, rows: &[Row]) -> Vec<f64> {
+        let median = |[a, b, c]: [f64; 3]| larger(smaller(a, b), smaller(larger(a, b), c));
+        let mut middle = vec![0.0; self.p];
+        vectorized!(_ => with_rows!(self, values => {
+            let row = |at: usize| &values[rows[(2 * at + 1) * rows.len() / 18] as usize * self.p..][..middle.len()];
+            let [a, b, c, d, e, f, g, h, i] = std::array::from_fn(row);
+            for (at, out) in middle.iter_mut().enumerate() {
+                let of = |[a, b, c]: [&[_]; 3]| median([widened(a[at]), widened(b[at]), widened(c[at])]);
+                *out = median([of([a, d, g]), of([b, e, h]), of([c, f, i])]);
+            }
+        }));
+        middle
     }
 
     /// Writes the corners of the box around some rows.

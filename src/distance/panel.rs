@@ -75,7 +75,7 @@ fn loosen(limit: f64, accuracy: Accuracy, error: f64) -> f64 {
 
 /// Uses |a − b|² = |a|² + |b|² − 2a·b, which takes half the arithmetic, but cancels.
 ///
-/// Both sides are centred on the mean of some columns, so neighbours have small norms. As
+/// Both sides are centred amid the columns, so neighbours have small norms. As
 /// |b|² ≤ 2|a|² + 2|a − b|², the error is bounded by the row's norm and the result alone. A screen
 /// allows for it, and a sum recomputes the pairs that it could spoil.
 pub struct ByProducts<'a, E> {
@@ -100,7 +100,7 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
     pub fn new(dense: &'a Dense, columns: &'a [Row], accuracy: Accuracy) -> Self {
         let exponent = dense.magnitude.max(1e-100).log2().ceil();
         let scale = if Self::IS_SINGLE { (40.0 - exponent).exp2() } else { 1.0 };
-        let center = dense.mean(columns, 16);
+        let center = dense.middle(columns);
         let mut column_norms = vec![E::default(); stride(columns.len())];
         let packed = Columns::pack(columns.len(), dense.p, |j, out| {
             let norm =
@@ -119,9 +119,17 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
     /// Recomputes by differences the values below `floor`.
     #[cold]
     fn repair(&self, row: Row, columns: &[Row], floor: f64, root: bool, line: &mut [f64]) {
-        for (value, &column) in line.iter_mut().zip(columns).filter(|pair| *pair.0 < floor) {
-            let square = self.dense.total(row, column);
-            *value = if root { square.sqrt() } else { square };
+        let (mut places, mut others, mut squares) = ([0; 64], [0; 64], [0.0; 64]);
+        for (line, columns) in line.chunks_mut(64).zip(columns.chunks(64)) {
+            let mut count = 0;
+            for (at, (&value, &column)) in line.iter().zip(columns).enumerate() {
+                (places[count], others[count]) = (at, column);
+                count += usize::from(value < floor);
+            }
+            self.dense.totals(row, &others[..count], &mut squares);
+            for (&at, &square) in places[..count].iter().zip(&squares) {
+                line[at] = if root { square.sqrt() } else { square };
+            }
         }
     }
 }

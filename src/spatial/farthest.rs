@@ -61,7 +61,7 @@ fn outermost(
         let outermost = radii.iter().fold(radii[0], |a, &b| if b.0 > a.0 { b } else { a });
         (radii, outermost)
     };
-    let (mean, mut edge) = (dense.mean(rows, 4096), vec![0.0; dense.p]);
+    let (mean, mut edge) = (dense.mean(rows), vec![0.0; dense.p]);
     let (mut radii, (largest, outer)) = survey(&mean);
     dense.load(outer, &mut edge);
     floor.raise(dense.distance(outer, survey(&edge).1.1));

@@ -30,6 +30,8 @@ CASES = {
     "identical": np.ones((40, 3)),
     "collinear": np.outer(RNG.random(70), [1, 3]),
     "cocircular": np.c_[np.cos(ANGLES), np.sin(ANGLES)],
+    "simplex": np.eye(40),
+    "simplex, the last corner a hair inside": np.diag([1] * 39 + [1 - 2.0**-30]),
     "near duplicates": np.array([[0.3, 0], [0.1 + 0.2, 0], [0.3, 1]]),
     "many near duplicates": RNG.integers(0, 4, (90, 2)) + RNG.integers(0, 4, (90, 2)) * 2.0**-50,
 }
@@ -53,6 +55,15 @@ def test_edge_for_edge(path, case):
         assert pairs(graph) == expected, build.__name__
         assert graph.weights.tolist() == D[tuple(graph.edges.T)].tolist()
         assert csgraph.connected_components(graph.to_scipy())[0] == 1
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if len(CASES[case]) > 2])
+def test_the_longest_edge_among_ties(route, case):
+    X = CASES[case]
+    with_far_row, labels = np.r_[X, X[:1] + 1e3], np.arange(len(X) + 1) // len(X)
+    D = cdist(X, with_far_row)
+    longest = max(D[edge] for edge in graphs.rng(D[:, :-1]))
+    assert 1 / cv.dunn_rng_score(with_far_row, labels) == close(longest / D[:, -1].min(), 1e-12, 0)
 
 
 @pytest.mark.parametrize(

@@ -102,6 +102,8 @@ impl Table<'_> {
         });
         let mut reaches = [0.0; WIDTH];
         for (column, (own, candidates)) in span.clone().zip(&mut candidates).enumerate() {
+            candidates
+                .retain(|&(length, other)| self.rule.is_wanted(self.tree.rows[own], other, length));
             let nearest =
                 neighbors.of(own).0.iter().map(|&other| self.entry(other as usize, column));
             self.strike(self.tree.rows[own], candidates, &nearest.collect::<Vec<_>>())?;
@@ -170,7 +172,7 @@ impl Table<'_> {
         edges: &mut Vec<Edge>,
     ) -> Result<()> {
         let rule = self.rule;
-        candidates.retain(|candidate| candidate.0 >= rule.floor());
+        candidates.retain(|&(length, other)| rule.is_wanted(own, other, length));
         let (ends, mut rest) = (batches(&mut witnesses), witnesses.as_slice());
         let mut start = 0;
         for (end, next) in ends.into_iter().rev() {

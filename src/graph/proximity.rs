@@ -5,7 +5,7 @@ use strum::{EnumString, VariantNames};
 
 use super::{lunes, shadows, spanning_edges, triples};
 use crate::data::Row;
-use crate::distance::{Dataset, Distinct, Space};
+use crate::distance::{CLOSE_ERROR, Dataset, Distinct, Space};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::simd::*;
@@ -150,6 +150,17 @@ impl<'a> Rule<'a> {
     #[inline(always)]
     pub fn floor(&self) -> f64 {
         self.longest.as_ref().map_or(0.0, |longest| longest.get() * (1.0 - Self::MARGIN))
+    }
+
+    /// Whether an edge of about this `length` could still matter. One that ties with the longest
+    /// does not, and where many do, each would be proved against all the others.
+    #[inline(always)]
+    pub fn is_wanted(&self, a: Row, b: Row, length: f64) -> bool {
+        self.longest.as_ref().map(Bound::get).is_none_or(|longest| {
+            let is_clear =
+                self.space.is_remote() || (length - longest).abs() > CLOSE_ERROR * length;
+            (if is_clear { length } else { self.space.distance(a, b) }) > longest
+        })
     }
 
     pub fn accept(&self, a: Row, b: Row, weight: f64, edges: &mut Vec<Edge>) -> Result<()> {

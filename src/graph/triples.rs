@@ -10,11 +10,13 @@ use crate::data::Row;
 use crate::distance::{Accuracy, CLOSE_ERROR, Reducer, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, Octet, memory, spans};
+use crate::runtime::{Job, Lazy, Octet, memory, spans};
 use crate::spatial::Edge;
 
 /// The near rows that try to block all of a row's edges first.
 const SCOUTS: usize = 2 * LANES;
+/// The doubtful witnesses of an edge that are settled one by one.
+const MOST_TIES: usize = 16;
 /// What a comparison of squares in the table may be off by.
 const MARGIN: f64 = 4.0 * CLOSE_ERROR;
 
@@ -26,6 +28,7 @@ pub(super) fn edges(job: &Job, rows: &[Row], rule: &Rule) -> Result<Vec<Edge>> {
         rule,
         rows,
         lines: blocks.iter().flat_map(|block| block.1.chunks(width)).collect(),
+        exact: rows.iter().map(|_| Lazy::default()).collect(),
     };
     let tasks = spans(0..n, (n / 512).clamp(1, 8) * LANES);
     let found = job.map(tasks, |span| vectorized!(simd => table.edges_from(simd, job, span)))?;
@@ -74,6 +77,8 @@ struct Table<'a> {
     rule: &'a Rule<'a>,
     rows: &'a [Row],
     lines: Vec<&'a [Octet]>,
+    /// The true distances from those rows whose edges have many ties.
+    exact: Vec<Lazy<Vec<f64>>>,
 }
 
 impl Table<'_> {
@@ -98,7 +103,7 @@ impl Table<'_> {
                 let sure = if is_dense { self.surely_edges(simd, &strip, &group) } else { 0 };
                 for pair in set_bits(open) {
                     let (own, other) = (strip.start + pair / LANES, group.start + pair % LANES);
-                    if own < other && (sure >> pair & 1 == 1 || self.is_edge(simd, own, other)) {
+                    if own < other && (sure >> pair & 1 == 1 || self.is_edge(simd, own, other)?) {
                         let (a, b) = (self.rows[own], self.rows[other]);
                         self.rule.accept(a, b, self.rule.space.distance(a, b), &mut edges)?;
                     }
@@ -183,10 +188,13 @@ impl Table<'_> {
     }
 
     #[inline(always)]
-    fn is_edge<S: Simd>(&self, simd: S, own: usize, other: usize) -> bool {
+    fn is_edge<S: Simd>(&self, simd: S, own: usize, other: usize) -> Result<bool> {
         const STEP: usize = 16;
         let (rule, square) = (self.rule, self.lines[own][other / LANES].0[other % LANES]);
-
+        if !rule.is_wanted(self.rows[own], self.rows[other], square.sqrt()) {
+            return Ok(false);
+        }
+        let mut ties = 0;
         for (step, (near, far)) in
             self.lines[own].chunks(STEP).zip(self.lines[other].chunks(STEP)).enumerate()
         {
@@ -202,18 +210,44 @@ impl Table<'_> {
                 continue;
             }
             if least.simd_lt(square * (1.0 - MARGIN)).any_true() {
-                return false;
+                return Ok(false);
             }
             for (at, (near, far)) in (step * STEP..).zip(near.iter().zip(far)) {
                 for lane in set_bits(
                     self.thresholds(simd, near, far).simd_le(square * (1.0 + MARGIN)).to_bitmask(),
                 ) {
                     if rule.blocks(self.rows[own], self.rows[other], self.rows[at * LANES + lane]) {
-                        return false;
+                        return Ok(false);
+                    }
+                    ties += 1;
+                    if ties == MOST_TIES || (self.exact[own].is_set() && self.exact[other].is_set())
+                    {
+                        return self.is_edge_exactly(own, other);
                     }
                 }
             }
         }
-        true
+        Ok(true)
+    }
+
+    /// Copies and discrete data can put most rows on the edge of a lune, but not inside it.
+    fn is_edge_exactly(&self, own: usize, other: usize) -> Result<bool> {
+        let [near, far] = [own, other].map(|end| {
+            self.exact[end].get(|| {
+                let mut line = memory::reserve(self.rows.len(), "a table of all distances")?;
+                line.extend(
+                    self.rows.iter().map(|&row| self.rule.space.distance(self.rows[end], row)),
+                );
+                Ok(line)
+            })
+        });
+        let (near, far) = (near?, far?);
+        let (length, blocks) =
+            (near[other], |&row: &Row| self.rule.blocks(self.rows[own], self.rows[other], row));
+        let inside = |near: f64, far: f64| larger(near, far) < length;
+        let is_empty = vectorized!(simd => sum_of(simd, near, far, |near, far| f64::from(inside(near, far))))
+            == 0.0;
+        let mut witnesses = near.iter().zip(far).zip(self.rows).filter(|w| inside(*w.0.0, *w.0.1));
+        Ok(is_empty || !witnesses.any(|witness| blocks(witness.1)))
     }
 }

@@ -84,20 +84,27 @@ impl Reducer for Heights {
             });
             self.look_ahead(tile.columns.clone(), latest);
         }
-        let mut heights = vec![0.0; tile.columns.len()];
+        // A block's own strip looks ahead from its end, and takes the pairs within it one by one.
+        let columns = tile.columns_from(tile.rows.end);
+        if rows.is_none() && !columns.is_empty() {
+            self.look_ahead(columns.clone(), latest);
+        }
+        let mut heights = vec![0.0; columns.len()];
         for i in tile.rows.clone() {
-            let (line, own) = match rows {
-                Some(_) => (tile.part(i, 0..usize::MAX), latest.before[i]),
-                None => {
-                    self.look_ahead(i..tile.columns.end, latest);
-                    (tile.part(i, i..usize::MAX), NO_JOIN)
-                }
-            };
+            let mut own = if rows.is_some() { latest.before[i] } else { NO_JOIN };
+            let near = tile.part(i, i + 1..columns.start);
+            for (&distance, &join) in near.iter().zip(&self.joins[i..]) {
+                own = later(own, join);
+                *sums =
+                    [sums[0] + distance, sums[1] + distance * distance, sums[2] + distance * own.1];
+            }
+            let Some(&last) = self.joins.get(columns.start - 1) else { continue };
+            let (own, line) = (later(own, last), tile.part(i, columns.clone()));
             vectorized!(simd => {
                 for ((out, &number), &height) in heights.iter_mut().zip(&latest.numbers).zip(&latest.heights) {
                     *out = if own.0 > number { own.1 } else { height };
                 }
-                *sums = [sums[0] + sum(simd, line), sums[1] + dot(simd, line, line), sums[2] + dot(simd, line, &heights[..line.len()])];
+                *sums = [sums[0] + sum(simd, line), sums[1] + dot(simd, line, line), sums[2] + dot(simd, line, &heights)];
             });
         }
         Ok(())

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::data::{Partition, Points};
+use crate::data::{Partition, Points, Row};
 use crate::distance::Metric;
 use crate::error::Result;
-use crate::runtime::Job;
 use crate::runtime::simd::*;
+use crate::runtime::{Job, add_up};
 use crate::stats::Moments;
 
 /// Weights of points, which add up over batches of rows. Most are zero, and are not stored.
@@ -45,24 +45,32 @@ impl Densities {
                 let ends = mean.iter().zip(moments.mean(other));
                 places.extend(ends.map(|(own, &other)| if kind == 0 { (own + other) / 2.0 } else { other }));
             }
-            let (mut counts, mut buffer) = (vec![0.0; targets.len()], Vec::new());
-            for rows in rows.chunks(1024) {
-                job.check()?;
-                vectorized!(simd => for &row in rows {
-                    let distance = radii[row as usize];
-                    let first = targets.partition_point(|target| target.0 < distance - slack);
-                    let count = targets[first..].iter().take_while(|target| target.0 <= distance + slack).count();
-                    if count > 0 {
-                        let point = points.gather(&[row], &mut buffer);
-                        moments.frame.shift(point);
-                        let places = places[first * moments.p..].chunks_exact(moments.p);
-                        for (place, count) in places.zip(&mut counts[first..first + count]) {
-                            let is_near = squared_distance(simd, point, place) <= radius * radius;
-                            *count += f64::from(is_near) * partition.weights.of(row as usize);
+            let count_near = |rows: &[Row]| {
+                let (mut counts, mut buffer) = (vec![0.0; targets.len()], Vec::new());
+                for rows in rows.chunks(points.block_len()) {
+                    job.check()?;
+                    let (mut asked, mut spans) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
+                    for &row in rows {
+                        let distance = radii[row as usize];
+                        let first = targets.partition_point(|target| target.0 < distance - slack);
+                        let end = targets.partition_point(|target| target.0 <= distance + slack);
+                        if first < end {
+                            asked.push(row);
+                            spans.push(first..end);
                         }
                     }
-                });
-            }
+                    let block = points.gather(&asked, &mut buffer);
+                    moments.frame.shift(block);
+                    vectorized!(simd => for ((point, &row), span) in block.chunks_exact(moments.p).zip(&asked).zip(spans) {
+                        let (places, weight) = (places[span.start * moments.p..].chunks_exact(moments.p), partition.weights.of(row as usize));
+                        for (place, count) in places.zip(&mut counts[span]) {
+                            *count += f64::from(squared_distance(simd, point, place) <= radius * radius) * weight;
+                        }
+                    });
+                }
+                Ok(counts)
+            };
+            let counts = add_up(job.map(rows.chunks(1 << 13), count_near)?);
             Ok(targets.into_iter().zip(counts).filter(|found| found.1 > 0.0).collect::<Vec<_>>())
         })?;
         let mut densities = Self::default();

@@ -147,3 +147,26 @@ def test_sampling_picks_the_rows_of_scikit_learn(form):
     assert cv.silhouette_score(
         data, labels, metric=metric, sample_size=90, random_state=3
     ) == close(expected)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_rows_without_a_common_feature_tie_under_the_cosine(path, form):
+    rng = np.random.default_rng(0)
+    X, labels = rng.random((150, 90)) * (rng.random((150, 90)) < 0.06), np.arange(150) % 3
+    # Two features for each row make sure of no other ties.
+    X[np.arange(150), labels * 30 + np.arange(150) % 29] = rng.random(150)
+    X[np.arange(150), rng.integers(0, 90, 150)] += rng.random(150)
+    D, names = cdist(X, X, "cosine"), ["baker_hubert_gamma", "g_plus", "tau"]
+    assert (D == 1).mean() > 0.4
+    expected = cv.score(D * (1 - np.eye(150)), labels, names, metric="precomputed")
+    assert cv.score(form(X), labels, names, metric="cosine") == close(expected)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan", "chebyshev", "hamming"])
+def test_sparse_copies_and_empty_rows_are_like_dense_ones(route, metric):
+    rng = np.random.default_rng(1)
+    values = rng.normal(size=(60, 12)) * (rng.random((60, 12)) < 0.8) * (np.arange(60) > 0)[:, None]
+    rows = np.r_[np.arange(60), rng.integers(0, 3, 150)]
+    X, labels, names = values[rows], rows % 4, ["dunn", "dunn_rng", "modularity", "wcnn", "valley"]
+    expected = cv.score(X, labels, names, metric=metric)
+    assert cv.score(sparse.csr_array(X), labels, names, metric=metric) == close(expected)

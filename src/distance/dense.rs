@@ -275,6 +275,10 @@ impl Space for Dense<'_> {
         (PANEL_BYTES / row_bytes / 48).clamp(2, 8) * 48
     }
 
+    fn has_exact_tiles(&self) -> bool {
+        matches!(self.metric.term(), Term::Largest | Term::Unequal | Term::Union)
+    }
+
     fn coordinates(&self) -> Option<&Dense<'_>> {
         self.blank.is_empty().then_some(self)
     }

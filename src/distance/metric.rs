@@ -60,6 +60,8 @@ impl Metric {
             Self::Euclidean => total.sqrt(),
             Self::SqEuclidean | Self::Manhattan | Self::Chebyshev => total,
             Self::Minkowski(exponent) => total.powf(exponent.recip()),
+            // Rows without a feature in common must tie, however their lengths rounded.
+            Self::Cosine | Self::Correlation if (total - 2.0).abs() < 1e-13 => 1.0,
             Self::Cosine | Self::Correlation => 0.5 * total,
             Self::Hamming | Self::Gower => total / p as f64,
             Self::Haversine => 2.0 * (0.5 * total.sqrt()).min(1.0).asin(),

@@ -84,10 +84,14 @@ pub trait Space: Send + Sync {
         384
     }
 
-    /// Whether each request is so slow to start that it should be for a whole tile. The tiles of
-    /// such a space hold exact distances at every accuracy.
+    /// Whether each request is so slow to start that it should be for a whole tile.
     fn is_remote(&self) -> bool {
         false
+    }
+
+    /// Whether tiles hold the bits of [`Self::distance`] at every accuracy.
+    fn has_exact_tiles(&self) -> bool {
+        self.is_remote()
     }
 
     /// How many rows to [`Panel::fill`] at a time.

@@ -10,7 +10,7 @@ use crate::data::{Csr, Row};
 use crate::error::Result;
 use crate::runtime::simd::least;
 
-/// A total below this share of its row's own has lost too many digits.
+/// A total below this share of both rows' own has lost too many digits.
 const CANCELLED: f64 = 1.0 / 4096.0;
 
 pub struct Sparse<'a> {
@@ -48,6 +48,11 @@ impl<'a> Sparse<'a> {
         (&self.csr.columns[span.clone()], &self.values[span])
     }
 
+    /// Whether the term has an [`overlap`].
+    fn is_indexed(&self) -> bool {
+        matches!(self.metric.term(), Term::Square | Term::Absolute | Term::Unequal | Term::Union)
+    }
+
     #[inline(always)]
     fn finish(&self, total: f64, i: Row, j: Row) -> f64 {
         let is_blank = |row: Row| self.norms[row as usize] == 0.0;
@@ -63,27 +68,43 @@ impl Space for Sparse<'_> {
         self.finish(self.total(i, j), i, j)
     }
 
+    /// Where it can, by the same steps as a panel.
     fn total(&self, i: Row, j: Row) -> f64 {
-        let (a, b): (Vec<f64>, Vec<f64>) =
-            self.csr.pairs(i as usize, j as usize, &self.values).unzip();
-        self.metric.term().total(&a, &b, a.len())
+        let (term, [a, b]) = (self.metric.term(), [i, j].map(|row| self.norms[row as usize]));
+        let pairs = || self.csr.pairs(i as usize, j as usize, &self.values);
+        if self.is_indexed() {
+            let total = pairs().fold(a + b, |total, (a, b)| total - overlap(term, a, b));
+            if total >= CANCELLED * a.min(b) {
+                return total;
+            }
+        }
+        let (a, b): (Vec<f64>, Vec<f64>) = pairs().unzip();
+        term.total(&a, &b, a.len())
     }
 
-    fn panel<'s>(&'s self, columns: &'s [Row], accuracy: Accuracy) -> Box<dyn Panel + 's> {
-        let term = self.metric.term();
-        // Counts are exact in any order, so those metrics keep their ties.
-        let indexed = match term {
-            Term::Unequal | Term::Union => true,
-            Term::Square | Term::Absolute => accuracy != Accuracy::Exact,
-            _ => false,
-        };
-        let postings = indexed.then(|| Postings::new(self, columns));
+    fn has_exact_tiles(&self) -> bool {
+        true
+    }
+
+    fn panel<'s>(&'s self, columns: &'s [Row], _: Accuracy) -> Box<dyn Panel + 's> {
+        let postings = self.is_indexed().then(|| Postings::new(self, columns));
         let norms = columns.iter().map(|&column| self.norms[column as usize]).collect();
-        Box::new(SparsePanel { sparse: self, columns, accuracy, norms, postings })
+        Box::new(SparsePanel { sparse: self, columns, norms, postings })
     }
 
     fn block_len(&self) -> usize {
         1536
+    }
+}
+
+/// By how much a feature's term is less than its two terms against zero.
+#[inline(always)]
+fn overlap(term: Term, a: f64, b: f64) -> f64 {
+    match term {
+        Term::Square => 2.0 * a * b,
+        Term::Absolute => a.abs() + b.abs() - (a - b).abs(),
+        Term::Unequal => f64::from(a != 0.0) + f64::from(b != 0.0) - f64::from(a != b),
+        _ => a * b * (2.0 * UNION_BASE + 1.0),
     }
 }
 
@@ -109,13 +130,13 @@ impl Postings {
         Self { spans, entries: all.into_iter().map(|(_, at, value)| (at, value)).collect() }
     }
 
-    /// Subtracts `overlap(a, b)` for each feature that the row shares with a column.
+    /// Subtracts the [`overlap`] for each feature that the row shares with a column.
     #[inline(always)]
-    fn subtract(&self, row: (&[u32], &[f64]), line: &mut [f64], overlap: impl Fn(f64, f64) -> f64) {
+    fn subtract(&self, row: (&[u32], &[f64]), line: &mut [f64], term: Term) {
         for (feature, &a) in row.0.iter().zip(row.1) {
             let (start, end) = self.spans.get(feature).copied().unwrap_or_default();
             for &(at, b) in &self.entries[start as usize..end as usize] {
-                line[at as usize] -= overlap(a, b);
+                line[at as usize] -= overlap(term, a, b);
             }
         }
     }
@@ -125,7 +146,6 @@ impl Postings {
 struct SparsePanel<'a> {
     sparse: &'a Sparse<'a>,
     columns: &'a [Row],
-    accuracy: Accuracy,
     norms: Vec<f64>,
     postings: Option<Postings>,
 }
@@ -138,16 +158,9 @@ impl Panel for SparsePanel<'_> {
             let mut floor = f64::INFINITY;
             line.iter_mut().zip(&self.norms).for_each(|(total, other)| *total = norm + other);
             if let Some(postings) = &self.postings {
-                let (entries, count) = (sparse.row(row), |holds: bool| f64::from(holds));
                 match sparse.metric.term() {
-                    Term::Square => postings.subtract(entries, line, |a, b| 2.0 * a * b),
-                    Term::Absolute => {
-                        postings.subtract(entries, line, |a, b| a.abs() + b.abs() - (a - b).abs())
-                    }
-                    Term::Unequal => postings.subtract(entries, line, |a, b| {
-                        count(a != 0.0) + count(b != 0.0) - count(a != b)
-                    }),
-                    _ => postings.subtract(entries, line, |a, b| a * b * (2.0 * UNION_BASE + 1.0)),
+                    Term::Square => postings.subtract(sparse.row(row), line, Term::Square),
+                    term => postings.subtract(sparse.row(row), line, term),
                 }
                 floor = CANCELLED * norm;
             }
@@ -169,9 +182,5 @@ impl Panel for SparsePanel<'_> {
             }
         }
         Ok(())
-    }
-
-    fn limit(&self, distance: f64) -> f64 {
-        distance * if self.accuracy == Accuracy::Far { 1.0 - 1e-7 } else { 1.0 + 1e-7 }
     }
 }

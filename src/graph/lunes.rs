@@ -178,8 +178,11 @@ impl Table<'_> {
         for (end, next) in ends.into_iter().rev() {
             self.strike(own, &mut candidates, rest.split_off(..end - start).unwrap_or_default())?;
             for (length, other) in candidates.extract_if(.., |candidate| reach(candidate) <= next) {
-                let weight =
-                    if rule.space.is_remote() { length } else { rule.space.distance(own, other) };
+                let weight = if rule.space.has_exact_tiles() {
+                    length
+                } else {
+                    rule.space.distance(own, other)
+                };
                 rule.accept(own, other, weight, edges)?;
             }
             start = end;

@@ -16,6 +16,7 @@ pub use linkage::{Linkage, Step};
 pub use memberships::Memberships;
 pub use partition::{LEFT_OUT, Members, Noise, Partition, Weights};
 pub use points::{Points, Values};
+pub use ranks::places;
 pub use sparse::Csr;
 
 /// The number of a row of the data.

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use ndarray::ArrayView2;
 
-use super::{Points, Real, Values};
+use super::{Points, Real, Row, Values};
 use crate::error::Result;
 use crate::runtime::Job;
 use crate::runtime::math::sortable;
@@ -12,30 +12,28 @@ use crate::runtime::math::sortable;
 impl Points<'_> {
     /// Each row's place in the lexicographic order, which breaks ties whatever the rows' order.
     pub fn ranks(&self, job: &Job) -> Result<Vec<u32>> {
-        match self.values {
-            Values::Single(view) => {
-                ranks(job, self.n, |i| view[[i, 0]].into(), |i, j| compare(view, i, j))
-            }
-            Values::Double(view) => {
-                ranks(job, self.n, |i| view[[i, 0]], |i, j| compare(view, i, j))
-            }
-            Values::Sparse(csr) => ranks(
-                job,
-                self.n,
-                |_| 0.0,
-                |i, j| {
-                    csr.pairs(i, j, csr.values)
-                        .find(|(a, b)| a != b)
-                        .and_then(|(a, b)| a.partial_cmp(&b))
-                },
-            ),
-        }
+        let first = |row| match self.values {
+            Values::Sparse(_) => 0.0,
+            _ => self.value(row as Row, 0),
+        };
+        ranks(job, self.n, first, |i, j| self.compare(i, j))
     }
-}
 
-fn compare<T: Real>(view: ArrayView2<T>, i: usize, j: usize) -> Option<Ordering> {
-    let mut pairs = (0..view.ncols()).map(|f| (view[[i, f]].into(), view[[j, f]].into()));
-    pairs.find(|(a, b)| a != b).and_then(|(a, b): (f64, f64)| a.partial_cmp(&b))
+    /// The order of two rows at the first feature in which they differ, if there is one.
+    #[inline]
+    pub fn compare(&self, i: usize, j: usize) -> Option<Ordering> {
+        fn dense<T: Real>(view: ArrayView2<T>, i: usize, j: usize) -> Option<(f64, f64)> {
+            (0..view.ncols())
+                .map(|f| (view[[i, f]].into(), view[[j, f]].into()))
+                .find(|(a, b)| a != b)
+        }
+        let (a, b) = match self.values {
+            Values::Single(view) => dense(view, i, j),
+            Values::Double(view) => dense(view, i, j),
+            Values::Sparse(csr) => csr.pairs(i, j, csr.values).find(|(a, b)| a != b),
+        }?;
+        a.partial_cmp(&b)
+    }
 }
 
 fn ranks(
@@ -58,4 +56,11 @@ fn ranks(
     let mut ranks = vec![0; n];
     (0..).zip(order).for_each(|(rank, key)| ranks[(key & mask) as usize] = rank);
     Ok(ranks)
+}
+
+/// For each of `n` rows, its place among some `rows`, or 0 if it is not among them.
+pub fn places(rows: &[Row], n: usize) -> Vec<u32> {
+    let mut places = vec![0; n];
+    (0..).zip(rows).for_each(|(place, &row)| places[row as usize] = place);
+    places
 }

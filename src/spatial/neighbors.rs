@@ -2,7 +2,7 @@
 
 use super::shortlist::Keys;
 use super::{Seeker, Tree};
-use crate::data::Row;
+use crate::data::{Row, places};
 use crate::distance::{Accuracy, Dataset};
 use crate::error::Result;
 use crate::runtime::simd::LANES;
@@ -107,9 +107,8 @@ pub fn nearest_distances(data: &Dataset, queries: &[Row], count: usize) -> Resul
 
 /// The same with the row that is nearest.
 pub fn nearest_rows(data: &Dataset, queries: &[Row], count: usize) -> Result<Vec<(Row, f64)>> {
-    let (tree, mut positions) =
-        (Tree::new(data.job, data.space()?, &data.rows())?, vec![0; data.n()]);
-    (0..).zip(&tree.rows).for_each(|(position, &row)| positions[row as usize] = position);
+    let tree = Tree::new(data.job, data.space()?, &data.rows())?;
+    let positions = places(&tree.rows, data.n());
     let mut sorted: Vec<u32> = queries.iter().map(|&row| positions[row as usize]).collect();
     sorted.sort_unstable();
     sorted.dedup();

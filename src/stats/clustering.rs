@@ -1,7 +1,7 @@
 //! One labeling of a data set, with each statistic computed when a formula first asks for it.
 
 use super::{Cdbw, Concordance, Densities, Moments, Neighborhood, Options};
-use crate::data::{Csr, LEFT_OUT, Partition, Points, Row};
+use crate::data::{Csr, LEFT_OUT, Partition, Points, Row, places};
 use crate::distance::Dataset;
 use crate::error::{Error, Result, undefined};
 use crate::require;
@@ -134,8 +134,7 @@ impl<'a, 'd> Clustering<'a, 'd> {
     /// Those rows in the order that breaks ties.
     pub(super) fn ranked_rows(&self) -> Result<Vec<Row>> {
         let ranks = self.shared.ranks(self.data()?)?;
-        let mut rows = vec![0; ranks.len()];
-        (0..).zip(ranks).for_each(|(row, &rank)| rows[rank as usize] = row);
+        let mut rows = places(ranks, ranks.len());
         rows.retain(|&row| self.partition.codes[row as usize] != LEFT_OUT);
         Ok(rows)
     }

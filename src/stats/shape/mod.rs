@@ -1,5 +1,6 @@
 //! Statistics of neighbours and density, for clusters of any shape.
 
+mod nearest;
 pub mod neighborhood;
 pub mod reachability;
 pub mod terrain;

@@ -1,11 +1,11 @@
 //! The graph of nearest neighbours, found here or given by the user.
 
+use super::nearest::Nearest;
 use crate::data::{Csr, LEFT_OUT, Row};
-use crate::distance::{Dense, Space};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::{Job, Lazy, memory, spans};
-use crate::spatial::{Neighbors, Tree};
+use crate::spatial::Neighbors;
 use crate::stats::Clustering;
 
 /// Each row's neighbours and their distances, nearest first.
@@ -18,26 +18,12 @@ pub struct Neighborhood {
 }
 
 impl Neighborhood {
-    /// The `k` nearest among `rows`, out of `ranks.len()` in all. Both ties and `rows` go by `ranks`.
-    fn search(job: &Job, space: &dyn Space, rows: &[Row], ranks: &[u32], k: usize) -> Result<Self> {
-        // Copies follow each other. Those after the first k + 1 are nobody's neighbours, and have
-        // the list of the copy before them.
-        let dense = space.coordinates();
-        let is_spare = |at: &usize| {
-            let same = |dense: &Dense| {
-                (0..dense.p).all(|f| dense.value(rows[*at], f) == dense.value(rows[at - k - 1], f))
-            };
-            *at > k && dense.is_some_and(same)
-        };
-        let (spare, searched): (Vec<_>, Vec<_>) = (0..rows.len()).partition(is_spare);
-        let searched: Vec<Row> = searched.into_iter().map(|at| rows[at]).collect();
-        let (tree, mut lists) = (Tree::new(job, space, &searched)?, vec![(0, 0); ranks.len()]);
-        let ranks: Vec<u32> = tree.rows.iter().map(|&row| ranks[row as usize]).collect();
-        let Neighbors { k, mut others, distances } = Neighbors::of_all(job, &tree, &ranks, k)?;
-        others.iter_mut().for_each(|other| *other = tree.rows[*other as usize]);
-        tree.rows.iter().enumerate().for_each(|(at, &row)| lists[row as usize] = (at * k, k));
-        spare.into_iter().for_each(|at| lists[rows[at] as usize] = lists[rows[at - 1] as usize]);
-        Ok(Self { lists, others, distances, undirected: Lazy::default() })
+    /// By row, out of `n` in all.
+    fn found(Nearest { rows, neighbors, .. }: Nearest, n: usize) -> Self {
+        let (Neighbors { k, mut others, distances }, mut lists) = (neighbors, vec![(0, 0); n]);
+        others.iter_mut().for_each(|other| *other = rows[*other as usize]);
+        rows.iter().enumerate().for_each(|(at, &row)| lists[row as usize] = (at * k, k));
+        Self { lists, others, distances, undirected: Lazy::default() }
     }
 
     /// The stored entries of a sparse matrix of distances, between the rows that are `kept`.
@@ -115,13 +101,7 @@ impl Clustering<'_, '_> {
                 Some(graph) => Neighborhood::given(graph, data.n(), |row| {
                     self.partition.codes[row] != LEFT_OUT
                 }),
-                None => Neighborhood::search(
-                    self.job,
-                    data.space()?,
-                    &self.ranked_rows()?,
-                    shared.ranks(data)?,
-                    shared.n_neighbors,
-                ),
+                None => Ok(Neighborhood::found(self.nearest(shared.n_neighbors)?, data.n())),
             }
         })
     }

@@ -4,11 +4,12 @@ use std::f64::consts::PI;
 
 use statrs::function::gamma::ln_gamma;
 
+use super::nearest::Nearest;
 use super::valleys::{Landscape, NEIGHBORS};
-use crate::data::Row;
+use crate::data::{Row, places};
 use crate::error::{Result, undefined};
 use crate::graph::spanning_edges_by;
-use crate::spatial::{Edge, Neighbors, Tree};
+use crate::spatial::Edge;
 use crate::stats::Clustering;
 use crate::stats::hierarchy::agglomeration::single_linkage;
 
@@ -28,22 +29,18 @@ pub struct Terrain {
 
 impl Terrain {
     fn new(c: &Clustering, features: Option<usize>) -> Result<Self> {
-        let (job, data) = (c.job, c.data()?);
-        let (tree, by_row) =
-            (Tree::new(job, data.space()?, &c.ranked_rows()?)?, c.shared.ranks(data)?);
-        let ranks: Vec<u32> = tree.rows.iter().map(|&row| by_row[row as usize]).collect();
-        let neighbors = Neighbors::of_all(job, &tree, &ranks, NEIGHBORS)?;
+        let (job, Nearest { tree, rows, ranks, neighbors }) = (c.job, c.nearest(NEIGHBORS)?);
         let lists = neighbors.distances.chunks_exact(neighbors.k);
-        let links = match lists.clone().any(|distances| distances[0] == 0.0) {
-            true => c.spanning_tree()?,
-            false => c
-                .of_kept_rows()
-                .spanning_tree
-                .get(|| spanning_edges_by(job, &tree, &ranks, &neighbors))?,
-        };
+        let links =
+            match tree.len() < rows.len() || lists.clone().any(|distances| distances[0] == 0.0) {
+                true => c.spanning_tree()?,
+                false => c
+                    .of_kept_rows()
+                    .spanning_tree
+                    .get(|| spanning_edges_by(job, &tree, &ranks, &neighbors))?,
+            };
 
-        let mut positions = vec![0; by_row.len()];
-        (0..).zip(&tree.rows).for_each(|(position, &row)| positions[row as usize] = position);
+        let positions = places(&rows, c.data()?.n());
         let by_position = |edge: &Edge| Edge {
             a: positions[edge.a as usize],
             b: positions[edge.b as usize],
@@ -56,10 +53,10 @@ impl Terrain {
         let ((mean, squares), (order, joins)) = (linkage.heights_over_pairs(), linkage.leaves());
         let log_radius = |distances: &[f64]| distances[neighbors.k - 1].max(grain).ln();
         Ok(Self {
-            order: order.into_iter().map(|position| tree.rows[position as usize]).collect(),
+            order: order.into_iter().map(|position| rows[position as usize]).collect(),
             depths: joins.into_iter().map(|join| linkage.0[join as usize].height - mean).collect(),
             squares,
-            log_radius: lists.map(log_radius).sum::<f64>() / tree.len() as f64,
+            log_radius: lists.map(log_radius).sum::<f64>() / rows.len() as f64,
         })
     }
 

@@ -34,6 +34,13 @@ def test_cophenetic_correlation_equals_scipys(method, n):
     )
 
 
+def test_cophenetic_correlation_when_threads_swap_blocks():
+    distances = pdist(X := blobs(2000, 3, 4)[0])
+    tree = linkage(distances, "average")
+    [found] = {cv.cophenetic_correlation(X, tree) for _ in range(100)}
+    assert found == close(cophenet(tree, distances)[0])
+
+
 def test_nbclust_on_iris():
     X = load_iris().data
     scores = cv.score_hierarchy(X, linkage(X, "ward"))

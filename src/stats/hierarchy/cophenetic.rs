@@ -18,7 +18,7 @@ pub fn cophenetic_correlation(data: &Dataset, linkage: &Linkage) -> Result<f64> 
     let blocks =
         reduce_pairs(data.job, data.space()?, &rows, Accuracy::Sum, &Heights { joins })?.blocks;
     let [sum, squares, products] =
-        [0, 1, 2].map(|at| blocks.iter().map(|sums| sums[at]).sum::<f64>());
+        [0, 1, 2].map(|at| blocks.iter().map(|block| block.sums[at]).sum::<f64>());
     let own_squares = squares - sum * sum / pairs;
     if own_squares <= 1e-12 * squares || height_squares == 0.0 {
         return undefined("all distances, or all heights, are equal");
@@ -40,72 +40,76 @@ struct Heights {
     joins: Vec<Join>,
 }
 
-/// The latest merge between the first column, and each row before it or column after it.
-#[derive(Default)]
-struct Latest {
-    columns: Range<usize>,
-    before: Vec<Join>,
-    numbers: Vec<f64>,
-    heights: Vec<f64>,
+struct Block {
+    first: usize,
+    /// Σd, Σd² and Σdh.
+    sums: [f64; 3],
+    ahead: Ahead,
+    /// For each row, the latest merge up to the last column that it has met.
+    passed: Vec<Join>,
 }
 
+/// The numbers and the heights of the latest merges between the first column and each.
+type Ahead = (Vec<f64>, Vec<f64>);
+
 impl Heights {
-    fn look_ahead(&self, columns: Range<usize>, latest: &mut Latest) {
-        let running = |latest: &mut Join, &join: &Join| {
-            *latest = later(*latest, join);
-            Some(*latest)
-        };
-        let after = [NO_JOIN].iter().chain(&self.joins[columns.start..columns.end - 1]);
-        (latest.numbers, latest.heights) = after.scan(NO_JOIN, running).unzip();
+    fn look_ahead(&self, columns: &Range<usize>) -> Ahead {
+        let (mut numbers, mut heights, mut latest) =
+            (vec![NO_JOIN.0; columns.len()], vec![NO_JOIN.1; columns.len()], NO_JOIN);
+        for at in 1..columns.len() {
+            latest = later(latest, self.joins[columns.start + at - 1]);
+            (numbers[at], heights[at]) = latest;
+        }
+        (numbers, heights)
     }
 }
 
 impl Reducer for Heights {
-    /// Σd, Σd² and Σdh.
-    type Block = [f64; 3];
-    type Worker = Latest;
+    type Block = Block;
+    type Worker = ();
 
-    fn block(&self, _: Range<usize>) -> [f64; 3] {
-        [0.0; 3]
+    fn block(&self, span: Range<usize>) -> Block {
+        let (ahead, passed) = (self.look_ahead(&span), vec![NO_JOIN; span.len()]);
+        Block { first: span.start, sums: [0.0; 3], ahead, passed }
     }
 
     fn visit(
         &self,
         tile: &Tile,
-        rows: Option<&mut [f64; 3]>,
-        sums: &mut [f64; 3],
-        latest: &mut Latest,
+        rows: Option<&mut Block>,
+        block: &mut Block,
+        _: &mut (),
     ) -> Result<()> {
-        if rows.is_some() && latest.columns != tile.columns {
-            latest.columns = tile.columns.clone();
-            latest.before = self.joins[..tile.columns.start].to_vec();
-            (1..tile.columns.start).rev().for_each(|at| {
-                latest.before[at - 1] = later(latest.before[at - 1], latest.before[at])
-            });
-            self.look_ahead(tile.columns.clone(), latest);
-        }
         // A block's own strip looks ahead from its end, and takes the pairs within it one by one.
-        let columns = tile.columns_from(tile.rows.end);
-        if rows.is_none() && !columns.is_empty() {
-            self.look_ahead(columns.clone(), latest);
-        }
-        let mut heights = vec![0.0; columns.len()];
-        for i in tile.rows.clone() {
-            let mut own = if rows.is_some() { latest.before[i] } else { NO_JOIN };
-            let near = tile.part(i, i + 1..columns.start);
-            for (&distance, &join) in near.iter().zip(&self.joins[i..]) {
-                own = later(own, join);
-                *sums =
-                    [sums[0] + distance, sums[1] + distance * distance, sums[2] + distance * own.1];
+        let (columns, sums) = (tile.columns_from(tile.rows.end), &mut block.sums);
+        let ((numbers, heights), passed) = match rows {
+            Some(rows) => (&block.ahead, &mut rows.passed[tile.rows.start - rows.first..]),
+            None => {
+                (&self.look_ahead(&columns), &mut block.passed[tile.rows.start - block.first..])
             }
-            let Some(&last) = self.joins.get(columns.start - 1) else { continue };
-            let (own, line) = (later(own, last), tile.part(i, columns.clone()));
+        };
+        let mut line_heights = vec![0.0; columns.len()];
+        for (i, passed) in tile.rows.clone().zip(passed) {
+            for (&distance, &join) in
+                tile.part(i, i + 1..columns.start).iter().zip(&self.joins[i..])
+            {
+                *passed = later(*passed, join);
+                *sums = [
+                    sums[0] + distance,
+                    sums[1] + distance * distance,
+                    sums[2] + distance * passed.1,
+                ];
+            }
+            let Some(last) = columns.len().checked_sub(1) else { continue };
+            let (own, line) =
+                (later(*passed, self.joins[columns.start - 1]), tile.part(i, columns.clone()));
             vectorized!(simd => {
-                for ((out, &number), &height) in heights.iter_mut().zip(&latest.numbers).zip(&latest.heights) {
+                for ((out, &number), &height) in line_heights.iter_mut().zip(numbers).zip(heights) {
                     *out = if own.0 > number { own.1 } else { height };
                 }
-                *sums = [sums[0] + sum(simd, line), sums[1] + dot(simd, line, line), sums[2] + dot(simd, line, &heights)];
+                *sums = [sums[0] + sum(simd, line), sums[1] + dot(simd, line, line), sums[2] + dot(simd, line, &line_heights)];
             });
+            *passed = later(own, (numbers[last], heights[last]));
         }
         Ok(())
     }

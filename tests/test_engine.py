@@ -170,3 +170,15 @@ def test_sparse_copies_and_empty_rows_are_like_dense_ones(route, metric):
     X, labels, names = values[rows], rows % 4, ["dunn", "dunn_rng", "modularity", "wcnn", "valley"]
     expected = cv.score(X, labels, names, metric=metric)
     assert cv.score(sparse.csr_array(X), labels, names, metric=metric) == close(expected)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_counts_keep_nearly_all_their_ties_under_the_cosine(form):
+    X, labels = np.random.default_rng(0).poisson(0.4, (200, 30)), np.arange(200) % 3
+    products = X @ X.T
+    # Equal fractions of whole numbers round alike.
+    D = 1 - np.sqrt(products**2 / np.outer(products.diagonal(), products.diagonal()))
+    expected = cv.baker_hubert_gamma_score(D, labels, metric="precomputed")
+    # A rare tie falls on both sides of a step of the rounding.
+    found = cv.baker_hubert_gamma_score(form(X), labels, metric="cosine")
+    assert found == close(expected, abs=1e-6)

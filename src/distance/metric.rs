@@ -60,9 +60,11 @@ impl Metric {
             Self::Euclidean => total.sqrt(),
             Self::SqEuclidean | Self::Manhattan | Self::Chebyshev => total,
             Self::Minkowski(exponent) => total.powf(exponent.recip()),
-            // Rows without a feature in common must tie, however their lengths rounded.
-            Self::Cosine | Self::Correlation if (total - 2.0).abs() < 1e-13 => 1.0,
-            Self::Cosine | Self::Correlation => 0.5 * total,
+            // Scaling rows to length 1 spoils the last bits, which must not order what ties on
+            // paper: counts often do, and all rows without a feature in common.
+            Self::Cosine | Self::Correlation => {
+                f64::from_bits(((0.5 * total).to_bits() + 0x3ff) & !0x7ff)
+            }
             Self::Hamming | Self::Gower => total / p as f64,
             Self::Haversine => 2.0 * (0.5 * total.sqrt()).min(1.0).asin(),
             Self::Jaccard => {

@@ -3,12 +3,14 @@
 
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, Sheet, spans};
+use crate::runtime::{Job, Sheet, join, spans};
 
 pub type Matrix = nalgebra::DMatrix<f64>;
 
 /// A feature that the others explain to within this share of its variance adds no dimension.
 pub const DEPENDENT: f64 = 1e-12;
+
+const BAND: usize = 8 * LANES;
 
 /// The transpose of the Cholesky factor L of a matrix that is not singular.
 pub struct Factor(Matrix);
@@ -18,9 +20,15 @@ impl Factor {
     pub fn new(matrix: &Matrix) -> Option<Self> {
         let (p, mut upper) = (matrix.nrows(), matrix.clone());
         for block in spans(0..p, LANES) {
-            let (done, columns) =
-                upper.as_mut_slice()[..block.end * p].split_at_mut(block.start * p);
-            substitute(done, 0..0, columns, p);
+            // The columns of a band meet all earlier bands together, which threads can share.
+            let band = block.start / BAND * BAND;
+            let (done, later) = upper.as_mut_slice().split_at_mut(block.start * p);
+            if band == block.start {
+                let columns = &mut later[..BAND.min(p - band) * p];
+                by_blocks(columns, p, &|columns| substitute(done, 0..0, columns, p));
+            }
+            let columns = &mut later[..block.len() * p];
+            substitute(&done[band * p..], 0..band, columns, p);
             for f in block.clone() {
                 let (done, column) =
                     columns[..(f + 1 - block.start) * p].split_at_mut((f - block.start) * p);
@@ -39,11 +47,11 @@ impl Factor {
     /// L⁻¹ times some columns. Their squared norms are xᵀ M⁻¹ x.
     pub fn whiten(&self, mut columns: Matrix) -> Matrix {
         let p = self.0.nrows();
-        for block in columns.as_mut_slice().chunks_mut(LANES * p) {
+        by_blocks(columns.as_mut_slice(), p, &|block| {
             let zeros = |column: &[f64]| column.iter().take_while(|&&value| value == 0.0).count();
             let first = block.chunks(p).map(zeros).min().unwrap_or(0);
             substitute(&self.0.as_slice()[first * p..], first..first, block, p);
-        }
+        });
         columns
     }
 
@@ -65,6 +73,16 @@ pub fn upper_root(matrix: &Matrix) -> Result<Option<Sheet>> {
     let mut upper = Sheet::zeros(p, p)?;
     vectorized!(simd => upper.fill(simd, p, |f, first| f64x8::from_fn(simd, |lane| entry(f, first + lane))));
     Ok(Some(upper))
+}
+
+/// Runs `task` on every eight of some `columns` of length `p`: side by side, if they are long.
+fn by_blocks(columns: &mut [f64], p: usize, task: &(impl Fn(&mut [f64]) + Sync)) {
+    let blocks = columns.len().div_ceil(LANES * p);
+    if blocks < 2 || p < 2 * BAND {
+        return columns.chunks_mut(LANES * p).for_each(task);
+    }
+    let (low, high) = columns.split_at_mut(blocks / 2 * LANES * p);
+    join(|| by_blocks(low, p, task), || by_blocks(high, p, task));
 }
 
 /// Forward substitution in `columns` of length `p`, by the `rows` of L that follow those `solved`.

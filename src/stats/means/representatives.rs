@@ -2,11 +2,14 @@
 
 use crate::data::Row;
 use crate::error::{Result, undefined};
+use crate::runtime::add_up;
 use crate::runtime::simd::*;
 use crate::stats::{Centers, Clustering};
 
 /// How far the representatives are moved towards the mean to probe a cluster's inside.
 const SHRINK: [f64; LANES] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8];
+/// Rows of one cluster that a thread takes at a time.
+const CHUNK: usize = 1 << 13;
 
 #[derive(Clone, Copy)]
 pub struct Cdbw {
@@ -77,7 +80,7 @@ impl Clustering<'_, '_> {
         let (data, rows) = (self.data()?, self.partition.members().of(cluster));
         let mut distances: Vec<f64> = rows.iter().map(|&row| radii[row as usize]).collect();
         let (mut taken, mut buffer) = (Vec::<Row>::new(), Vec::new());
-        let (space, mut totals) = (data.space()?, [0.0; 64]);
+        let space = data.space()?;
         while taken.len() < self.options.n_representatives {
             self.job.check()?;
             let farthest = vectorized!(simd => greatest(simd, &distances));
@@ -90,16 +93,21 @@ impl Clustering<'_, '_> {
             if taken.len() == 1 {
                 distances.fill(f64::INFINITY);
             }
-            for (rows, distances) in
-                rows.chunks(totals.len()).zip(distances.chunks_mut(totals.len()))
-            {
-                space.prefetch(rows);
-                space.totals(taken[taken.len() - 1], rows, &mut totals);
-                distances
-                    .iter_mut()
-                    .zip(totals)
-                    .for_each(|(distance, total)| *distance = smaller(*distance, total));
-            }
+            let last = taken[taken.len() - 1];
+            self.job.map(
+                rows.chunks(CHUNK).zip(distances.chunks_mut(CHUNK)),
+                |(rows, distances)| {
+                    let mut totals = [0.0; 64];
+                    for (rows, distances) in rows.chunks(64).zip(distances.chunks_mut(64)) {
+                        space.prefetch(rows);
+                        space.totals(last, rows, &mut totals);
+                        for (distance, &total) in distances.iter_mut().zip(&totals) {
+                            *distance = smaller(*distance, total);
+                        }
+                    }
+                    Ok(())
+                },
+            )?;
         }
         taken.sort_unstable_by_key(|&row| ranks[row as usize]);
         let border = data.points()?.gather(&taken, &mut buffer);
@@ -153,34 +161,40 @@ impl Clustering<'_, '_> {
             }
         }
 
-        let (places, mut counts, mut buffer) =
-            (Centers::new(&places, p), vec![0.0; limits.len()], Vec::new());
+        let places = Centers::new(&places, p);
         let reaches = borders[own]
             .chunks(p)
             .map(|end| vectorized!(simd => squared_distance(simd, end, moments.mean(own))));
-        let (reaches, mut inside): (Vec<f64>, _) = (reaches.collect(), [0.0; LANES]);
-        for rows in rows.chunks(points.block_len()) {
-            self.job.check()?;
-            let block = points.gather(rows, &mut buffer);
-            moments.frame.shift(block);
-            vectorized!(simd => {
-                let (shrink, zero, mut sums) = (load(simd, &SHRINK), f64x8::splat(simd, 0.0), load(simd, &inside));
-                places.each(block, #[inline(always)] |at, squares| {
-                    let (weight, radius) = (self.partition.weights.of(rows[at] as usize), radii[rows[at] as usize]);
-                    // Stewart's theorem gives the distance to each point from a representative to the mean.
-                    for (&square, &reach) in squares.iter().zip(&reaches) {
-                        let to_shrunk = shrink * (radius * radius) + (-shrink + 1.0) * (-shrink * reach + square);
-                        sums += to_shrunk.simd_le(typical * typical).select(f64x8::splat(simd, weight), zero);
-                    }
-                    for ((count, square), limit) in counts.iter_mut().zip(&squares[count..]).zip(&limits) {
-                        *count += if square <= limit { weight } else { 0.0 };
-                    }
+        let reaches: Vec<f64> = reaches.collect();
+        // The weight in the balls at each shrinking, and then that in each ball between clusters.
+        let weigh = |rows: &[Row]| {
+            let (mut totals, mut buffer) = (vec![0.0; LANES + limits.len()], Vec::new());
+            let (inside, counts) = totals.split_at_mut(LANES);
+            for rows in rows.chunks(points.block_len()) {
+                self.job.check()?;
+                let block = points.gather(rows, &mut buffer);
+                moments.frame.shift(block);
+                vectorized!(simd => {
+                    let (shrink, zero, mut sums) = (load(simd, &SHRINK), f64x8::splat(simd, 0.0), load(simd, inside));
+                    places.each(block, #[inline(always)] |at, squares| {
+                        let (weight, radius) = (self.partition.weights.of(rows[at] as usize), radii[rows[at] as usize]);
+                        // Stewart's theorem gives the distance to each point from a representative to the mean.
+                        for (&square, &reach) in squares.iter().zip(&reaches) {
+                            let to_shrunk = shrink * (radius * radius) + (-shrink + 1.0) * (-shrink * reach + square);
+                            sums += to_shrunk.simd_le(typical * typical).select(f64x8::splat(simd, weight), zero);
+                        }
+                        for ((count, square), limit) in counts.iter_mut().zip(&squares[count..]).zip(&limits) {
+                            *count += if square <= limit { weight } else { 0.0 };
+                        }
+                    });
+                    store(sums, inside);
                 });
-                store(sums, &mut inside);
-            });
-        }
-        let inside = inside.map(|sum| sum / (count as f64 * sizes[own]));
-        let parts = midpoints.into_iter().zip(&counts).filter(|found| *found.1 > 0.0);
+            }
+            Ok(totals)
+        };
+        let totals = add_up(self.job.map(rows.chunks(CHUNK), weigh)?);
+        let inside = std::array::from_fn(|at| totals[at] / (count as f64 * sizes[own]));
+        let parts = midpoints.into_iter().zip(&totals[LANES..]).filter(|found| *found.1 > 0.0);
         let parts: Vec<_> = parts.map(|((other, factor), count)| (other, factor * count)).collect();
         let between = parts
             .chunk_by(|a, b| a.0 == b.0)

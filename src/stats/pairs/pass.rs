@@ -144,9 +144,8 @@ impl Clustering<'_, '_> {
             (sums || widths) && needs.contains(Needs::EXTREMES) && forced::shortcut(!few);
 
         let moments = needs.contains(Needs::HUBERT).then(|| self.moments()).transpose()?;
-        // Each pair of clusters comes twice, and one gap is enough.
         let by_gap = |a: usize, b: usize, sum: f64| {
-            moments.filter(|_| a < b).map_or(0.0, |moments| {
+            moments.map_or(0.0, |moments| {
                 2.0 * sum
                     * vectorized!(simd => squared_distance(simd, moments.mean(a), moments.mean(b)))
                         .sqrt()

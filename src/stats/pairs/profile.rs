@@ -62,6 +62,7 @@ pub enum Link<'a> {
     /// A k × k table, by the rows' cluster and the other.
     Table(Fold),
     /// The sum of a function of (the rows' cluster, the other, the value), taken piece by piece.
+    /// A sum is the same from both sides, so it is only taken from the earlier cluster.
     Total(Fold, &'a (dyn Fn(usize, usize, f64) -> f64 + Sync)),
 }
 
@@ -298,7 +299,11 @@ impl Profiles<'_> {
     #[inline(always)]
     fn link(&self, link: Link, track: &mut Track, other: usize, positions: Range<usize>) {
         let (Link::Table(outer) | Link::Total(outer, _)) = link else { return };
-        for (cluster, run, _) in self.runs(positions).filter(|run| run.0 != other) {
+        let is_symmetric = matches!(link, Link::Total(Fold::Sum, _));
+        let end = if is_symmetric { self.members.span(other).start } else { usize::MAX };
+        for (cluster, run, _) in
+            self.runs(positions.start..positions.end.min(end)).filter(|run| run.0 != other)
+        {
             let include = |total, at: usize| {
                 outer.include(total, track.values[at - track.span.start], self.weights[at])
             };

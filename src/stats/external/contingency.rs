@@ -76,9 +76,9 @@ impl Table {
 
     /// Exact, for whole weights.
     pub fn pair_counts(&self) -> PairCounts {
-        let pairs = |count: f64| {
-            u128::from(count as u64) * u128::from((count as u64).saturating_sub(1)) / 2
-        };
+        // Signed, which converts in one instruction.
+        let pairs =
+            |count: f64| (i128::from(count as i64) * i128::from(count as i64 - 1)) as u128 / 2;
         let both: u128 = self.cells.iter().map(|cell| pairs(cell.2)).sum();
         let [truth, predicted] =
             [0, 1].map(|side| self.sizes[side].iter().map(|&size| pairs(size)).sum::<u128>());

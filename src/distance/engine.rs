@@ -24,7 +24,8 @@ const TAKEN: usize = usize::MAX;
 pub trait Reducer: Sync {
     /// What is kept for a block of positions.
     type Block: Send;
-    /// What is kept for a thread: scratch, or results whose order does not matter.
+    /// What is kept for a thread: scratch, or results whose order does not matter. A thread's
+    /// next tile may be of any blocks.
     type Worker: Send + Default;
     /// Whether a tile must span a whole block, of at most 192 rows, not a strip for the L1 cache.
     const WHOLE_TILES: bool = false;

@@ -4,5 +4,6 @@ pub mod concordance;
 pub mod extremes;
 pub mod pass;
 pub mod profile;
+mod selection;
 mod slab;
 mod values;

@@ -6,6 +6,7 @@ The first row is work that shares nothing, which shows what the machine allows.
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import clusval_rs as cv
 import numpy as np
@@ -26,7 +27,8 @@ def crisp(names, n, p, **settings):
 
 def unlabelled(function, n, p):
     X, _ = blobs(n, p, overlap=True)
-    return f"{function.__name__}, {n:,} × {p}", lambda n_jobs: function(X, n_jobs=n_jobs)
+    name = f"{function.__name__}, {n:,} × {p}"
+    return name, lambda n_jobs: function(X, n_jobs=n_jobs).weights.sum()
 
 
 def works():
@@ -65,6 +67,8 @@ if __name__ == "__main__":
     print("|---" * (2 + len(counts)) + "|")
     for name, work in works():
         if any(word in name for word in sys.argv[1:] or [""]):
-            one, *others = (measure(lambda: work(count), 0.2)[1] for count in [1, *counts])  # noqa: B023
+            runs = [measure(partial(work, count), 0.2) for count in [1, *counts]]
+            assert len({repr(run[0]) for run in runs}) == 1, f"{name} depends on the threads"
+            one, *others = (run[1] for run in runs)
             gains = " | ".join(f"{one / time:.1f}×" for time in others)
             print(f"| {name} | {seconds(one)} | {gains} |", flush=True)

@@ -10,6 +10,7 @@ pub type Matrix = nalgebra::DMatrix<f64>;
 /// A feature that the others explain to within this share of its variance adds no dimension.
 pub const DEPENDENT: f64 = 1e-12;
 
+/// Columns that are factorised together.
 const BAND: usize = 8 * LANES;
 
 /// The transpose of the Cholesky factor L of a matrix that is not singular.

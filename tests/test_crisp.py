@@ -259,6 +259,20 @@ def test_ranks_of_separated_clusters_and_their_limit():
         cv.baker_hubert_gamma_score(*blobs(100_001, 2, 3))
 
 
+@pytest.mark.parametrize("p", [131, 290])
+def test_matrices_that_threads_share(kernel, p):
+    X, labels = blobs(900, p, 11, spread=0.2)
+    names = ["log_det_ratio", "trace_wib", "trace_cov_w"]
+    assert cv.score(X, labels, names) == close({name: plain(name, X, labels) for name in names})
+
+
+def test_clusters_that_threads_share():
+    X, labels = blobs(400, 3, 3, spread=1)
+    names = ["cdbw", "s_dbw"]
+    weighted = cv.score(X, labels, names, sample_weight=np.full(400, 100))
+    assert cv.score(np.tile(X, (100, 1)), np.tile(labels, 100), names) == close(weighted)
+
+
 def test_s_dbw_is_finite_in_16_dimensions():
     X, labels = blobs(400, 16, 4, spread=20)
     assert cv.s_dbw_score(X, labels) == close(crisp.sd_scatter(X, labels))

@@ -14,6 +14,8 @@ def awkward(name):
     X, labels = blobs(450 if name == "large" else 120, {"768": 768, "large": 3}.get(name, 2), 3)
     if name == "duplicates":
         X, labels = np.r_[X, X[:40], X[:9]], np.r_[labels, labels[:40], labels[:9]]
+    if name == "binary":
+        X = np.random.default_rng(0).integers(0, 2, (len(X), 14)).astype(float)
     if name == "grid":
         X = np.round(X)
     if name == "tiny":
@@ -65,7 +67,7 @@ def test_density_prefers_the_true_shapes_and_the_silhouette_does_not(make):
     assert [values.argmax() for values in scores.values()] == [0, 0, 1]
 
 
-@pytest.mark.parametrize("name", ["duplicates", "tiny", "large"])
+@pytest.mark.parametrize("name", ["binary", "duplicates", "tiny", "large"])
 def test_valley_equals_its_definition(name):
     X, labels = awkward(name)
     assert cv.score(X, labels, "valley")["valley"] == close(valleys.valley(X, labels))

@@ -75,7 +75,8 @@ def terrain(X):
 
     # From dense to sparse. A pass's depth is 1 - cbrt(its density / that of the lower peak).
     peak, depth = spacing.copy(), {}
-    for e, a, b in _kruskal(n, i, j, np.lexsort((length, height))):
+    passes = np.lexsort((np.maximum(i, j), np.minimum(i, j), length, height))
+    for e, a, b in _kruskal(n, i, j, passes):
         depth[e] = 1 - (max(peak[a], peak[b]) / height[e]) ** (dimension / 3)
         peak[b] = min(peak[a], peak[b])
 

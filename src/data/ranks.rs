@@ -16,7 +16,22 @@ impl Points<'_> {
             Values::Sparse(_) => 0.0,
             _ => self.value(row as Row, 0),
         };
-        ranks(job, self.n, first, |i, j| self.compare(i, j))
+        // Whole numbers sort quickest. The first feature's leading bits settle most places.
+        let mask = self.n.next_power_of_two() as i64 - 1;
+        let mut order: Vec<i64> =
+            (0..self.n).map(|row| sortable(first(row) + 0.0) & !mask | row as i64).collect();
+        job.sort_by(&mut order, i64::cmp)?;
+        let whole = |a: &i64, b: &i64| {
+            self.compare((a & mask) as usize, (b & mask) as usize)
+                .unwrap_or(Ordering::Equal)
+                .then(a.cmp(b))
+        };
+        for tied in order.chunk_by_mut(|a, b| a & !mask == b & !mask).filter(|run| run.len() > 1) {
+            job.sort_by(tied, whole)?;
+        }
+        let mut ranks = vec![0; self.n];
+        (0..).zip(order).for_each(|(rank, key)| ranks[(key & mask) as usize] = rank);
+        Ok(ranks)
     }
 
     /// The order of two rows at the first feature in which they differ, if there is one.
@@ -34,28 +49,6 @@ impl Points<'_> {
         }?;
         a.partial_cmp(&b)
     }
-}
-
-fn ranks(
-    job: &Job,
-    n: usize,
-    first: impl Fn(usize) -> f64,
-    compare: impl Fn(usize, usize) -> Option<Ordering> + Sync,
-) -> Result<Vec<u32>> {
-    // Whole numbers sort quickest. The first feature's leading bits settle most places.
-    let mask = n.next_power_of_two() as i64 - 1;
-    let mut order: Vec<i64> =
-        (0..n).map(|row| sortable(first(row) + 0.0) & !mask | row as i64).collect();
-    job.sort_by(&mut order, i64::cmp)?;
-    let whole = |a: &i64, b: &i64| {
-        compare((a & mask) as usize, (b & mask) as usize).unwrap_or(Ordering::Equal).then(a.cmp(b))
-    };
-    for tied in order.chunk_by_mut(|a, b| a & !mask == b & !mask).filter(|run| run.len() > 1) {
-        job.sort_by(tied, whole)?;
-    }
-    let mut ranks = vec![0; n];
-    (0..).zip(order).for_each(|(rank, key)| ranks[(key & mask) as usize] = rank);
-    Ok(ranks)
 }
 
 /// For each of `n` rows, its place among some `rows`, or 0 if it is not among them.

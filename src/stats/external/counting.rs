@@ -52,13 +52,11 @@ fn count_directly<A: Label, B: Label>(
         grid.flush();
         Ok(Some(grid.cells))
     })?;
-    let Some(mut parts) = parts.into_iter().collect::<Option<Vec<_>>>() else { return Ok(None) };
-    if let [cells] = &mut parts[..]
-        && cells.is_sorted_by(|a, b| (a.0, a.1) < (b.0, b.1))
-    {
-        return Ok(parts.pop());
-    }
+    let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>() else { return Ok(None) };
     let mut cells = memory::concat(parts, "the contingency table")?;
+    if cells.is_sorted_by(|a, b| (a.0, a.1) < (b.0, b.1)) {
+        return Ok(Some(cells));
+    }
     cells.sort_by_key(|cell| (cell.0, cell.1));
     cells.dedup_by(|cell, kept| {
         let is_same = (cell.0, cell.1) == (kept.0, kept.1);

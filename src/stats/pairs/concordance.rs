@@ -82,15 +82,16 @@ fn compare(pairs: &PairValues, held: Side, streamed: Side) -> Result<[u128; 2]> 
         }
     }
     let size = if forced::shortcut(true) { SLAB } else { 1000 };
-    let (stored, mut tops) = (pairs.unweighted(), Vec::new());
-    if stored.count(held) > size {
-        tops = stored.select(&[held], &Vec::from_iter((size..stored.count(held)).step_by(size)))?;
-    }
+    // A slab stores a pair of rows once, whatever their weights.
+    let stored = pairs.unweighted();
+    let len = stored.count(held);
+    let ranks: Vec<usize> = (size..len).step_by(size).collect();
+    let mut tops = if ranks.is_empty() { Vec::new() } else { stored.select(&[held], &ranks)? };
     tops.push(f64::MAX);
     tops.dedup();
     let (mut totals, mut bottom) = ([0; 2], 0.0);
     for top in tops {
-        let slab = Slab::collect(pairs, held, bottom..=top, size.min(stored.count(held)))?;
+        let slab = Slab::collect(pairs, held, bottom..=top, size.min(len))?;
         let (_, workers) = pairs.scan(&[streamed], |ranker: &mut Ranker, line| {
             ranker.rank(&slab, line);
             [0.0; 2]

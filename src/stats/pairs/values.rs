@@ -79,9 +79,8 @@ impl<'a> PairValues<'a> {
             "it counts pairs, so sample_weight must sum to at most {MOST_WEIGHT:e}, not {total:e}"
         );
         let weight = |&row: &Row| partition.weights.of(row as usize);
-        for (row, weight) in
-            partition.weights.0.iter().flat_map(|_| rows).map(|row| (row, weight(row)))
-        {
+        for row in rows {
+            let weight = weight(row);
             require!(
                 weight.fract() == 0.0,
                 "it counts pairs, so sample_weight must be whole; row {row} has {weight}"

@@ -7,6 +7,7 @@ use foldhash::fast::FixedState;
 
 use super::kernels::Term;
 use super::panel::{ByDifferences, ByProducts};
+use super::rounded::ByRounding;
 use super::{Accuracy, Metric, Panel, Space};
 use crate::data::{Points, Real, Row, Values};
 use crate::error::Result;
@@ -218,6 +219,11 @@ impl<'a> Dense<'a> {
         }
     }
 
+    /// Whether screens multiply integers.
+    fn is_rounded(&self) -> bool {
+        cfg!(target_arch = "x86_64") && ByRounding::FEATURES.contains(&self.p)
+    }
+
     fn is_blank(&self, row: Row) -> bool {
         self.blank.get(row as usize) == Some(&true)
     }
@@ -256,6 +262,8 @@ impl Space for Dense<'_> {
         };
         if !(products && forced::shortcut(self.p > FEW_FEATURES)) {
             Box::new(ByDifferences::new(self, columns, accuracy))
+        } else if accuracy.is_screen() && self.is_rounded() {
+            Box::new(ByRounding::new(self, columns, accuracy))
         } else if accuracy == Accuracy::Close || (accuracy == Accuracy::Sum && !self.single) {
             Box::new(ByProducts::<f64>::new(self, columns, accuracy))
         } else {
@@ -266,13 +274,19 @@ impl Space for Dense<'_> {
     fn prefetch(&self, rows: &[Row]) {
         // The hardware follows a longer row by itself.
         with_rows!(self, values => for start in rows.iter().map(|&row| row as usize * self.p) {
-            memory::prefetch(&values[start..][..self.p.min(32)]);
+            memory::prefetch(&values[start..][..self.p.min(1024)]);
         });
     }
 
     fn block_len(&self) -> usize {
-        let row_bytes = self.p * if self.single { 4 } else { 8 };
-        (PANEL_BYTES / row_bytes / 48).clamp(2, 8) * 48
+        panel_len(self.p * if self.single { 4 } else { 8 })
+    }
+
+    fn screen_len(&self) -> usize {
+        match self.is_euclidean() {
+            true => panel_len(self.p * if self.is_rounded() { 2 } else { 4 }),
+            false => self.block_len(),
+        }
     }
 
     fn has_exact_tiles(&self) -> bool {
@@ -282,6 +296,10 @@ impl Space for Dense<'_> {
     fn coordinates(&self) -> Option<&Dense<'_>> {
         self.blank.is_empty().then_some(self)
     }
+}
+
+fn panel_len(row_bytes: usize) -> usize {
+    (PANEL_BYTES / row_bytes / 48).clamp(2, 8) * 48
 }
 
 #[inline(always)]

@@ -73,10 +73,15 @@ pub fn reduce_among<R: Reducer>(
     accuracy: Accuracy,
     reducer: &R,
 ) -> Result<Reduced<R>> {
-    // Enough blocks to share among threads, whose number must not change the sums.
-    let most = if R::WHOLE_TILES { 192 } else { usize::MAX };
+    // Enough blocks to share among threads. Their number must not change the sums, but what passes
+    // a screen is settled exactly.
+    let (blocks, most) = match accuracy.is_screen() {
+        true => (6 * threads(), space.screen_len()),
+        false => (96, space.block_len()),
+    };
+    let most = if R::WHOLE_TILES { most.min(192) } else { most };
     let least = if space.is_remote() { usize::MAX } else { 192 };
-    let len = (among.len() / 96).next_multiple_of(48).max(least).min(space.block_len()).min(most);
+    let len = (among.len() / blocks).next_multiple_of(48).max(least).min(most);
     let slot = |span: Range<usize>| {
         let (state, panel) = (Mutex::new(reducer.block(span.clone())), Mutex::new(None));
         Ok(Slot { span, state, panel, turn: AtomicUsize::new(0) })

@@ -90,17 +90,11 @@ impl<E: Real> Columns<E> {
         let lanes = dispatch!(level, simd => lanes::<_, E>(simd));
         let groups = count.div_ceil(lanes);
         let (mut values, mut points) =
-            (avec![E::default(); groups * lanes * p], vec![E::default(); count.min(lanes) * p]);
+            (avec![E::default(); groups * lanes * p], vec![E::default(); lanes * p]);
         for (first, values) in (0..count).step_by(lanes).zip(values.chunks_exact_mut(lanes * p)) {
             (first..count).zip(points.chunks_exact_mut(p)).for_each(|(at, out)| point(at, out));
-            // A few features at a time, so that what is written stays in the L1 cache.
-            for (start, values) in (0..).step_by(64).zip(values.chunks_mut(64 * lanes)) {
-                for (lane, point) in points.chunks_exact(p).take(count - first).enumerate() {
-                    for (out, &feature) in values.chunks_exact_mut(lanes).zip(&point[start..]) {
-                        out[lane] = feature;
-                    }
-                }
-            }
+            points[lanes.min(count - first) * p..].fill(E::default());
+            dispatch!(level, simd => transpose(simd, &points, values));
         }
         Self { values, level, p, stride: stride(count), groups }
     }
@@ -175,11 +169,43 @@ impl<E: Real> Columns<E> {
                     let at = (first + r) * self.stride + c * lanes;
                     // SAFETY: first + r < STRIP and c < C, and `out` was cut to hold those.
                     let out = unsafe { out.get_unchecked_mut(at..at + lanes) };
-                    kernel.finish(totals[r % R][c], c, out);
+                    kernel.finish(totals[r % R][c], [first + r, (group + c) * lanes], c, out);
                 }
             });
         }
         C
+    }
+}
+
+/// Writes a vector for each feature of as many `points` as it has lanes.
+#[inline(always)]
+fn transpose<S: Simd, E: Real>(simd: S, points: &[E], out: &mut [E]) {
+    const MOST_LANES: usize = 16;
+    let lanes = E::Native::<S>::LEN;
+    let p = points.len() / lanes;
+    if p < lanes {
+        for (lane, point) in points.chunks_exact(p).enumerate() {
+            out.chunks_exact_mut(lanes).zip(point).for_each(|(out, &feature)| out[lane] = feature);
+        }
+        return;
+    }
+    // The last square overlaps the one before.
+    for first in (0..p).step_by(lanes).map(|first| first.min(p - lanes)) {
+        let mut lines = [E::Native::<S>::splat(simd, E::default()); MOST_LANES];
+        for (lane, line) in lines[..lanes].iter_mut().enumerate() {
+            *line = SimdBase::from_slice(simd, &points[lane * p + first..][..lanes]);
+        }
+        unrolled!(round => {
+            let old = lines;
+            for r in 0..if 1 << round < lanes { lanes / 2 } else { 0 } {
+                (lines[2 * r], lines[2 * r + 1]) = old[r].interleave(old[r + lanes / 2]);
+            }
+        }; 0 1 2 3);
+        for (line, out) in
+            lines.iter().zip(out[first * lanes..][..lanes * lanes].chunks_exact_mut(lanes))
+        {
+            line.store_slice(out);
+        }
     }
 }
 
@@ -233,11 +259,34 @@ macro_rules! multiplied {
 }
 multiplied!(f32, f64);
 
+/// Two 16-bit integers, which are packed and moved as the bits of a float.
+pub type Pair = f32;
+
+/// |a|² + |b|² + (a · b + `slack`) times both steps. Each array is of the rows, then the columns.
+#[derive(Clone, Copy)]
+pub struct RoundedProducts<'a> {
+    pub norms: [&'a [f64]; 2],
+    pub steps: [&'a [f64]; 2],
+    pub slack: i32,
+}
+
+impl Columns<Pair> {
+    pub fn rounded_products(
+        &self,
+        products: RoundedProducts,
+        rows: &[Pair],
+        skip: usize,
+        out: &mut [f64],
+    ) {
+        dispatch!(self.level, simd => self.run(simd, products, rows, skip, out));
+    }
+}
+
 trait Kernel<S: Simd, E: Real>: Copy {
     fn start(self, simd: S, row: usize, column: usize) -> E::Native<S>;
     fn add(self, total: E::Native<S>, a: E::Native<S>, b: E::Native<S>) -> E::Native<S>;
-    /// `slot` is the vector's place in the register tile.
-    fn finish(self, total: E::Native<S>, slot: usize, out: &mut [f64]);
+    /// `at` is the row and the first column, and `slot` the vector's place in the register tile.
+    fn finish(self, total: E::Native<S>, at: [usize; 2], slot: usize, out: &mut [f64]);
 }
 
 #[derive(Clone, Copy)]
@@ -255,7 +304,7 @@ impl<S: Simd, const ROOT: bool> Kernel<S, f64> for Differences<ROOT> {
     }
 
     #[inline(always)]
-    fn finish(self, total: S::f64s, slot: usize, out: &mut [f64]) {
+    fn finish(self, total: S::f64s, _: [usize; 2], slot: usize, out: &mut [f64]) {
         if ROOT { root::<S>(total, slot) } else { total }.store_slice(out);
     }
 }
@@ -301,7 +350,34 @@ impl<S: Simd, E: Widen> Kernel<S, E> for Products<'_, E> {
     }
 
     #[inline(always)]
-    fn finish(self, total: E::Native<S>, slot: usize, out: &mut [f64]) {
+    fn finish(self, total: E::Native<S>, _: [usize; 2], slot: usize, out: &mut [f64]) {
         E::store::<S>(total, self, slot, out);
+    }
+}
+
+impl<S: Simd> Kernel<S, Pair> for RoundedProducts<'_> {
+    #[inline(always)]
+    fn start(self, simd: S, _: usize, _: usize) -> S::f32s {
+        S::i32s::splat(simd, self.slack).bitcast()
+    }
+
+    #[inline(always)]
+    fn add(self, total: S::f32s, a: S::f32s, b: S::f32s) -> S::f32s {
+        (total.bitcast::<S::i32s>()
+            + a.bitcast::<S::i16s>().pairwise_dot_product(b.bitcast::<S::i16s>()))
+        .bitcast()
+    }
+
+    #[inline(always)]
+    fn finish(self, total: S::f32s, [row, column]: [usize; 2], _: usize, out: &mut [f64]) {
+        let (simd, len) = (total.token(), S::f64s::LEN);
+        let (low, high) = S::f32s::float_from(total.bitcast::<S::i32s>()).widen();
+        let (norms, steps) =
+            (&self.norms[1][column..][..2 * len], &self.steps[1][column..][..2 * len]);
+        for (at, products) in [(0, low), (len, high)] {
+            let norms = S::f64s::from_slice(simd, &norms[at..][..len]) + self.norms[0][row];
+            let steps = S::f64s::from_slice(simd, &steps[at..][..len]) * self.steps[0][row];
+            products.mul_add(steps, norms).store_slice(&mut out[at..][..len]);
+        }
     }
 }

@@ -9,6 +9,7 @@ mod metric;
 mod panel;
 mod precomputed;
 mod roots;
+mod rounded;
 mod sparse;
 mod tile;
 
@@ -82,6 +83,11 @@ pub trait Space: Send + Sync {
     /// The most columns that a panel should have: a multiple of 48, which every kernel divides.
     fn block_len(&self) -> usize {
         384
+    }
+
+    /// The same for a screen, whose values may be narrower.
+    fn screen_len(&self) -> usize {
+        self.block_len()
     }
 
     /// Whether each request is so slow to start that it should be for a whole tile.

@@ -69,7 +69,7 @@ impl Panel for ByDifferences<'_> {
     }
 }
 
-fn loosen(limit: f64, accuracy: Accuracy, error: f64) -> f64 {
+pub fn loosen(limit: f64, accuracy: Accuracy, error: f64) -> f64 {
     limit * if accuracy == Accuracy::Far { 1.0 - error } else { 1.0 + error }
 }
 

@@ -32,7 +32,8 @@ impl Neighbors {
     fn find(job: &Job, tree: &Tree, queries: &[u32], ranks: &[u32], k: usize) -> Result<Self> {
         let (len, keys) = (queries.len() * k, Keys::among(tree.len()));
         // In many dimensions, the screen's error spans several neighbours.
-        let listed = k + if tree.is_narrow() { 1 } else { (2 + tree.p / 256).min(8) };
+        let listed =
+            k + if tree.is_narrow() { 1 } else { 2 + (k + 8) * tree.p.min(4096).isqrt() / 96 };
         let is_listed = queries.len() == tree.len()
             && !ranks.contains(&u32::MAX)
             && (1..=MOST_LISTED).contains(&k);

@@ -249,7 +249,7 @@ impl<'a> Tree<'a> {
 
 /// Smaller tiles prune better and share out more evenly, and larger ones run faster.
 fn tile_len(space: &dyn Space, n: usize) -> usize {
-    if space.is_remote() { space.block_len() } else { (n / 24).max(96).min(space.block_len()) }
+    if space.is_remote() { space.block_len() } else { (n / 24).max(96).min(space.screen_len()) }
 }
 
 struct Builder<'a> {

@@ -1,0 +1,40 @@
+"""Searches in many dimensions, whose screens round, on data that leaves them little margin."""
+
+import clusval_rs as cv
+import numpy as np
+import pytest
+from plain import crisp, shape
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.distance import cdist
+from support import blobs, close
+
+KINDS = ["plain", "halves", "spikes", "scales", "far", "near_copies", "tiny"]
+
+
+def hard(kind, p):
+    (X, labels), rng = blobs(430, p, 4, spread=0.3), np.random.default_rng(p)
+    if kind == "halves":
+        # Features of one size all round the same way, and the distances differ only slightly.
+        X = np.sign(X) * rng.uniform(1, 1.0005, (len(X), 1))
+    if kind == "spikes":
+        X = X * 1e-3 + np.eye(p)[rng.integers(0, 5, len(X))] * rng.choice([-1, 1], (len(X), 1))
+    if kind == "scales":
+        X *= 10.0 ** rng.integers(-4, 5, (len(X), 1))
+    if kind == "far":
+        X += 1e7 * rng.normal(size=(3, p))[np.arange(len(X)) % 3]
+    if kind == "near_copies":
+        X = X[np.arange(len(X)) % 20] + 1e-9 * X
+    if kind == "tiny":
+        X[1:] *= 1e-145
+    return X, labels
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("p", [47, 48, 131])
+def test_searches_find_what_all_distances_do(kernel, kind, p):
+    X, labels = hard(kind, p)
+    for name, expected in [("connectivity", shape.connectivity), ("dunn", crisp.dunn)]:
+        assert cv.score(X, labels, name)[name] == close(expected(X, labels), abs=0)
+    # SciPy takes a weight near zero for no edge.
+    lengths = np.sort(minimum_spanning_tree(cdist(X, X) * 2.0**500).data) / 2.0**500
+    assert np.sort(cv.minimum_spanning_tree(X).weights) == close(lengths, abs=0)

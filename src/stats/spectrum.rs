@@ -4,7 +4,7 @@
 use super::matrices::Matrix;
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, spans};
+use crate::runtime::{Job, join, spans};
 
 /// Vectors of eigenvalues that are sought side by side, to hide the latency of a division.
 const SIDE_BY_SIDE: usize = 2;
@@ -30,27 +30,50 @@ fn tridiagonal(job: &Job, mut matrix: Matrix) -> Result<Vec<[f64; 2]>> {
     let [mut v, mut w, mut next_v, mut next_w] = [(); 4].map(|()| vec![0.0; p]);
     for first in 0..p {
         job.check()?;
+        let (own, later) = matrix.as_mut_slice()[first * p..].split_at_mut(p);
         vectorized!(simd => {
-            for (f, column) in matrix.as_mut_slice().chunks_exact_mut(p).enumerate().skip(first) {
-                let (column, own_v, own_w) = (&mut column[f..], v[f], w[f]);
-                for ((entry, v), w) in column.iter_mut().zip(&v[f..]).zip(&w[f..]) {
-                    *entry -= v * own_w + w * own_v;
-                }
-                if f == first {
-                    band.push([column[0], reflector(simd, &column[1..], &mut next_v[f + 1..])]);
-                    next_w.fill(0.0);
-                } else {
-                    let own = next_v[f];
-                    next_w[f] += dot(simd, column, &next_v[f..]);
-                    next_w[f + 1..].iter_mut().zip(&column[1..]).for_each(|(sum, entry)| *sum += entry * own);
-                }
-            }
-            let half = dot(simd, &next_v[first + 1..], &next_w[first + 1..]) / 2.0;
-            next_w.iter_mut().zip(&next_v).for_each(|(w, v)| *w -= half * v);
+            (first..p).for_each(|f| own[f] -= v[f] * w[first] + w[f] * v[first]);
+            band.push([own[first], reflector(simd, &own[first + 1..], &mut next_v[first + 1..])]);
         });
+        next_w.fill(0.0);
+        sweep(later, first + 1, [&v, &w, &next_v], &mut next_w);
+        let half = vectorized!(simd => dot(simd, &next_v[first + 1..], &next_w[first + 1..])) / 2.0;
+        next_w.iter_mut().zip(&next_v).for_each(|(w, v)| *w -= half * v);
         (v, w, next_v, next_w) = (next_v, next_w, v, w);
     }
     Ok(band)
+}
+
+/// Takes vwᵀ + wvᵀ from the lower part of some `columns`, and adds what they give to the matrix
+/// times `x`. Threads share many columns.
+fn sweep(columns: &mut [f64], first: usize, [v, w, x]: [&[f64]; 3], product: &mut [f64]) {
+    let (p, count) = (v.len(), columns.len() / v.len());
+    if count * (p - first) > 1 << 17 {
+        let ((low, high), mut other) = (columns.split_at_mut(count / 2 * p), vec![0.0; p]);
+        join(
+            || sweep(low, first, [v, w, x], product),
+            || sweep(high, first + count / 2, [v, w, x], &mut other),
+        );
+        return product.iter_mut().zip(other).for_each(|(sum, other)| *sum += other);
+    }
+    vectorized!(simd => for (f, column) in (first..).zip(columns.chunks_exact_mut(p)) {
+        let (own_v, own_w, own_x, whole) = (v[f], w[f], x[f], p - (p - f - 1) / LANES * LANES);
+        let (mut sum, mut sums) = (0.0, f64x8::splat(simd, 0.0));
+        for g in f..whole {
+            column[g] -= v[g] * own_w + w[g] * own_v;
+            sum += column[g] * x[g];
+            product[g] += if g > f { column[g] * own_x } else { 0.0 };
+        }
+        let [v, w, x] = [v, w, x].map(|values| values[whole..].as_chunks::<LANES>().0);
+        let written = column[whole..].as_chunks_mut::<LANES>().0.iter_mut().zip(product[whole..].as_chunks_mut::<LANES>().0);
+        for ((entries, product), ((v, w), x)) in written.zip(v.iter().zip(w).zip(x)) {
+            let new = load(simd, v).mul_add(-own_w, load(simd, w).mul_add(-own_v, load(simd, entries)));
+            store(new, entries);
+            store(new.mul_add(own_x, load(simd, product)), product);
+            sums = new.mul_add(load(simd, x), sums);
+        }
+        product[f] += sum + sums.reduce_sum();
+    });
 }
 
 /// Writes the v for which I − vvᵀ turns `column` onto its first axis. Returns its squared norm.

@@ -4,6 +4,7 @@ import clusval_rs as cv
 import numpy as np
 import pytest
 from plain import shape, valleys
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn import datasets
 from sklearn.cluster import KMeans
@@ -71,3 +72,17 @@ def test_density_prefers_the_true_shapes_and_the_silhouette_does_not(make):
 def test_valley_equals_its_definition(name):
     X, labels = awkward(name)
     assert cv.score(X, labels, "valley")["valley"] == close(valleys.valley(X, labels))
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("empty", [0, 14])
+def test_valley_with_more_copies_than_neighbours(form, metric, empty):
+    X, labels = blobs(150, 4, 3)
+    X = np.r_[X, X[[0] * 10 + [1] * 11 + [2] * 30], np.zeros((empty, 4))]
+    X, labels = form(X), np.resize(labels, len(X))
+    # Among many labelings, Dunn's index builds the spanning tree first, by a search of its own.
+    expected = cv.score_many(X, [labels] * 5, ["dunn", "valley"], metric=metric)["valley"][0]
+    assert cv.score(X, labels, "valley", metric=metric)["valley"] == close(expected)
+    if metric == "euclidean" and form is np.asarray:
+        assert expected == close(valleys.valley(X, labels))

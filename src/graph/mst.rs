@@ -30,7 +30,7 @@ pub fn spanning_edges(
     Ok(edges)
 }
 
-/// The same from the `neighbors` of rows that have no copies. `ranks` are by position.
+/// The same from the tree's `neighbors`. `ranks` are by position.
 pub fn spanning_edges_by(
     job: &Job,
     tree: &Tree,

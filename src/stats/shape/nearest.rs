@@ -2,8 +2,9 @@
 
 use crate::data::{Row, places};
 use crate::error::Result;
+use crate::graph::spanning_edges_by;
 use crate::runtime::memory;
-use crate::spatial::{Neighbors, Tree};
+use crate::spatial::{Edge, Neighbors, Tree};
 use crate::stats::Clustering;
 
 /// Everything is by position: first the tree's, and then those of the copies that it leaves out.
@@ -54,5 +55,26 @@ impl Clustering<'_, '_> {
             }
         }
         Ok(Nearest { tree, rows, ranks, neighbors })
+    }
+
+    /// [`Self::spanning_tree`], without a second search for neighbours.
+    pub(super) fn spanning_tree_by(&self, nearest: &Nearest) -> Result<&[Edge]> {
+        let Nearest { tree, rows, ranks, neighbors } = nearest;
+        // Different rows can be embedded alike, and a list that is full of those is in no order.
+        let is_full = |position| neighbors.of(position).1[neighbors.k - 1] == 0.0;
+        if tree.space.coordinates().is_some_and(|dense| dense.metric.embeds())
+            && (0..tree.len()).any(is_full)
+        {
+            return self.spanning_tree();
+        }
+        let build = || {
+            let mut edges = spanning_edges_by(self.job, tree, &ranks[..tree.len()], neighbors)?;
+            for copy in tree.len()..rows.len() {
+                let (others, distances) = neighbors.of(copy);
+                edges.push(Edge::sorted(rows[others[0] as usize], rows[copy], distances[0]));
+            }
+            Ok(edges)
+        };
+        Ok(self.of_kept_rows().spanning_tree.get(build)?)
     }
 }

@@ -8,7 +8,6 @@ use super::nearest::Nearest;
 use super::valleys::{Landscape, NEIGHBORS};
 use crate::data::{Row, places};
 use crate::error::{Result, undefined};
-use crate::graph::spanning_edges_by;
 use crate::spatial::Edge;
 use crate::stats::Clustering;
 use crate::stats::hierarchy::agglomeration::single_linkage;
@@ -29,17 +28,10 @@ pub struct Terrain {
 
 impl Terrain {
     fn new(c: &Clustering, features: Option<usize>) -> Result<Self> {
-        let (job, Nearest { tree, rows, ranks, neighbors }) = (c.job, c.nearest(NEIGHBORS)?);
+        let nearest = c.nearest(NEIGHBORS)?;
+        let (job, links) = (c.job, c.spanning_tree_by(&nearest)?);
+        let Nearest { rows, ranks, neighbors, .. } = nearest;
         let lists = neighbors.distances.chunks_exact(neighbors.k);
-        let links =
-            match tree.len() < rows.len() || lists.clone().any(|distances| distances[0] == 0.0) {
-                true => c.spanning_tree()?,
-                false => c
-                    .of_kept_rows()
-                    .spanning_tree
-                    .get(|| spanning_edges_by(job, &tree, &ranks, &neighbors))?,
-            };
-
         let positions = places(&rows, c.data()?.n());
         let by_position = |edge: &Edge| Edge {
             a: positions[edge.a as usize],

@@ -97,3 +97,17 @@ def test_every_layout_gives_the_same_bits(p, dtype):
     X, names = X.astype(dtype), ["davies_bouldin", "scott_symons", "cdbw"]
     for other in (np.asfortranarray(X), np.c_[X, X][:, :p], np.repeat(X, 2, axis=1)[:, ::2]):
         assert cv.score(other, labels, names) == cv.score(X, labels, names)
+
+
+@pytest.mark.parametrize("p", [33, 64, 259])
+@pytest.mark.parametrize("k", [2, 150])
+@pytest.mark.parametrize(
+    ("dtype", "offset"), [(np.float32, 0), (np.float64, 0), (np.float64, 2**30)]
+)
+def test_means_of_wide_rows(kernel, p, k, dtype, offset):
+    X, labels = blobs(1301, p, k)
+    X, names = np.round(X * 256) / 256, ["calinski_harabasz", "davies_bouldin"]
+    labels[k::9] = -1
+    found = cv.score((X + offset).astype(dtype), labels, names, noise="drop")
+    kept = labels >= 0
+    assert found == close({name: getattr(crisp, name)(X[kept], labels[kept]) for name in names})

@@ -58,11 +58,14 @@ impl Statistic {
             }
             Self::NearestBefore => {
                 let centers = Centers::new(&moments.means, moments.p);
-                c.points()?.map(c.job, |rows, block, out, scratch| {
-                    centers.each(moments.frame.apply(rows.clone(), block, scratch)?, |at, all| {
-                        let before = &all[..c.partition.codes[rows.start + at] as usize];
-                        out[at] = before.iter().copied().fold(f64::INFINITY, smaller);
-                    });
+                c.points()?.map(c.job, |rows, out, buffer| {
+                    centers.each(
+                        moments.frame.read(c.points()?, rows.clone(), buffer)?,
+                        |at, all| {
+                            let before = &all[..c.partition.codes[rows.start + at] as usize];
+                            out[at] = before.iter().copied().fold(f64::INFINITY, smaller);
+                        },
+                    );
                     Ok(())
                 })?
             }

@@ -25,7 +25,8 @@ impl<'a> Memberships<'a> {
             rows == n,
             "memberships has shape ({rows}, {k}) but X has {n} rows; expected ({n}, k). {HINT}"
         );
-        let chunks = table.fold(job, 1, || Ok((0.0, Vec::new())), |(squares, totals), rows, block| {
+        let chunks = table.fold(job, 1, || Ok((0.0, Vec::new())), |(squares, totals), rows, buffer| {
+            let block = table.read(rows.clone(), buffer);
             let sums_to_one = |total: f64| (total - 1.0).abs() <= TOLERANCE;
             let is_fine = vectorized!(simd => {
                 // Copies, since captured values would be read again after each store.

@@ -15,7 +15,8 @@ pub use labels::{Encoded, Label, Labels, extent};
 pub use linkage::{Linkage, Step};
 pub use memberships::Memberships;
 pub use partition::{LEFT_OUT, Members, Noise, Partition, Weights};
-pub use points::{Points, Values};
+pub(crate) use points::with_block;
+pub use points::{Block, Points, Values};
 pub use ranks::places;
 pub use sparse::Csr;
 
@@ -29,23 +30,35 @@ pub const MAX_ROWS: usize = Row::MAX as usize - 1;
 pub trait Real: fearless_simd::SimdFloatElement + Into<f64> + Send + Sync + 'static {
     const EPSILON: f64;
     fn narrow(value: f64) -> Self;
+    /// It is not finite if any of the values is not.
+    fn largest_magnitude(values: &[Self]) -> f64;
 }
 
-impl Real for f32 {
-    const EPSILON: f64 = f32::EPSILON as f64;
-    #[inline(always)]
-    fn narrow(value: f64) -> Self {
-        value as f32
-    }
-}
+macro_rules! real {
+    ($($float:ident),+) => {$(
+        impl Real for $float {
+            const EPSILON: f64 = $float::EPSILON as f64;
 
-impl Real for f64 {
-    const EPSILON: f64 = f64::EPSILON;
-    #[inline(always)]
-    fn narrow(value: f64) -> Self {
-        value
-    }
+            #[inline(always)]
+            fn narrow(value: f64) -> Self {
+                value as Self
+            }
+
+            fn largest_magnitude(values: &[Self]) -> f64 {
+                // As integers, infinity and NaN sort above every finite magnitude.
+                let bits = vectorized!(_ => {
+                    let mut largest = 0;
+                    for value in values {
+                        largest = value.abs().to_bits().max(largest);
+                    }
+                    largest
+                });
+                Self::from_bits(bits).into()
+            }
+        }
+    )+};
 }
+real!(f32, f64);
 
 /// A value that is not finite, in the words that scikit-learn's users match.
 fn spell(value: f64) -> &'static str {

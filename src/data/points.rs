@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use ndarray::{ArrayBase, ArrayView2, Ix2, ViewRepr};
 
 use super::layouts::{copy_rows, widen};
-use super::{Csr, MAX_ROWS, Row, spell};
+use super::{Csr, MAX_ROWS, Real, Row, spell};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::simd::LANES;
@@ -33,6 +33,24 @@ impl<'a> Values<'a> {
     }
 }
 
+/// Whole rows in row-major order.
+#[derive(Clone, Copy)]
+pub enum Block<'a> {
+    Single(&'a [f32]),
+    Double(&'a [f64]),
+}
+
+/// Runs the body with `$values` as the block's slice of `f32` or `f64`.
+macro_rules! with_block {
+    ($block:expr, $values:ident => $body:expr) => {
+        match $block {
+            $crate::data::Block::Single($values) => $body,
+            $crate::data::Block::Double($values) => $body,
+        }
+    };
+}
+pub(crate) use with_block;
+
 pub struct Points<'a> {
     pub values: Values<'a>,
     pub n: usize,
@@ -55,21 +73,39 @@ impl<'a> Points<'a> {
         Ok(Self { values, n, p, name, magnitude: Lazy::default() })
     }
 
+    /// Some rows in the array's own memory, if that is row-major.
+    pub fn in_place(&self, rows: Range<usize>) -> Option<Block<'a>> {
+        let span = rows.start * self.p..rows.end * self.p;
+        match self.values {
+            Values::Single(view) => view.to_slice().map(|all| Block::Single(&all[span])),
+            Values::Double(view) => view.to_slice().map(|all| Block::Double(&all[span])),
+            Values::Sparse(_) => None,
+        }
+    }
+
+    /// The same, or else a copy.
+    pub fn block<'s>(&'s self, rows: Range<usize>, buffer: &'s mut Vec<f64>) -> Block<'s> {
+        self.in_place(rows.clone()).unwrap_or_else(|| Block::Double(self.read(rows, buffer)))
+    }
+
     /// Some rows as row-major doubles: the array's own memory if it is that already.
     pub fn read<'s>(&'s self, rows: Range<usize>, buffer: &'s mut Vec<f64>) -> &'s [f64] {
-        let len = rows.len() * self.p;
-        if let Values::Double(view) = self.values
-            && let Some(all) = view.to_slice()
-        {
-            return &all[rows.start * self.p..][..len];
+        match self.in_place(rows.clone()) {
+            Some(Block::Double(values)) => values,
+            _ => self.copy(rows, buffer),
         }
+    }
+
+    /// The same, but always in the buffer.
+    pub fn copy<'s>(&self, rows: Range<usize>, buffer: &'s mut Vec<f64>) -> &'s mut [f64] {
+        let len = rows.len() * self.p;
         buffer.resize(len + LANES, 0.0);
         match self.values {
             Values::Single(view) => widen(view, rows, buffer),
             Values::Double(view) => widen(view, rows, buffer),
             Values::Sparse(csr) => csr.expand(rows, buffer),
         }
-        &buffer[..len]
+        &mut buffer[..len]
     }
 
     #[inline]
@@ -108,39 +144,43 @@ impl<'a> Points<'a> {
         (self.n / min_rows.max(8 * self.block_len())).clamp(1, most)
     }
 
-    /// Folds the rows, block by block, into one accumulator for each of a few fixed chunks.
-    /// Merged in order, they give the same bits for any number of threads. `min_rows` keeps
-    /// large accumulators from outweighing their chunk.
+    /// Those few fixed runs of rows. Merged in order, their totals have the same bits for any number
+    /// of threads. `min_rows` keeps large totals from outweighing their chunk.
+    pub fn chunk_spans(&self, min_rows: usize) -> impl Iterator<Item = Range<usize>> {
+        spans(0..self.n, self.n.div_ceil(self.chunks(min_rows)))
+    }
+
+    /// Folds the rows of each chunk, block by block. `add` gets a buffer to read them into.
     pub fn fold<A: Send>(
         &self,
         job: &Job,
         min_rows: usize,
         start: impl Fn() -> Result<A> + Sync,
-        add: impl Fn(&mut A, Range<usize>, &[f64]) -> Result<()> + Sync,
+        add: impl Fn(&mut A, Range<usize>, &mut Vec<f64>) -> Result<()> + Sync,
     ) -> Result<Vec<A>> {
-        job.map(spans(0..self.n, self.n.div_ceil(self.chunks(min_rows))), |chunk| {
+        job.map(self.chunk_spans(min_rows), |chunk| {
             let (mut total, mut buffer) = (start()?, Vec::new());
             for rows in spans(chunk, self.block_len()) {
                 job.check()?;
-                add(&mut total, rows.clone(), self.read(rows, &mut buffer))?;
+                add(&mut total, rows, &mut buffer)?;
             }
             Ok(total)
         })
     }
 
-    /// One value for each row, written block by block. `write` also gets a scratch buffer.
+    /// One value for each row, written block by block. `write` also gets a buffer.
     pub fn map(
         &self,
         job: &Job,
-        write: impl Fn(Range<usize>, &[f64], &mut [f64], &mut Vec<f64>) -> Result<()> + Sync,
+        write: impl Fn(Range<usize>, &mut [f64], &mut Vec<f64>) -> Result<()> + Sync,
     ) -> Result<Vec<f64>> {
         let (mut values, block) = (vec![0.0; self.n], self.block_len());
         let len = (self.n / 64).max(8 * block);
         job.map(spans(0..self.n, len).zip(values.chunks_mut(len)), |(chunk, out)| {
-            let (mut buffer, mut scratch) = (Vec::new(), Vec::new());
+            let mut buffer = Vec::new();
             spans(chunk, block).zip(out.chunks_mut(block)).try_for_each(|(rows, out)| {
                 job.check()?;
-                write(rows.clone(), self.read(rows, &mut buffer), out, &mut scratch)
+                write(rows, out, &mut buffer)
             })
         })?;
         Ok(values)
@@ -153,9 +193,10 @@ impl<'a> Points<'a> {
             let largest = match self.values {
                 Values::Sparse(csr) => self.check_block(csr.values, |at| csr.locate(at))?,
                 _ => {
-                    let add = |largest: &mut f64, rows: Range<usize>, block: &[f64]| {
+                    let add = |largest: &mut f64, rows: Range<usize>, buffer: &mut Vec<f64>| {
                         let locate = |at| (rows.start + at / self.p, at % self.p);
-                        *largest = largest.max(self.check_block(block, locate)?);
+                        let found = with_block!(self.block(rows.clone(), buffer), values => self.check_block(values, locate));
+                        *largest = largest.max(found?);
                         Ok(())
                     };
                     self.fold(job, 1, || Ok(0.0), add)?.into_iter().fold(0.0, f64::max)
@@ -178,24 +219,20 @@ impl<'a> Points<'a> {
         if ordinary.contains(&size) { Ok(()) } else { self.magnitude(job).map(drop) }
     }
 
-    fn check_block(&self, block: &[f64], locate: impl Fn(usize) -> (usize, usize)) -> Result<f64> {
-        // As integers, infinity and NaN sort above every finite magnitude.
-        let bits = vectorized!(_ => {
-            let mut largest = 0;
-            for value in block {
-                largest = value.abs().to_bits().max(largest);
-            }
-            largest
-        });
-        let largest = f64::from_bits(bits);
+    fn check_block<T: Real>(
+        &self,
+        block: &[T],
+        locate: impl Fn(usize) -> (usize, usize),
+    ) -> Result<f64> {
+        let largest = T::largest_magnitude(block);
         if !largest.is_finite() {
-            let at = block.iter().take_while(|value| value.is_finite()).count();
+            let at = block.iter().take_while(|&&value| value.into().is_finite()).count();
             let (row, column) = locate(at);
             ensure!(
                 false,
                 "{} contains {} at row {row}, column {column}",
                 self.name,
-                spell(block[at])
+                spell(block[at].into())
             );
         }
         Ok(largest)

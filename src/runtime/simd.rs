@@ -126,11 +126,11 @@ pub fn sum_each<S: Simd>(vectors: [f64x8<S>; LANES]) -> f64x8<S> {
 /// Folds `term(sums, a, b)` over the first `p` values of two rows, lane by lane. Their slices should
 /// run on past that, so that the last vector is one load.
 #[inline(always)]
-pub fn partial_sums<S: Simd, T: Copy + Into<f64>>(
+pub fn partial_sums<S: Simd>(
     simd: S,
     p: usize,
-    a: &[T],
-    b: &[T],
+    a: &[impl Copy + Into<f64>],
+    b: &[impl Copy + Into<f64>],
     term: impl Fn(f64x8<S>, f64x8<S>, f64x8<S>) -> f64x8<S>,
 ) -> f64x8<S> {
     let (mut sums, whole) = (f64x8::splat(simd, 0.0), p - p % LANES);
@@ -147,11 +147,11 @@ pub fn partial_sums<S: Simd, T: Copy + Into<f64>>(
 
 /// Writes Σ `term` for each of some pairs of rows, as in [`partial_sums`].
 #[inline(always)]
-pub fn sum_rows<'a, S: Simd, T: Copy + Into<f64> + 'a>(
+pub fn sum_rows<'a, S: Simd, A: Copy + Into<f64> + 'a, B: Copy + Into<f64> + 'a>(
     simd: S,
     p: usize,
     out: &mut [f64],
-    pair: impl Fn(usize) -> (&'a [T], &'a [T]),
+    pair: impl Fn(usize) -> (&'a [A], &'a [B]),
     term: impl Fn(f64, f64) -> f64,
 ) {
     // Rows of a few values are quicker without vectors.
@@ -229,11 +229,11 @@ fn lanewise<S: Simd>(a: f64x8<S>, b: f64x8<S>, term: &impl Fn(f64, f64) -> f64) 
 
 /// Writes the squared distance between each of some pairs of rows, as in [`partial_sums`].
 #[inline(always)]
-pub fn squared_distances<'a, S: Simd, T: Copy + Into<f64> + 'a>(
+pub fn squared_distances<'a, S: Simd, A: Copy + Into<f64> + 'a, B: Copy + Into<f64> + 'a>(
     simd: S,
     p: usize,
     out: &mut [f64],
-    pair: impl Fn(usize) -> (&'a [T], &'a [T]),
+    pair: impl Fn(usize) -> (&'a [A], &'a [B]),
 ) {
     sum_rows(simd, p, out, pair, |a, b| (a - b) * (a - b));
 }

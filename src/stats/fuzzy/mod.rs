@@ -140,7 +140,8 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
             self.job,
             1,
             || Ok(0.0),
-            |total, rows, block| {
+            |total, rows, buffer| {
+                let block = self.memberships.read(rows.clone(), buffer);
                 vectorized!(simd => for (row, values) in rows.zip(block.chunks(len)) {
                     let mut sums = f64x8::splat(simd, 0.0);
                     for values in values.chunks(LANES) {
@@ -157,7 +158,8 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
 
     /// Each cluster's Σu².
     pub fn masses(&self) -> Result<&[f64]> {
-        let add = |sums: &mut Vec<f64>, rows: std::ops::Range<usize>, block: &[f64]| {
+        let add = |sums: &mut Vec<f64>, rows: std::ops::Range<usize>, buffer: &mut Vec<f64>| {
+            let block = self.memberships.read(rows.clone(), buffer);
             for (row, values) in rows.zip(block.chunks_exact(self.k())) {
                 let weight = self.weights.of(row);
                 sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += weight * value * value);

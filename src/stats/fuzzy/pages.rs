@@ -50,10 +50,10 @@ impl Pages<'_> {
         let chunks = Sheet::chunks(n, (4 * len).max(self.points.p), values);
         let totals = self.job.map(spans(0..n, n.div_ceil(chunks)), |chunk| {
             let ((mut total, mut scratch), mut powers) = (start(len)?, Sheet::zeros(len, k + 1)?);
-            let [buffer, shifted, other_buffer] = &mut <[Vec<f64>; 3]>::default();
+            let [buffer, other_buffer] = &mut <[Vec<f64>; 2]>::default();
             for rows in spans(chunk, len) {
                 self.job.check()?;
-                let points = self.frame.apply(rows.clone(), self.points.read(rows.clone(), buffer), shifted)?;
+                let points = self.frame.read(self.points, rows.clone(), buffer)?;
                 let memberships = self.memberships.read(rows.clone(), other_buffer);
                 vectorized!(simd => powers.fill(simd, rows.len(), #[inline(always)] |row, first| {
                     prefetch_index(memberships, (len + row) * k + first);

@@ -41,8 +41,7 @@ pub fn merges(job: &Job, points: &Points, linkage: &Linkage) -> Result<Vec<Merge
     let mut joins = joins.into_iter();
     for rows in rows.chunks(points.block_len()) {
         job.check()?;
-        let block = points.gather(rows, &mut buffer);
-        frame.shift(block);
+        let block = frame.gather(points, rows, &mut buffer);
         vectorized!(simd => for row in block.chunks_exact(p) {
             means.extend_from_slice(row);
             let (mut size, mut squares, next) = (1.0, 0.0, joins.next().unwrap_or(Row::MAX));

@@ -1,6 +1,6 @@
 //! Distances to and between the clusters' means.
 
-use crate::data::{LEFT_OUT, Partition, Points, Row, Values};
+use crate::data::{Block, LEFT_OUT, Partition, Points, Row, Values, with_block};
 use crate::distance::kernels::{Columns, Term};
 use crate::distance::{Accuracy, Dense, Metric, STRIP, Space, stride};
 use crate::error::Result;
@@ -78,8 +78,8 @@ impl Moments {
     /// Each row's distance to its cluster's mean, or 0 if it is left out.
     pub fn radii(&self, job: &Job, points: &Points, partition: &Partition) -> Result<Vec<f64>> {
         let means = self.padded_means();
-        points.map(job, |rows, block, out, scratch| {
-            let block = self.frame.apply(rows.clone(), block, scratch)?;
+        points.map(job, |rows, out, buffer| {
+            let block = self.frame.block(points, rows.clone(), buffer)?;
             write_radii(block, &partition.codes[rows], &means, out);
             Ok(())
         })
@@ -88,10 +88,10 @@ impl Moments {
     /// Each cluster's mean of those.
     pub fn spreads(&self, job: &Job, points: &Points, partition: &Partition) -> Result<Vec<f64>> {
         let (k, means) = (self.k(), self.padded_means());
-        let start = || Ok((Tally::new(k, points.n / points.chunks(4 * k)), Vec::new(), Vec::new()));
-        let chunks = points.fold(job, 4 * k, start, |(sums, radii, scratch), rows, block| {
+        let start = || Ok((Tally::new(k, points.n / points.chunks(4 * k)), Vec::new()));
+        let chunks = points.fold(job, 4 * k, start, |(sums, radii), rows, buffer| {
             let (block, codes) =
-                (self.frame.apply(rows.clone(), block, scratch)?, &partition.codes[rows.clone()]);
+                (self.frame.block(points, rows.clone(), buffer)?, &partition.codes[rows.clone()]);
             radii.resize(rows.len(), 0.0);
             write_radii(block, codes, &means, radii);
             if let Some(weights) = partition.weights.0 {
@@ -117,8 +117,8 @@ impl Moments {
         formula: impl Fn(usize, f64, f64) -> f64 + Sync,
     ) -> Result<Vec<f64>> {
         let centers = Centers::new(&self.means, self.p);
-        points.map(job, |rows, block, out, scratch| {
-            let block = self.frame.apply(rows.clone(), block, scratch)?;
+        points.map(job, |rows, out, buffer| {
+            let block = self.frame.read(points, rows.clone(), buffer)?;
             vectorized!(simd => centers.each(block, #[inline(always)] |at, squares| {
                 let Some((cluster, _)) = partition.of(rows.start + at) else { return out[at] = f64::NAN };
                 for (square, offset) in squares.iter_mut().zip(offsets) {
@@ -176,21 +176,18 @@ impl Moments {
     }
 }
 
-fn write_radii(block: &[f64], codes: &[u32], means: &[f64], out: &mut [f64]) {
-    vectorized!(simd => {
+fn write_radii(block: Block, codes: &[u32], means: &[f64], out: &mut [f64]) {
+    with_block!(block, block => vectorized!(simd => {
         // Copies, since captured values would be read again after each store.
         let (p, block, codes, means) = (block.len() / codes.len(), block, &codes[..out.len()], means);
-        squared_distances(simd, p, out, #[inline(always)] |row| match codes[row] {
-            LEFT_OUT => (means, means),
-            code => {
-                if p > LANES {
-                    memory::read_ahead(block, row * p, p.min(512));
-                }
-                (&block[row * p..], &means[code as usize * p..])
+        squared_distances(simd, p, out, #[inline(always)] |row| {
+            if p > LANES {
+                memory::read_ahead(block, row * p, p);
             }
+            (&block[row * p..], &means[if codes[row] == LEFT_OUT { 0 } else { codes[row] as usize * p }..])
         });
-        for square in out {
-            *square = square.sqrt();
+        for (square, &code) in out.iter_mut().zip(codes) {
+            *square = if code == LEFT_OUT { 0.0 } else { square.sqrt() };
         }
-    });
+    }));
 }

@@ -59,8 +59,7 @@ impl Densities {
                             spans.push(first..end);
                         }
                     }
-                    let block = points.gather(&asked, &mut buffer);
-                    moments.frame.shift(block);
+                    let block = moments.frame.gather(points, &asked, &mut buffer);
                     vectorized!(simd => for ((point, &row), span) in block.chunks_exact(moments.p).zip(&asked).zip(spans) {
                         let (places, weight) = (places[span.start * moments.p..].chunks_exact(moments.p), partition.weights.of(row as usize));
                         for (place, count) in places.zip(&mut counts[span]) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::data::{Partition, Points, Row};
+use crate::data::{Block, Partition, Points, Row};
 use crate::distance::Metric;
 use crate::error::Result;
 use crate::runtime::Job;
@@ -61,38 +61,62 @@ impl Frame {
         vectorized!(simd => sum_of(simd, origin, origin, |x, _| x.abs()))
     }
 
-    /// A block of rows in this frame.
-    pub fn apply<'s>(
+    /// Whether it leaves the rows as they are.
+    fn is_plain(&self) -> bool {
+        matches!(self, Self::Shifted(origin) if vectorized!(_ => origin.iter().fold(0, |bits, x| bits | x.to_bits())) == 0)
+    }
+
+    /// Some rows in this frame, as doubles.
+    pub fn read<'s>(
         &self,
+        points: &'s Points,
         rows: Range<usize>,
-        block: &'s [f64],
-        scratch: &'s mut Vec<f64>,
+        buffer: &'s mut Vec<f64>,
     ) -> Result<&'s [f64]> {
-        let p = block.len() / rows.len();
+        let p = points.p;
         match self {
-            Self::Shifted(_) if self.offset() == 0.0 => {
-                return Ok(block);
-            }
+            _ if self.is_plain() => return Ok(points.read(rows, buffer)),
             Self::Shifted(_) => {
-                block.clone_into(scratch);
-                self.shift(scratch);
+                let copy = points.copy(rows, buffer);
+                self.shift(copy);
+                return Ok(copy);
             }
             Self::Embedded(metric) => {
-                scratch.resize(block.len() + rows.len(), 0.0);
-                for ((number, row), out) in
-                    rows.zip(block.chunks_exact(p)).zip(scratch.chunks_exact_mut(p + 1))
-                {
+                let mut plain = Vec::new();
+                let block = points.read(rows.clone(), &mut plain).chunks_exact(p);
+                buffer.resize(rows.len() * (p + 1), 0.0);
+                for ((number, row), out) in rows.zip(block).zip(buffer.chunks_exact_mut(p + 1)) {
                     out[p] = f64::from(!metric.embed(number, row, &mut out[..p])?);
                 }
             }
         }
-        Ok(scratch)
+        Ok(buffer)
+    }
+
+    /// The same in either precision.
+    pub fn block<'s>(
+        &self,
+        points: &'s Points,
+        rows: Range<usize>,
+        buffer: &'s mut Vec<f64>,
+    ) -> Result<Block<'s>> {
+        match self.is_plain() {
+            true => Ok(points.block(rows, buffer)),
+            false => self.read(points, rows, buffer).map(Block::Double),
+        }
+    }
+
+    /// Any rows in a shifted frame.
+    pub fn gather<'s>(&self, points: &Points, rows: &[Row], buffer: &'s mut Vec<f64>) -> &'s [f64] {
+        let block = points.gather(rows, buffer);
+        self.shift(block);
+        block
     }
 
     /// Moves rows to the origin of a shifted frame.
     pub fn shift(&self, rows: &mut [f64]) {
         if let Self::Shifted(origin) = self
-            && self.offset() != 0.0
+            && !self.is_plain()
         {
             vectorized!(simd => for row in rows.chunks_exact_mut(origin.len()) {
                 subtract(simd, row, origin);
@@ -112,7 +136,8 @@ fn rounded_features(
     let (p, origins) = (points.p, origin.repeat(points.block_len().min(points.n)));
     let sift = |(origins, found): &mut (Vec<f64>, Vec<usize>),
                 rows: Range<usize>,
-                block: &[f64]| {
+                buffer: &mut Vec<f64>| {
+        let block = points.read(rows.clone(), buffer);
         if vectorized!(simd => sum_of(simd, block, &origins[..block.len()], |x, origin| f64::from(rounds(x, origin))))
             > 0.0
         {

@@ -1,6 +1,6 @@
 //! Each cluster's weight, mean and sums of squares, from one pass over the rows.
 
-use super::sums::Sums;
+use super::sums::{Sums, WIDE};
 use crate::data::{Partition, Points};
 use crate::distance::Metric;
 use crate::error::Result;
@@ -34,19 +34,10 @@ impl Moments {
             "the clusters' means",
         )?;
         // Copies of a cluster only pay while all of them stay in the L1 cache.
-        let ways = if k * p <= 256 { ways(k, points.n / points.chunks(64 * k)) } else { 1 };
-        let start = || Ok((Sums::new(k * ways, p, partition.weights.0.is_some()), Vec::new()));
-        let chunks = points.fold(job, 64 * k, start, |(sums, scratch), rows, block| {
-            let block = frame.apply(rows.clone(), block, scratch)?;
-            vectorized!(simd => match (p, partition.weights.0.is_some()) {
-                (..=4, false) => sums.add_block::<_, f64x4<_>, true, false>(simd, partition, ways, rows, block),
-                (..=LANES, false) => sums.add_block::<_, f64x8<_>, true, false>(simd, partition, ways, rows, block),
-                (_, false) => sums.add_block::<_, f64x8<_>, false, false>(simd, partition, ways, rows, block),
-                (_, true) => sums.add_block::<_, f64x8<_>, false, true>(simd, partition, ways, rows, block),
-            });
-            Ok(())
-        })?;
-        let mut parts = chunks.into_iter().map(|(sums, _)| sums.into_moments(frame.clone(), p));
+        let ways =
+            if k * p <= 256 && p <= WIDE { ways(k, points.n / points.chunks(64 * k)) } else { 1 };
+        let of_chunk = |chunk| Sums::of(job, points, partition, &frame, (chunk, ways));
+        let mut parts = job.map(points.chunk_spans(64 * k), of_chunk)?.into_iter();
         let mut moments = parts.next().expect("there is at least one chunk");
         let rest_of_first = (ways > 1).then(|| (moments.clone(), k));
         for (part, first) in rest_of_first.into_iter().chain(parts.map(|part| (part, 0))) {

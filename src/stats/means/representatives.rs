@@ -110,8 +110,7 @@ impl Clustering<'_, '_> {
             )?;
         }
         taken.sort_unstable_by_key(|&row| ranks[row as usize]);
-        let border = data.points()?.gather(&taken, &mut buffer);
-        self.moments()?.frame.shift(border);
+        let border = self.moments()?.frame.gather(data.points()?, &taken, &mut buffer);
         Ok(border.to_vec())
     }
 
@@ -172,8 +171,7 @@ impl Clustering<'_, '_> {
             let (inside, counts) = totals.split_at_mut(LANES);
             for rows in rows.chunks(points.block_len()) {
                 self.job.check()?;
-                let block = points.gather(rows, &mut buffer);
-                moments.frame.shift(block);
+                let block = moments.frame.gather(points, rows, &mut buffer);
                 vectorized!(simd => {
                     let (shrink, zero, mut sums) = (load(simd, &SHRINK), f64x8::splat(simd, 0.0), load(simd, inside));
                     places.each(block, #[inline(always)] |at, squares| {

@@ -43,14 +43,13 @@ impl Moments {
         let chunks = Sheet::chunks(count, (4 * Sheet::DEPTH).max(2 * p), p * p);
         let parts = job.map(spans(0..count, count.div_ceil(chunks)), |chunk| {
             let (mut scatter, mut offsets) = (zeros(p)?, Sheet::zeros(Sheet::DEPTH.min(count), p)?);
-            let (mut weighted, mut buffer, mut scratch) = (weights.0.map(|_| offsets.clone()), Vec::new(), Vec::new());
+            let (mut weighted, mut buffer) = (weights.0.map(|_| offsets.clone()), Vec::new());
             for span in spans(chunk, Sheet::DEPTH) {
                 job.check()?;
                 let block = match rows {
-                    Some(rows) => points.gather(&rows[span.clone()], &mut buffer),
-                    None => points.read(span.clone(), &mut buffer),
+                    Some(rows) => self.frame.gather(points, &rows[span.clone()], &mut buffer),
+                    None => self.frame.read(points, span.clone(), &mut buffer)?,
                 };
-                let block = self.frame.apply(span.clone(), block, &mut scratch)?;
                 let row = |at: usize| rows.map_or(span.start + at, |rows| rows[span.start + at] as usize);
                 vectorized!(simd => offsets.fill_differences(simd, span.len(), #[inline(always)] |at| match codes[row(at)] {
                     LEFT_OUT => (&means[..], &means[..]),

@@ -2,10 +2,18 @@
 
 use std::ops::Range;
 
-use crate::data::{LEFT_OUT, Partition};
-use crate::runtime::memory;
+use crate::data::{LEFT_OUT, Partition, Points, Real, with_block};
+use crate::error::Result;
 use crate::runtime::simd::*;
+use crate::runtime::{Job, forced, memory, spans};
 use crate::stats::{Frame, Moments};
+
+/// With more features, a cluster's sums take longer to load and store than its rows.
+pub const WIDE: usize = 32;
+/// With more, rows are best fetched a little at a time.
+const LONG: usize = 256;
+/// The wide rows of a cluster that are added together.
+const BUNCH: usize = 4;
 
 /// Sums about each cluster's first row, or one of its heaviest. That is near enough to the mean
 /// for one pass not to cancel, and it gives exactly zero for identical points.
@@ -27,7 +35,42 @@ struct Group {
 }
 
 impl Sums {
-    pub fn new(k: usize, p: usize, weighted: bool) -> Self {
+    /// The moments of a `chunk` of rows, with `ways` copies of each cluster.
+    pub fn of(
+        job: &Job,
+        points: &Points,
+        partition: &Partition,
+        frame: &Frame,
+        (chunk, ways): (Range<usize>, usize),
+    ) -> Result<Moments> {
+        let (p, weighted) = (frame.width(points.p), partition.weights.0.is_some());
+        let (mut sums, mut buffer) = (Self::new(partition.k() * ways, p, weighted), Vec::new());
+        // Offsets from a pivot are the same from any origin, so only the pivots are shifted.
+        let is_shifted = matches!(frame, Frame::Shifted(_));
+        if let Some(rows) = points
+            .in_place(chunk.clone())
+            .filter(|_| is_shifted && !weighted && ways == 1 && forced::shortcut(p > WIDE))
+        {
+            with_block!(rows, rows => sums.add_bunches(job, &partition.codes[chunk], rows))?;
+            return Ok(sums.into_moments(frame, p));
+        }
+        for rows in spans(chunk, points.block_len()) {
+            job.check()?;
+            let block = match is_shifted {
+                true => points.block(rows.clone(), &mut buffer),
+                false => frame.block(points, rows.clone(), &mut buffer)?,
+            };
+            with_block!(block, block => vectorized!(simd => match (p, weighted) {
+                (..=4, false) => sums.add_block::<_, f64x4<_>, true, false>(simd, partition, ways, rows, block),
+                (..=LANES, false) => sums.add_block::<_, f64x8<_>, true, false>(simd, partition, ways, rows, block),
+                (_, false) => sums.add_block::<_, f64x8<_>, false, false>(simd, partition, ways, rows, block),
+                (_, true) => sums.add_block::<_, f64x8<_>, false, true>(simd, partition, ways, rows, block),
+            }));
+        }
+        Ok(sums.into_moments(frame, p))
+    }
+
+    fn new(k: usize, p: usize, weighted: bool) -> Self {
         let pivots = if weighted { vec![0.0; k] } else { Vec::new() };
         Self {
             weights: vec![0.0; k],
@@ -38,7 +81,7 @@ impl Sums {
 
     /// Rows take turns among `ways` copies of their cluster. `SHORT` rows fit in one `V`.
     #[inline(always)]
-    pub fn add_block<
+    fn add_block<
         S: Simd,
         V: SimdFloat<S, Element = f64>,
         const SHORT: bool,
@@ -49,7 +92,7 @@ impl Sums {
         partition: &Partition,
         ways: usize,
         rows: Range<usize>,
-        block: &[f64],
+        block: &[impl Real],
     ) {
         let (k, p) = (partition.k(), block.len() / rows.len());
         let (all, totals) = (&mut self.groups[..], &mut self.weights[..]);
@@ -75,35 +118,107 @@ impl Sums {
                 groups
                     .iter_mut()
                     .zip(whole)
-                    .for_each(|(group, values)| group.move_to(load(simd, values), *total));
+                    .for_each(|(group, values)| group.move_to(padded(simd, values), *total));
                 last.move_to(rest, *total);
             } else if *total == 0.0 {
-                groups.iter_mut().zip(whole).for_each(|(group, values)| group.pivot = *values);
+                groups
+                    .iter_mut()
+                    .zip(whole)
+                    .for_each(|(group, values)| store(padded(simd, values), &mut group.pivot));
                 store(rest, &mut last.pivot);
             }
             *total += weight;
             for (group, values) in groups.iter_mut().zip(whole) {
-                group.add(load(simd, values), weight);
+                group.add(padded(simd, values), weight);
             }
             last.add(V::from_slice(simd, &rest.as_slice()[..V::LEN]), weight);
         }
     }
 
-    pub fn into_moments(self, frame: Frame, p: usize) -> Moments {
+    /// Rows wait for a few more of their cluster. A bunch is added while the next one is fetched.
+    fn add_bunches(&mut self, job: &Job, codes: &[u32], values: &[impl Real]) -> Result<()> {
+        let (p, mut waiting) =
+            (values.len() / codes.len(), vec![([0; BUNCH], 0); self.weights.len()]);
+        vectorized!(simd => {
+            let mut due = None;
+            for (row, &code) in codes.iter().enumerate().filter(|row| *row.1 != LEFT_OUT) {
+                let (starts, count) = &mut waiting[code as usize];
+                if p <= LONG {
+                    memory::read_ahead(values, row * p, p);
+                }
+                (starts[*count % BUNCH], *count) = (row * p, *count + 1);
+                if *count % BUNCH == 0 && let Some((cluster, bunch)) = due.replace((code as usize, *starts)) {
+                    job.check()?;
+                    self.add_rows(simd, cluster, (values, p), [bunch, *starts]);
+                }
+            }
+            if let Some((cluster, bunch)) = due {
+                self.add_rows(simd, cluster, (values, p), [bunch; 2]);
+            }
+            for (cluster, (starts, count)) in waiting.into_iter().enumerate() {
+                for &start in &starts[..count % BUNCH] {
+                    self.add_rows(simd, cluster, (values, p), [[start]; 2]);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    #[inline(always)]
+    fn add_rows<S: Simd, T: Real, const N: usize>(
+        &mut self,
+        simd: S,
+        cluster: usize,
+        (values, p): (&[T], usize),
+        [starts, next]: [[usize; N]; 2],
+    ) {
+        let (len, total) = (p.div_ceil(LANES), &mut self.weights[cluster]);
+        let groups = &mut self.groups[cluster * len..][..len];
+        if *total == 0.0 {
+            for (at, group) in (starts[0]..).step_by(LANES).zip(&mut *groups) {
+                store(padded(simd, &values[at..]), &mut group.pivot);
+            }
+        }
+        *total += N as f64;
+        let mut rows = [&[][..]; N];
+        for (row, start) in rows.iter_mut().zip(starts) {
+            *row = &values[start..].as_chunks::<LANES>().0[..len - 1];
+        }
+        for (at, group) in groups[..len - 1].iter_mut().enumerate() {
+            // A copy, which stays in registers.
+            let mut own = *group;
+            for (row, next) in rows.iter().zip(next) {
+                if p > LONG {
+                    memory::prefetch_index(values, next + at * LANES);
+                }
+                own.add(padded(simd, &row[at]), 1.0);
+            }
+            (group.sums, group.squares) = (own.sums, own.squares);
+        }
+        for start in starts {
+            groups[len - 1].add(padded(simd, &values[start + (len - 1) * LANES..]), 1.0);
+        }
+    }
+
+    fn into_moments(self, frame: &Frame, p: usize) -> Moments {
+        let origin = if let Frame::Shifted(origin) = frame { &origin[..] } else { &[] };
+        let origin: Vec<f64> =
+            origin.iter().copied().chain(std::iter::repeat(0.0)).take(p + LANES).collect();
         let len = self.weights.len() * p;
         let (mut means, mut squares) = (vec![0.0; len + LANES], vec![0.0; len + LANES]);
         vectorized!(simd => for (slot, (groups, &weight)) in self.groups.chunks_exact(p.div_ceil(LANES)).zip(&self.weights).enumerate() {
-            for (at, group) in (slot * p..).step_by(LANES).zip(groups) {
+            for ((at, group), origin) in (slot * p..).step_by(LANES).zip(groups).zip(origin.as_chunks::<LANES>().0) {
                 let sums = load(simd, &group.sums);
                 let offsets = sums / weight.max(f64::MIN_POSITIVE);
-                store(load(simd, &group.pivot) + offsets, &mut means[at..]);
+                let mean = load(simd, &group.pivot) - load(simd, origin) + offsets;
+                store(if weight > 0.0 { mean } else { offsets }, &mut means[at..]);
                 // Rounding may leave a hair below zero. NaN must pass, for `vouch` to see it.
                 store((load(simd, &group.squares) - sums * offsets).abs(), &mut squares[at..]);
             }
         });
         means.truncate(len);
         squares.truncate(len);
-        Moments { frame, p, sizes: self.weights, means, squares }
+        Moments { frame: frame.clone(), p, sizes: self.weights, means, squares }
     }
 }
 

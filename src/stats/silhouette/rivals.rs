@@ -109,8 +109,7 @@ impl Clustering<'_, '_> {
         measure: impl Fn(usize, &[Query]) -> Result<Vec<f64>> + Sync,
     ) -> Result<(Vec<f64>, usize)> {
         let (moments, k, mut buffer) = (self.moments()?, self.k(), Vec::new());
-        let block = self.points()?.gather(rows, &mut buffer);
-        moments.frame.shift(block);
+        let block = moments.frame.gather(self.points()?, rows, &mut buffer);
         let reach = |distance: f64| distance * (1.0 + 1e-9) + rivals.slack;
         let (mut favourites, mut others) = (vec![Vec::new(); k], vec![Vec::new(); k]);
         let mut ceilings = vec![0.0; k];

@@ -78,6 +78,19 @@ def test_hopkins_follows_its_definition():
     assert (hopkins.statistic, hopkins.pvalue) == close((u.sum() / (u + w).sum(), 0.005))
 
 
+@pytest.mark.parametrize("p", [3, 20, 60])
+@pytest.mark.parametrize("distinct", [3, 150, 900])
+def test_hopkins_among_copies(route, p, distinct):
+    X = blobs(900, p, 3)[0]
+    X[::2] = X[np.arange(0, 900, 2) % distinct]
+    rng = np.random.default_rng(5)
+    probes = X.min(axis=0) + rng.random((90, p)) * np.ptp(X, axis=0)
+    u = cdist(probes, X).min(axis=1) ** p
+    w = np.sort(cdist(X[rng.choice(900, 90, replace=False)], X))[:, 1] ** p
+    hopkins = cv.hopkins_statistic(X, random_state=5)
+    assert hopkins._distances**p == close(np.r_[u, w])
+
+
 @pytest.mark.parametrize(("n", "p"), [(100, 2), (100, 50), (2100, 2), (2100, 50)])
 def test_hopkins_rejects_uniform_data_at_its_stated_rate(n, p):
     rng = np.random.default_rng(1)

@@ -137,8 +137,8 @@ pub fn center_separation(py: Python, centers: Input, run: Run) -> PyResult<f64> 
 #[pyfunction]
 pub fn nearest_rows(py: Python, input: Input, count: usize, run: Run) -> PyResult<Vec<Row>> {
     input.call(py, run, search_work, |data| {
-        ensure!((1..=data.n()).contains(&count), "count is {count} but X has {} rows", data.n());
-        let found = spatial::nearest_rows(data, &data.rows()[count..], count)?;
+        let found =
+            spatial::nearest_rows(data, &Vec::from_iter(count as Row..data.n() as Row), count)?;
         Ok(found.into_iter().map(|found| found.0).collect())
     })
 }

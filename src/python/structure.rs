@@ -117,7 +117,9 @@ pub fn nearest_distances<'py>(
         |n, p| (n * (100 + queries.len() * p / 100)) as f64,
         |data| {
             check_rows(data, queries)?;
-            spatial::nearest_distances(data, queries, count)
+            Ok(Vec::from_iter(
+                spatial::nearest_rows(data, queries, count)?.iter().map(|found| found.1),
+            ))
         },
     );
     Ok(distances?.into_pyarray(py))

@@ -14,7 +14,7 @@ mod union_find;
 
 pub use bridges::{EdgeOrder, Goal, bridges, closest_pairs};
 pub use farthest::farthest_pair;
-pub use neighbors::{Neighbors, nearest_distances, nearest_rows};
+pub use neighbors::{Neighbors, nearest_rows};
 pub use search::{Groups, Seeker};
 pub use tree::{LEAF, MOST_FEATURES, Tree};
 pub use union_find::UnionFind;

@@ -1,9 +1,12 @@
 //! The k nearest neighbours of every row of a tree.
 
+use foldhash::HashMap;
+
 use super::shortlist::Keys;
 use super::{Seeker, Tree};
 use crate::data::{Row, places};
-use crate::distance::{Accuracy, Dataset};
+use crate::distance::{Accuracy, Dataset, Distinct};
+use crate::ensure;
 use crate::error::Result;
 use crate::runtime::simd::LANES;
 use crate::runtime::{Job, forced, memory};
@@ -28,15 +31,14 @@ impl Neighbors {
         Self::find(job, tree, &positions, ranks, k.min(tree.len() - 1))
     }
 
-    /// The neighbours of some rising positions. A rank of `u32::MAX` is never a neighbour.
+    /// The neighbours of some rising positions.
     fn find(job: &Job, tree: &Tree, queries: &[u32], ranks: &[u32], k: usize) -> Result<Self> {
         let (len, keys) = (queries.len() * k, Keys::among(tree.len()));
         // In many dimensions, the screen's error spans several neighbours.
         let listed =
             k + if tree.is_narrow() { 1 } else { 2 + (k + 8) * tree.p.min(4096).isqrt() / 96 };
-        let is_listed = queries.len() == tree.len()
-            && !ranks.contains(&u32::MAX)
-            && (1..=MOST_LISTED).contains(&k);
+        let is_listed =
+            queries.len() == tree.len() && tree.root == 0 && (1..=MOST_LISTED).contains(&k);
         let by_tiles = is_listed
             && !tree.is_narrow()
             && !tree.space.is_remote()
@@ -101,26 +103,35 @@ impl Neighbors {
     }
 }
 
-/// For each of the `queries`, its distance to the nearest other of the first `count` rows.
-pub fn nearest_distances(data: &Dataset, queries: &[Row], count: usize) -> Result<Vec<f64>> {
-    Ok(nearest_rows(data, queries, count)?.into_iter().map(|found| found.1).collect())
-}
-
-/// The same with the row that is nearest.
+/// For each of the `queries`, the nearest other of the first `count` rows, and its distance.
 pub fn nearest_rows(data: &Dataset, queries: &[Row], count: usize) -> Result<Vec<(Row, f64)>> {
-    let tree = Tree::new(data.job, data.space()?, &data.rows())?;
+    ensure!((1..=data.n()).contains(&count), "count is {count} but X has {} rows", data.n());
+    let (job, space, all) = (data.job, data.space()?, data.rows());
+    let (mut hosts, guests) = all.split_at(count);
+    // Only copies that are common slow a search by more than it takes to find them.
+    let sample: Vec<Row> = hosts.iter().copied().step_by(16).collect();
+    let has_copies = !Distinct::new(job, space, &sample)?.copies.is_empty();
+    let (distinct, mut twins) =
+        (has_copies.then(|| Distinct::new(job, space, hosts)).transpose()?, HashMap::default());
+    if let Some(Distinct { rows, copies }) = &distinct {
+        hosts = rows;
+        twins.extend(copies.iter().flat_map(|&(first, copy)| [(first, copy), (copy, first)]));
+    }
+    let tree = Tree::with_guests(job, space, hosts, guests)?;
     let positions = places(&tree.rows, data.n());
-    let mut sorted: Vec<u32> = queries.iter().map(|&row| positions[row as usize]).collect();
+    let searched = queries.iter().filter(|row| !twins.contains_key(row));
+    let mut sorted: Vec<u32> = searched.map(|&row| positions[row as usize]).collect();
     sorted.sort_unstable();
     sorted.dedup();
-    let ranks: Vec<u32> =
-        tree.rows.iter().map(|&row| if (row as usize) < count { row } else { u32::MAX }).collect();
-    let found = Neighbors::find(data.job, &tree, &sorted, &ranks, 1)?;
-    Ok(queries
-        .iter()
-        .map(|&row| sorted.partition_point(|&other| other < positions[row as usize]))
-        .map(|at| (tree.rows[found.others[at] as usize], found.distances[at]))
-        .collect())
+    let found = Neighbors::find(job, &tree, &sorted, &tree.rows, 1)?;
+    let nearest = |row: &Row| {
+        let at = sorted.partition_point(|&other| other < positions[*row as usize]);
+        twins.get(row).map_or_else(
+            || (tree.rows[found.others[at] as usize], found.distances[at]),
+            |&twin| (twin, 0.0),
+        )
+    };
+    Ok(queries.iter().map(nearest).collect())
 }
 
 struct Lists<'a> {
@@ -219,8 +230,6 @@ impl Seeker for Lists<'_> {
 
     #[inline(always)]
     fn offer(&mut self, query: usize, other: usize, distance: f64) {
-        if self.ranks[other] != u32::MAX {
-            self.insert(query, self.k, other, distance);
-        }
+        self.insert(query, self.k, other, distance);
     }
 }

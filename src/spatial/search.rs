@@ -128,7 +128,7 @@ impl<K: Seeker> Batch<'_, K> {
         let shared_group = self.groups.filter(|groups| {
             self.queries.iter().all(|&q| groups.of[q as usize] == groups.of[home])
         });
-        stack.push((0, 0.0));
+        stack.push((tree.root, 0.0));
         while let Some((node, gap)) = stack.pop() {
             if gap > scan.reach()
                 || shared_group.is_some_and(|groups| groups.nodes[node] == groups.of[home])

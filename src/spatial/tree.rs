@@ -33,6 +33,8 @@ pub struct Tree<'a> {
     /// The dimensions of a box.
     pub p: usize,
     nodes: Vec<Node>,
+    /// The node at which searches start.
+    pub(super) root: usize,
     /// The lower, then the upper corner of each node.
     boxes: Vec<f64>,
     /// In a narrow tree, each feature by position, padded by a leaf. Otherwise empty.
@@ -44,16 +46,32 @@ pub struct Tree<'a> {
 impl<'a> Tree<'a> {
     /// `rows` must not be empty.
     pub fn new(job: &Job, space: &'a dyn Space, rows: &[Row]) -> Result<Self> {
+        Self::with_guests(job, space, rows, &[])
+    }
+
+    /// `guests` can be queries, but are never found.
+    pub fn with_guests(
+        job: &Job,
+        space: &'a dyn Space,
+        rows: &[Row],
+        guests: &[Row],
+    ) -> Result<Self> {
         let dense = space.coordinates().filter(|dense| dense.metric.squared(1.0, 1).is_finite());
         let p = dense.map_or(0, |dense| dense.p);
         let narrow =
             dense.is_some_and(Dense::is_euclidean) && p <= MOST_FEATURES && forced::shortcut(true);
+        let (len, root) = (rows.len() + guests.len(), usize::from(!guests.is_empty()));
         let builder =
-            Builder { job, dense, leaf: if narrow { LEAF } else { tile_len(space, rows.len()) } };
-        let mut items = memory::reserve(rows.len(), "a search tree")?;
-        items.extend(rows.iter().map(|&row| (0.0, row)));
-        let mut nodes = Vec::new();
-        builder.split(&mut items, 0, &mut nodes, &mut vec![0.0; 2 * p])?;
+            Builder { job, dense, leaf: if narrow { LEAF } else { tile_len(space, len) } };
+        let mut items = memory::reserve(len, "a search tree")?;
+        items.extend(rows.iter().chain(guests).map(|&row| (0.0, row)));
+        let (mut nodes, scratch) =
+            (vec![Node { start: 0, end: len as u32, second: 0 }; root], &mut vec![0.0; 2 * p]);
+        builder.split(&mut items[..rows.len()], 0, &mut nodes, scratch)?;
+        if !guests.is_empty() {
+            nodes[0].second = nodes.len() as u32;
+            builder.split(&mut items[rows.len()..], rows.len(), &mut nodes, scratch)?;
+        }
         let rows: Vec<Row> = items.into_iter().map(|(_, row)| row).collect();
         let features = job.map(
             dense.into_iter().filter(|_| narrow).flat_map(|dense| (0..p).map(move |f| (dense, f))),
@@ -67,7 +85,8 @@ impl<'a> Tree<'a> {
             .filter(|node| node.0.second == 0)
             .map(|(node, at)| (node.end, at))
             .collect();
-        let mut tree = Self { space, rows, dense, p, nodes, boxes: Vec::new(), features, leaves };
+        let mut tree =
+            Self { space, rows, dense, p, nodes, root, boxes: Vec::new(), features, leaves };
         tree.boxes = tree.enclose_nodes(job)?;
         Ok(tree)
     }

@@ -34,6 +34,7 @@ __all__ = [
     "farthest_rows",
     "force",
     "graph",
+    "kmeans",
     "matrix_links",
     "minimax_matrix",
     "nearest_distances",
@@ -151,6 +152,7 @@ def score_fuzzy(
 def score_hierarchy(
     input: Input, linkage: Floats, names: _Names, keywords: _Options, run: Run
 ) -> list[tuple[str, Floats]]: ...
+def kmeans(input: Input, k: int, runs: int, tolerance: float, seed: int) -> Floats: ...
 def cmeans(
     input: Input, centers: Floats, memberships: Floats, m: float, most: int, tolerance: float
 ) -> int | None: ...

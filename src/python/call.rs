@@ -29,6 +29,11 @@ const QUIET: Duration = Duration::from_secs(2);
 #[derive(Clone, Copy, Default, FromPyObject)]
 pub struct Run(Option<isize>, Option<bool>);
 
+impl Run {
+    /// For one of many tasks that run side by side.
+    pub const ALONE: Self = Self(Some(1), Some(false));
+}
+
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         let message = error.to_string();

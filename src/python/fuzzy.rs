@@ -1,6 +1,6 @@
-//! Fuzzy partitions: their indices, and fuzzy c-means.
+//! Indices of fuzzy partitions.
 
-use numpy::{PyReadonlyArray1, PyReadwriteArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -10,10 +10,9 @@ use super::options::options;
 use super::results::{Named, Outcome, named};
 use crate::data::{Memberships, Weights};
 use crate::distance::Dataset;
-use crate::ensure;
 use crate::index::{self, Cost, Kind, Request};
 use crate::runtime::Job;
-use crate::stats::{CMeans, Fuzzy};
+use crate::stats::Fuzzy;
 
 /// `(memberships, centers, A, sample_weight)`.
 #[derive(FromPyObject)]
@@ -69,33 +68,4 @@ pub fn score_fuzzy(
         None => call(py, run, reading, |job| task(job, None)),
     };
     Ok(named(&request, cells?, Outcome::from))
-}
-
-/// Fuzzy c-means from these flat `centers`, in place. See [`CMeans::run`].
-#[pyfunction]
-pub fn cmeans(
-    py: Python,
-    input: Input,
-    mut centers: PyReadwriteArray1<f64>,
-    mut memberships: PyReadwriteArray1<f64>,
-    m: f64,
-    most: usize,
-    tolerance: f64,
-) -> PyResult<Option<usize>> {
-    let (centers, memberships) = (centers.as_slice_mut()?, memberships.as_slice_mut()?);
-    let cells = memberships.len();
-    input.call(
-        py,
-        Run::default(),
-        |_, p| (cells * (most.min(20) + 1)) as f64 * (3.0 + p as f64 / 8.0),
-        |data| {
-            let points = data.points()?;
-            ensure!(
-                centers.len() * points.n == cells * points.p,
-                "X has {} features, unlike the centres",
-                points.p
-            );
-            CMeans { job: data.job, points, centers, memberships, m }.run(most, tolerance)
-        },
-    )
 }

@@ -5,6 +5,7 @@ mod catalog;
 mod compat;
 mod curves;
 mod external;
+mod fitting;
 mod fuzzy;
 mod inputs;
 mod keywords;
@@ -35,7 +36,9 @@ mod _clusval_rs {
     #[pymodule_export]
     use super::external::Table;
     #[pymodule_export]
-    use super::fuzzy::{cmeans, score_fuzzy};
+    use super::fitting::{cmeans, kmeans};
+    #[pymodule_export]
+    use super::fuzzy::score_fuzzy;
     #[pymodule_export]
     use super::inputs::validate;
     #[pymodule_export]

@@ -74,7 +74,7 @@ def sweep(
     shape = np.shape(X)
     if not shape:
         raise TypeError(f"X is of type {type(X).__name__}; expected rows")
-    sources = as_sources(estimator, grid, shape[0])
+    sources = as_sources(estimator, grid, X)
     if metric is None:
         metric, own = shared_metric(
             sources if score_on is None or isinstance(score_on, str) else []

@@ -17,6 +17,7 @@ from .._progress import bar
 from .._types import Data, Run
 from ..scoring._hierarchy import as_linkage
 from ._candidate import Candidate, plain_values
+from ._kmeans import detach
 from ._sources import Source, arguments
 
 Result = TypeVar("Result")
@@ -118,6 +119,7 @@ class _Fit:
                 if hasattr(model, "fit_predict")
                 else model.fit(data).predict(data)
             )
+            detach(model)
             if hasattr(model, "predict_proba"):
                 candidate.memberships = model.predict_proba(data)
         candidate.set_labels(labels, n)

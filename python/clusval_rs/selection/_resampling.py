@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from .. import _clusval_rs as core
 from .._arrays import as_count, as_dense, as_generator
@@ -57,13 +58,15 @@ def gap_statistic(
     """
     run, rng = (n_jobs, progress), as_generator(random_state)
     points, counts = _dense(X, n_clusters, run)
-    [(model, _)] = as_sources(estimator, None, len(points))
+    [(model, _)] = as_sources(estimator, None, points)
     if (name := count_parameter(model)) is None:
         raise ValueError("the estimator has no parameter for the number of clusters")
 
     centered = points - points.mean(axis=0)
-    axes = np.linalg.svd(centered, full_matrices=False)[2]
-    sides = np.ptp(centered @ axes.T, axis=0)
+    # BLAS's other threads would go on spinning beside the fits.
+    with threadpool_limits(1, "blas"):
+        axes = np.linalg.svd(centered, full_matrices=False)[2]
+        sides = np.ptp(centered @ axes.T, axis=0)
 
     def log_squares(seed: int, is_reference: bool) -> Floats:
         own = np.random.default_rng(seed)

@@ -6,13 +6,16 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from .._types import Metric
+import numpy as np
+
+from .._types import Data, Metric
+from ._kmeans import default_kmeans
 
 #: An estimator or a function, and its grid.
 Source = tuple[Any, Any]
 
 
-def as_sources(estimator: Any, grid: Any, n: int) -> list[Source]:
+def as_sources(estimator: Any, grid: Any, X: Data) -> list[Source]:
     """Without an estimator it is k-means, and without a grid, k from 2 to 20 where there is a k."""
     if isinstance(estimator, list | tuple):
         if grid is not None:
@@ -20,18 +23,16 @@ def as_sources(estimator: Any, grid: Any, n: int) -> list[Source]:
                 "with several estimators, give each its grid: [(estimator, grid), ...]"
             )
         pairs = (pair if isinstance(pair, list | tuple) else (pair, None) for pair in estimator)
-        return [source for pair in pairs for source in as_sources(pair[0], pair[1], n)]
+        return [source for pair in pairs for source in as_sources(pair[0], pair[1], X)]
     if estimator is None:
-        from sklearn.cluster import KMeans
-
-        estimator = KMeans(n_init=3)
+        estimator = default_kmeans(X, grid)
     if isinstance(estimator, type) or not (hasattr(estimator, "fit") or callable(estimator)):
         raise TypeError(
             f"estimator is {estimator!r}; expected an instance such as KMeans(), or a function"
         )
     if grid is None:
         name = count_parameter(estimator)
-        grid = {} if name is None else {name: range(2, min(20, max(n // 2, 2)) + 1)}
+        grid = {} if name is None else {name: range(2, min(20, max(np.shape(X)[0] // 2, 2)) + 1)}
     return [(estimator, grid)]
 
 

@@ -44,7 +44,7 @@ def stability(
     if not 0 < fraction < 1:
         raise ValueError(f"fraction is {fraction}; expected a share between 0 and 1")
     n, run, rng = np.shape(X)[0], (n_jobs, progress), as_generator(random_state)
-    sources = as_sources(estimator, grid, n)
+    sources = as_sources(estimator, grid, X)
     is_square = any(
         "precomputed" in (getattr(model, "metric", None), getattr(model, "affinity", None))
         for model, _ in sources

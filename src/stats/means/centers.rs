@@ -1,5 +1,7 @@
 //! Distances to and between the clusters' means.
 
+use std::ops::Range;
+
 use crate::data::{Block, LEFT_OUT, Partition, Points, Row, Values, with_block};
 use crate::distance::kernels::{Columns, Term};
 use crate::distance::{Accuracy, Dense, Metric, STRIP, Space, stride};
@@ -35,6 +37,41 @@ impl Centers {
     /// The same, with each line padded to whole vectors by finite values.
     #[inline(always)]
     pub fn each_padded(&self, block: &[f64], mut take: impl FnMut(usize, &mut [f64])) {
+        let stride = stride(self.count);
+        self.each_strip(
+            block,
+            #[inline(always)]
+            |rows, squares| {
+                for (r, row) in rows.enumerate() {
+                    take(row, &mut squares[r * stride..][..stride]);
+                }
+            },
+        );
+    }
+
+    /// Calls `take` with up to eight rows, and for each centre a vector of their squared distances.
+    #[inline(always)]
+    pub fn each_eight<S: Simd>(
+        &self,
+        simd: S,
+        block: &[f64],
+        mut take: impl FnMut(Range<usize>, &[f64x8<S>]),
+    ) {
+        let mut vectors = vec![[f64x8::splat(simd, 0.0); LANES]; self.count.div_ceil(LANES)];
+        self.each_strip(
+            block,
+            #[inline(always)]
+            |rows, squares| {
+                for (first, vectors) in (0..).step_by(LANES).zip(&mut vectors) {
+                    *vectors = load_transposed(simd, &squares[first..], stride(self.count));
+                }
+                take(rows, &vectors.as_flattened()[..self.count]);
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn each_strip(&self, block: &[f64], mut take: impl FnMut(Range<usize>, &mut [f64])) {
         let (stride, len) = (stride(self.count), STRIP * self.p);
         let (mut squares, mut padded) = (vec![0.0; STRIP * stride], Vec::new());
         for (first, strip) in (0..).step_by(STRIP).zip(block.chunks(len)) {
@@ -48,9 +85,10 @@ impl Centers {
                 0,
                 &mut squares,
             );
-            for r in 0..strip.len() / self.p {
-                take(first + r, &mut squares[r * stride..][..stride]);
-            }
+            take(
+                first..first + if padded.is_empty() { STRIP } else { strip.len() / self.p },
+                &mut squares,
+            );
         }
     }
 }

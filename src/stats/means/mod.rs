@@ -4,6 +4,7 @@ pub mod centers;
 pub mod density;
 pub mod frame;
 pub mod gaussians;
+pub mod kmeans;
 pub mod moments;
 pub mod representatives;
 pub mod scatter;

@@ -1,0 +1,58 @@
+//! The clusterers that sweeps come with.
+
+use numpy::{IntoPyArray, PyReadwriteArray1};
+use pyo3::prelude::*;
+
+use super::call::Run;
+use super::inputs::Input;
+use super::results::Vector;
+use crate::distance::Dataset;
+use crate::ensure;
+use crate::stats::{CMeans, KMeans};
+
+/// The flat centres of the best of some runs of k-means, on one thread.
+#[pyfunction]
+pub fn kmeans<'py>(
+    py: Python<'py>,
+    input: Input,
+    k: usize,
+    runs: usize,
+    tolerance: f64,
+    seed: u64,
+) -> PyResult<Vector<'py, f64>> {
+    let task = |data: &Dataset| {
+        ensure!((1..=data.n()).contains(&k), "{k} clusters cannot be made of {} rows", data.n());
+        KMeans { job: data.job, points: data.points()?, k, tolerance }.best_of(runs, seed)
+    };
+    let work = |n, p| (n * runs) as f64 * k as f64 * (10.0 + p as f64);
+    Ok(input.call(py, Run::ALONE, work, task)?.into_pyarray(py))
+}
+
+/// Fuzzy c-means from these flat `centers`, in place. See [`CMeans::run`].
+#[pyfunction]
+pub fn cmeans(
+    py: Python,
+    input: Input,
+    mut centers: PyReadwriteArray1<f64>,
+    mut memberships: PyReadwriteArray1<f64>,
+    m: f64,
+    most: usize,
+    tolerance: f64,
+) -> PyResult<Option<usize>> {
+    let (centers, memberships) = (centers.as_slice_mut()?, memberships.as_slice_mut()?);
+    let cells = memberships.len();
+    input.call(
+        py,
+        Run::default(),
+        |_, p| (cells * (most.min(20) + 1)) as f64 * (3.0 + p as f64 / 8.0),
+        |data| {
+            let points = data.points()?;
+            ensure!(
+                centers.len() * points.n == cells * points.p,
+                "X has {} features, unlike the centres",
+                points.p
+            );
+            CMeans { job: data.job, points, centers, memberships, m }.run(most, tolerance)
+        },
+    )
+}

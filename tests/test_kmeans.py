@@ -1,0 +1,59 @@
+"""The default clusterer of sweeps, against scikit-learn's own."""
+
+import pickle
+
+import clusval_rs as cv
+import numpy as np
+import pytest
+from clusval_rs import _clusval_rs as core
+from clusval_rs._metrics import as_input
+from scipy.sparse import csr_matrix
+from scipy.spatial.distance import cdist
+from sklearn.base import clone
+from sklearn.cluster import KMeans
+from support import blobs, close
+
+
+def centers_of(X, k, runs=1, seed=0):
+    return core.kmeans(as_input(X), k, runs, 0, seed).reshape(k, -1)
+
+
+@pytest.mark.parametrize(("n", "p", "k"), [(9, 1, 1), (9, 2, 9), (2501, 3, 7), (603, 41, 19)])
+def test_it_ends_where_each_centre_is_the_mean_of_its_rows(kernel, n, p, k):
+    X = blobs(n, p, 3, spread=0.5)[0]
+    centers = centers_of(X, k)
+    labels = cdist(X, centers).argmin(axis=1)
+    assert centers == close(np.array([X[labels == c].mean(axis=0) for c in range(k)]), abs=1e-12)
+
+
+@pytest.mark.parametrize("runs", [1, 3])
+def test_its_starts_are_as_good_as_scikit_learns(runs):
+    X = blobs(600, 2, 25, spread=30)[0]
+    ours = [
+        cdist(X, centers_of(X, 25, runs, seed), "sqeuclidean").min(axis=1).sum()
+        for seed in range(60)
+    ]
+    theirs = [KMeans(25, n_init=runs, random_state=seed).fit(X).inertia_ for seed in range(60)]
+    assert np.mean(ours) < 1.03 * np.mean(theirs)
+
+
+@pytest.mark.parametrize("form", [np.float64, np.float32, np.asfortranarray, csr_matrix])
+def test_the_fitted_default_is_plain_and_can_be_refitted(form):
+    X, labels = blobs(300, 3, 4, spread=20)
+    best = cv.sweep(form(X), grid={"n_clusters": range(2, 7)}, random_state=0).best
+    assert cv.adjusted_rand_score(labels, best.labels) == 1
+    assert b"clusval" not in pickle.dumps(best.estimator)
+    assert np.array_equal(clone(best.estimator).fit_predict(form(X)), best.labels)
+
+
+def test_a_grid_can_set_the_starts():
+    X = blobs(300, 3, 4)[0]
+    grid = {"n_clusters": [3, 4], "init": ["random"]}
+    assert cv.sweep(X, grid=grid, random_state=0).best.estimator.n_init == 3
+
+
+@pytest.mark.filterwarnings("ignore:Number of distinct clusters")
+def test_more_clusters_than_distinct_rows():
+    X = np.repeat([[0.0, 0], [5, 1], [1, 7]], 20, axis=0)
+    result = cv.sweep(X, grid={"n_clusters": [2, 3, 8]}, random_state=0)
+    assert [candidate.n_clusters for candidate in result.candidates] == [2, 3, 3]

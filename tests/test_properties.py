@@ -193,3 +193,15 @@ def test_more_copies_than_neighbours_do_not_make_the_order_matter(route, p):
     names = [entry.name for entry in CRISP if entry.cost == "n log n to n²"]
     first, second = (cv.score(X[o], labels[o], "all") for o in (rows, rng.permutation(rows)))
     assert [first[name] for name in names] == close([second[name] for name in names])
+
+
+@pytest.mark.parametrize("p", [2, 11, 60])
+def test_multiples_of_a_row_are_its_copies_under_the_cosine(route, p):
+    (X, labels), rng = blobs(150, p, 3, spread=1), np.random.default_rng(0)
+    X = np.r_[X, np.kron(2.0 ** np.arange(1, 61)[:, None], X[:5])]
+    labels, names = np.resize(labels, 450), ["connectivity", "modularity", "valley", "wcnn"]
+    first, second = (
+        cv.score(X[order], labels[order], names, metric="cosine", n_jobs=n_jobs)
+        for order, n_jobs in [(np.arange(450), 1), (rng.permutation(450), 2)]
+    )
+    assert dict(first) == close(dict(second))

@@ -13,7 +13,7 @@ const SHARD: usize = 1 << 15;
 pub struct Distinct {
     /// The first of each set of equal rows, in the order given.
     pub rows: Vec<Row>,
-    /// Every other row, as (the first row equal to it, itself).
+    /// Every other row, as (the first row equal to it, itself). Equal ones keep their order.
     pub copies: Vec<(Row, Row)>,
 }
 

@@ -24,8 +24,8 @@ pub struct Neighbors {
 }
 
 impl Neighbors {
-    /// Equal distances go by `ranks`, which is by position. Among more than `k` rows with the
-    /// coordinates of the query, any may be chosen.
+    /// Equal distances go by `ranks`, which is by position. A row's copies take time in
+    /// proportion to their number, so callers leave out most of them.
     pub fn of_all(job: &Job, tree: &Tree, ranks: &[u32], k: usize) -> Result<Self> {
         let positions: Vec<u32> = (0..tree.len() as u32).collect();
         Self::find(job, tree, &positions, ranks, k.min(tree.len() - 1))
@@ -53,16 +53,7 @@ impl Neighbors {
         let tasks = tree.tasks(queries).into_iter().filter(|_| k > 0).map(|task| {
             let others = rest.0.split_off_mut(..task.len() * k).unwrap_or_default();
             let distances = rest.1.split_off_mut(..task.len() * k).unwrap_or_default();
-            (
-                task,
-                Lists {
-                    k,
-                    any_copies: tree.space.coordinates().is_some(),
-                    ranks,
-                    others,
-                    distances,
-                },
-            )
+            (task, Lists { k, ranks, others, distances })
         });
         job.map(tasks, |(task, mut lists)| {
             let (queries, mut unsure) = (&queries[task], Vec::new());
@@ -136,8 +127,6 @@ pub fn nearest_rows(data: &Dataset, queries: &[Row], count: usize) -> Result<Vec
 
 struct Lists<'a> {
     k: usize,
-    /// Whether any k copies of the query will do. Ranking them all would take quadratic time.
-    any_copies: bool,
     ranks: &'a [u32],
     others: &'a mut [u32],
     distances: &'a mut [f64],
@@ -155,16 +144,12 @@ impl Lists<'_> {
         limit: impl Fn(f64) -> f64,
     ) -> Option<usize> {
         for (place, (value, other)) in found.enumerate() {
-            if place >= self.k
-                && (value == f64::INFINITY
-                    || self.radius(query) < 0.0
-                    || value > limit(self.radius(query)))
-            {
+            if place >= self.k && (value == f64::INFINITY || value > limit(self.radius(query))) {
                 return None;
             }
             self.insert(query, place.min(self.k), other, tree.distance(own, other));
         }
-        (self.radius(query) >= 0.0).then_some(query)
+        Some(query)
     }
 
     /// Puts a row in its place among the first `at` of a query's list.
@@ -224,8 +209,7 @@ impl Lists<'_> {
 impl Seeker for Lists<'_> {
     #[inline(always)]
     fn radius(&self, query: usize) -> f64 {
-        let last = self.distances[(query + 1) * self.k - 1];
-        if last == 0.0 && self.any_copies { -1.0 } else { last }
+        self.distances[(query + 1) * self.k - 1]
     }
 
     #[inline(always)]

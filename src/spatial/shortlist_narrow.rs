@@ -101,10 +101,8 @@ impl<S: Simd> Scan for Lanes<'_, S> {
                     other,
                 );
             }
-            // A list of copies cannot be bettered.
-            let (cutoff, limits) = (self.keys.cutoff(simd, lists), &mut narrow.limits[first..]);
-            let reach = cutoff.simd_gt(0.0).select(cutoff * SLACK, f64x8::splat(simd, -1.0));
-            store(reach.min(load(simd, limits)), limits);
+            let limits = &mut narrow.limits[first..];
+            store((self.keys.cutoff(simd, lists) * SLACK).min(load(simd, limits)), limits);
         }
         narrow.reach = greatest(simd, &narrow.limits);
         Ok(())

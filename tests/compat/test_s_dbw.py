@@ -54,6 +54,13 @@ def test_iris_and_far_from_the_origin(method):
     check(S_Dbw, X + 1e4, labels, method=method, nearest_centr=False, alg_noise="bind")
 
 
+@pytest.mark.parametrize("distinct", [30, 440])
+def test_noise_binds_to_the_first_of_equal_rows(route, distinct):
+    X, labels = noisy(3)
+    X, labels = np.r_[X[np.arange(len(X)) % distinct], X[:40] + 0.01], np.r_[labels % 3, [-1] * 40]
+    check(SD, X, labels, alg_noise="bind", nearest_centr=False)
+
+
 @pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "canberra", "cosine", "seuclidean"])
 def test_metrics(metric, route):
     X, labels = noisy(1, 3)

@@ -1,6 +1,7 @@
 //! The search for the nearest neighbours of the rows that are kept.
 
 use crate::data::{Row, places};
+use crate::distance::{Dataset, Distinct};
 use crate::error::Result;
 use crate::graph::spanning_edges_by;
 use crate::runtime::memory;
@@ -16,21 +17,20 @@ pub struct Nearest<'a> {
 }
 
 impl Clustering<'_, '_> {
-    /// Ties go by the rows' ranks, in which copies follow each other. Those after the first k + 1
-    /// are thus nobody's neighbours, and have the list of the copy before them.
+    /// Ties go by the rows' ranks. Copies after the first k + 1 are thus nobody's neighbours, and
+    /// have the list of the last of those.
     pub(super) fn nearest(&self, k: usize) -> Result<Nearest<'_>> {
-        let (job, data, ranked) = (self.job, self.data()?, self.ranked_rows()?);
-        let (points, by_row) = (data.points().ok(), self.shared.ranks(data)?);
-        let (mut searched, mut spare) = (Vec::with_capacity(ranked.len()), Vec::new());
-        for (at, &row) in ranked.iter().enumerate() {
-            match points.filter(|_| at > k) {
-                Some(points)
-                    if points.compare(row as usize, ranked[at - k - 1] as usize).is_none() =>
-                {
-                    spare.push((row, searched[searched.len() - 1]));
-                }
-                _ => searched.push(row),
-            }
+        let (job, data, mut searched) = (self.job, self.data()?, self.ranked_rows()?);
+        let (by_row, mut spare) = (self.shared.ranks(data)?, Vec::new());
+        let mut copies = copies(data, &searched)?;
+        copies.sort_by_key(|copy| copy.0);
+        for set in copies.chunk_by(|a, b| a.0 == b.0).filter(|set| set.len() > k && k > 0) {
+            spare.extend(set[k..].iter().map(|copy| (copy.1, set[k - 1].1)));
+        }
+        if !spare.is_empty() {
+            let mut is_spare = vec![false; data.n()];
+            spare.iter().for_each(|copy| is_spare[copy.0 as usize] = true);
+            searched.retain(|&row| !is_spare[row as usize]);
         }
         let tree = Tree::new(job, data.space()?, &searched)?;
         let rows: Vec<Row> =
@@ -60,13 +60,6 @@ impl Clustering<'_, '_> {
     /// [`Self::spanning_tree`], without a second search for neighbours.
     pub(super) fn spanning_tree_by(&self, nearest: &Nearest) -> Result<&[Edge]> {
         let Nearest { tree, rows, ranks, neighbors } = nearest;
-        // Different rows can be embedded alike, and a list that is full of those is in no order.
-        let is_full = |position| neighbors.of(position).1[neighbors.k - 1] == 0.0;
-        if tree.space.coordinates().is_some_and(|dense| dense.metric.embeds())
-            && (0..tree.len()).any(is_full)
-        {
-            return self.spanning_tree();
-        }
         let build = || {
             let mut edges = spanning_edges_by(self.job, tree, &ranks[..tree.len()], neighbors)?;
             for copy in tree.len()..rows.len() {
@@ -77,4 +70,15 @@ impl Clustering<'_, '_> {
         };
         Ok(self.of_kept_rows().spanning_tree.get(build)?)
     }
+}
+
+/// [`Distinct::copies`] of the `ranked` rows, whether they are dense or sparse.
+fn copies(data: &Dataset, ranked: &[Row]) -> Result<Vec<(Row, Row)>> {
+    let (space, Ok(points)) = (data.space()?, data.points()) else { return Ok(Vec::new()) };
+    if space.coordinates().is_some_and(|dense| dense.metric.embeds()) {
+        return Ok(Distinct::new(data.job, space, ranked)?.copies);
+    }
+    // Unless different rows are embedded alike, copies follow each other.
+    let sets = ranked.chunk_by(|&a, &b| points.compare(a as usize, b as usize).is_none());
+    Ok(sets.flat_map(|set| set[1..].iter().map(|&copy| (set[0], copy))).collect())
 }

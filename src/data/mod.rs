@@ -60,6 +60,11 @@ macro_rules! real {
 }
 real!(f32, f64);
 
+#[inline(always)]
+pub fn widened(value: impl Real) -> f64 {
+    value.into()
+}
+
 /// A value that is not finite, in the words that scikit-learn's users match.
 fn spell(value: f64) -> &'static str {
     if value.is_nan() { "NaN" } else { "infinity" }

@@ -9,7 +9,7 @@ use super::kernels::Term;
 use super::panel::{ByDifferences, ByProducts};
 use super::rounded::ByRounding;
 use super::{Accuracy, Metric, Panel, Space};
-use crate::data::{Points, Real, Row, Values};
+use crate::data::{Block, Points, Real, Row, Values, widened, with_block};
 use crate::error::Result;
 use crate::runtime::math::power;
 use crate::runtime::simd::*;
@@ -23,16 +23,6 @@ const PANEL_BYTES: usize = 600_000;
 enum Rows<'a> {
     Single(Cow<'a, [f32]>),
     Double(Cow<'a, [f64]>),
-}
-
-/// Runs the body with `$values` as the slice of `f32` or `f64`.
-macro_rules! with_rows {
-    ($dense:expr, $values:ident => $body:expr) => {
-        match &$dense.rows {
-            Rows::Single($values) => $body,
-            Rows::Double($values) => $body,
-        }
-    };
 }
 
 /// Embedded rows in row-major order: the user's own array, if it is that already.
@@ -67,45 +57,23 @@ impl<'a> Dense<'a> {
         Ok(Self { rows, metric, p, magnitude, blank, single })
     }
 
+    /// All the rows.
     #[inline(always)]
-    pub fn value(&self, row: Row, feature: usize) -> f64 {
-        with_rows!(self, values => widened(values[row as usize * self.p + feature]))
+    pub(super) fn block(&self) -> Block<'_> {
+        match &self.rows {
+            Rows::Single(values) => Block::Single(values),
+            Rows::Double(values) => Block::Double(values),
+        }
     }
 
-    /// Writes `(row - center) * scale`, and returns its squared norm.
     #[inline(always)]
-    pub fn centered<S: Simd, E: Real>(
-        &self,
-        simd: S,
-        row: Row,
-        center: &[f64],
-        scale: f64,
-        out: &mut [E],
-    ) -> f64 {
-        with_rows!(self, values => {
-            let (whole, rest) = values[row as usize * self.p..][..self.p].as_chunks::<LANES>();
-            let ((centers, center_rest), (outs, out_rest)) = (center.as_chunks::<LANES>(), out.as_chunks_mut::<LANES>());
-            let mut sums = [f64x8::splat(simd, 0.0); 2];
-            for ((values, center), out) in whole.iter().zip(centers).zip(outs) {
-                let offsets = (padded(simd, values) - load(simd, center)) * scale;
-                // Two chains in turn hide the latency.
-                sums = [sums[1], offsets.mul_add(offsets, sums[0])];
-                for (out, offset) in out.iter_mut().zip(offsets.to_array()) {
-                    *out = E::narrow(offset);
-                }
-            }
-            let mut norm = (sums[0] + sums[1]).reduce_sum();
-            for ((&value, center), out) in rest.iter().zip(center_rest).zip(out_rest) {
-                let offset = (widened(value) - center) * scale;
-                (*out, norm) = (E::narrow(offset), norm + offset * offset);
-            }
-            norm
-        })
+    pub fn value(&self, row: Row, feature: usize) -> f64 {
+        with_block!(self.block(), values => widened(values[row as usize * self.p + feature]))
     }
 
     #[inline(always)]
     pub fn load(&self, row: Row, out: &mut [f64]) {
-        with_rows!(self, values => {
+        with_block!(self.block(), values => {
             let values = &values[row as usize * self.p..][..self.p];
             // For a short row, a call to `memcpy` would cost more than the copy.
             if self.p <= 4 {
@@ -120,7 +88,7 @@ impl<'a> Dense<'a> {
     pub fn mean(&self, rows: &[Row]) -> Vec<f64> {
         let rows = rows.iter().step_by((rows.len() / 4096).max(1));
         let (mut mean, share) = (vec![0.0; self.p], (rows.len() as f64).recip());
-        vectorized!(_ => with_rows!(self, values => for &row in rows {
+        vectorized!(_ => with_block!(self.block(), values => for &row in rows {
             for (mean, &value) in mean.iter_mut().zip(&values[row as usize * self.p..][..self.p]) {
                 *mean += widened(value) * share;
             }
@@ -128,27 +96,11 @@ impl<'a> Dense<'a> {
         mean
     }
 
-    /// A centre of some rows that a few outliers do not move: in each feature, the median of
-    /// three medians of three.
-    pub fn middle(&self, rows: &[Row]) -> Vec<f64> {
-        let median = |[a, b, c]: [f64; 3]| larger(smaller(a, b), smaller(larger(a, b), c));
-        let mut middle = vec![0.0; self.p];
-        vectorized!(_ => with_rows!(self, values => {
-            let row = |at: usize| &values[rows[(2 * at + 1) * rows.len() / 18] as usize * self.p..][..middle.len()];
-            let [a, b, c, d, e, f, g, h, i] = std::array::from_fn(row);
-            for (at, out) in middle.iter_mut().enumerate() {
-                let of = |[a, b, c]: [&[_]; 3]| median([widened(a[at]), widened(b[at]), widened(c[at])]);
-                *out = median([of([a, d, g]), of([b, e, h]), of([c, f, i])]);
-            }
-        }));
-        middle
-    }
-
     /// Writes the corners of the box around some rows.
     pub fn enclose(&self, rows: impl Iterator<Item = Row>, low: &mut [f64], high: &mut [f64]) {
         low.fill(f64::INFINITY);
         high.fill(f64::NEG_INFINITY);
-        vectorized!(_ => with_rows!(self, values => for row in rows {
+        vectorized!(_ => with_block!(self.block(), values => for row in rows {
             let values = &values[row as usize * self.p..][..self.p];
             for ((low, high), &value) in low.iter_mut().zip(&mut *high).zip(values) {
                 (*low, *high) = (smaller(*low, widened(value)), larger(*high, widened(value)));
@@ -160,7 +112,7 @@ impl<'a> Dense<'a> {
     pub fn hashes(&self, rows: &[Row]) -> impl Iterator<Item = u64> {
         let mut bytes = vec![[0; 8]; self.p];
         rows.iter().map(move |&row| {
-            with_rows!(self, values => for (out, &value) in bytes.iter_mut().zip(&values[row as usize * self.p..]) {
+            with_block!(self.block(), values => for (out, &value) in bytes.iter_mut().zip(&values[row as usize * self.p..]) {
                 // Adding zero makes −0 hash like 0.
                 *out = (widened(value) + 0.0).to_ne_bytes();
             });
@@ -170,7 +122,7 @@ impl<'a> Dense<'a> {
 
     fn total_of(&self, term: Term, i: Row, j: Row) -> f64 {
         let row = |row: Row| row as usize * self.p..;
-        with_rows!(self, values => term.total(&values[row(i)], &values[row(j)], self.p))
+        with_block!(self.block(), values => term.total(&values[row(i)], &values[row(j)], self.p))
     }
 
     /// Minkowski's distance where the plain powers leave the range of a double.
@@ -246,7 +198,7 @@ impl Space for Dense<'_> {
     fn totals(&self, row: Row, others: &[Row], out: &mut [f64]) {
         debug_assert!(self.metric.term() == Term::Square);
         let p = self.p;
-        vectorized!(simd => with_rows!(self, values => {
+        vectorized!(simd => with_block!(self.block(), values => {
             let from = |row: Row| &values[row as usize * p..];
             squared_distances(simd, p, &mut out[..others.len()], #[inline(always)] |at| (from(others[at]), from(row)));
         }));
@@ -273,7 +225,7 @@ impl Space for Dense<'_> {
 
     fn prefetch(&self, rows: &[Row]) {
         // The hardware follows a longer row by itself.
-        with_rows!(self, values => for start in rows.iter().map(|&row| row as usize * self.p) {
+        with_block!(self.block(), values => for start in rows.iter().map(|&row| row as usize * self.p) {
             memory::prefetch(&values[start..][..self.p.min(1024)]);
         });
     }
@@ -300,11 +252,6 @@ impl Space for Dense<'_> {
 
 fn panel_len(row_bytes: usize) -> usize {
     (PANEL_BYTES / row_bytes / 48).clamp(2, 8) * 48
-}
-
-#[inline(always)]
-fn widened<T: Real>(value: T) -> f64 {
-    value.into()
 }
 
 /// The embedded rows. If some have no direction, `blank` says which.

@@ -76,7 +76,7 @@ pub fn reduce_among<R: Reducer>(
     // Enough blocks to share among threads. Their number must not change the sums, but what passes
     // a screen is settled exactly.
     let (blocks, most) = match accuracy.is_screen() {
-        true => (6 * threads(), space.screen_len()),
+        true => (16 * threads(), space.screen_len()),
         false => (96, space.block_len()),
     };
     let most = if R::WHOLE_TILES { most.min(192) } else { most };

@@ -116,6 +116,9 @@ impl<E: Real> Columns<E> {
         while group < self.groups {
             let left = self.groups - group;
             group += match many_registers {
+                true if left == 2 || left == 4 => {
+                    self.tiles::<S, K, 8, 2>(simd, kernel, rows, group, out)
+                }
                 true if left >= 3 => self.tiles::<S, K, 8, 3>(simd, kernel, rows, group, out),
                 true => self.tiles::<S, K, 8, 1>(simd, kernel, rows, group, out),
                 // 4 × 3 would need all 16 registers, and the compiler then spills a total.

@@ -1,5 +1,6 @@
 //! Metrics, their SIMD kernels, and the engine that visits every pair of rows.
 
+mod center;
 mod dataset;
 mod dense;
 mod distinct;

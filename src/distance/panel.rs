@@ -1,5 +1,6 @@
 //! The two ways to fill a tile from dense coordinates.
 
+use super::center::Center;
 use super::kernels::{Columns, Multiplied, Products, Term};
 use super::{Accuracy, Dense, Metric, Panel, STRIP, Space, stride};
 use crate::data::Row;
@@ -82,9 +83,7 @@ pub struct ByProducts<'a, E> {
     dense: &'a Dense<'a>,
     columns: &'a [Row],
     accuracy: Accuracy,
-    center: Vec<f64>,
-    /// A power of two that brings the coordinates into the range of `E`.
-    scale: f64,
+    center: Center<'a>,
     packed: Columns<E>,
     column_norms: Vec<E>,
     strip: Vec<E>,
@@ -98,17 +97,14 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
     const TINY: f64 = if Self::IS_SINGLE { 1e-28 } else { 1e-290 };
 
     pub fn new(dense: &'a Dense, columns: &'a [Row], accuracy: Accuracy) -> Self {
-        let exponent = dense.magnitude.max(1e-100).log2().ceil();
-        let scale = if Self::IS_SINGLE { (40.0 - exponent).exp2() } else { 1.0 };
-        let center = dense.middle(columns);
+        let center = Center::new::<E>(dense, columns);
         let mut column_norms = vec![E::default(); stride(columns.len())];
         let packed = Columns::pack(columns.len(), dense.p, |j, out| {
-            let norm =
-                vectorized!(simd => dense.centered(simd, columns[j], &center, -2.0 * scale, out));
+            let norm = vectorized!(simd => center.offsets(simd, columns[j], -2.0, out));
             column_norms[j] = E::narrow(norm / 4.0);
         });
         let strip = vec![E::default(); STRIP * dense.p];
-        Self { dense, columns, accuracy, center, scale, packed, column_norms, strip }
+        Self { dense, columns, accuracy, center, packed, column_norms, strip }
     }
 
     /// A bound on the error of a square, relative to the sum of itself and its row's norm.
@@ -122,9 +118,10 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
         let (mut places, mut others, mut squares) = ([0; 64], [0; 64], [0.0; 64]);
         for (line, columns) in line.chunks_mut(64).zip(columns.chunks(64)) {
             let mut count = 0;
-            for (at, (&value, &column)) in line.iter().zip(columns).enumerate() {
+            for (at, (value, &column)) in line.iter_mut().zip(columns).enumerate() {
                 (places[count], others[count]) = (at, column);
-                count += usize::from(value < floor);
+                count += usize::from((*value < floor) & (column != row));
+                *value = if column == row { 0.0 } else { *value };
             }
             self.dense.totals(row, &others[..count], &mut squares);
             for (&at, &square) in places[..count].iter().zip(&squares) {
@@ -143,7 +140,7 @@ impl<E: Multiplied> Panel for ByProducts<'_, E> {
         let (dense, width, stride) = (self.dense, self.columns.len(), stride(self.columns.len()));
         let columns = &self.columns[skip..];
         let root = !self.accuracy.is_screen() && dense.metric == Metric::Euclidean;
-        let unscale = if root { self.scale } else { self.scale * self.scale };
+        let unscale = self.center.scale.powi(if root { 1 } else { 2 });
         let scale = unscale.recip();
         let slack = match self.accuracy {
             Accuracy::Near => -1.0,
@@ -154,7 +151,7 @@ impl<E: Multiplied> Panel for ByProducts<'_, E> {
             let mut norms = [0.0; STRIP];
             vectorized!(simd => for (r, &row) in rows.iter().enumerate() {
                 let out = &mut self.strip[r * dense.p..][..dense.p];
-                norms[r] = dense.centered(simd, row, &self.center, self.scale, out);
+                norms[r] = self.center.offsets(simd, row, 1.0, out);
             });
             let row_norms =
                 &norms.map(|norm| E::narrow(norm + slack * (self.error() * norm + Self::TINY)));

@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 use super::simd::*;
 
 /// Adding this to a small whole number leaves that in the low bits.
-pub const SHIFT: f64 = (3_u64 << 51) as f64;
+const SHIFT: f64 = (3_u64 << 51) as f64;
 
 /// The natural logarithm of positive, normal values, to within a few roundings.
 #[inline(always)]

@@ -4,7 +4,7 @@
 //! compiled for the baseline instruction set.
 
 pub use fearless_simd::prelude::*;
-pub use fearless_simd::{Level, f64x4, f64x8};
+pub use fearless_simd::{Level, f32x16, f64x4, f64x8};
 
 use super::forced::{self, Kernel};
 

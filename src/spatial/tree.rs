@@ -219,7 +219,11 @@ impl<'a> Tree<'a> {
         let narrow_task = (positions.len() / 64).clamp(128, 2048);
         self.pieces(
             positions,
-            if self.is_narrow() { narrow_task } else { tile_len(self.space, self.len()) },
+            if self.is_narrow() {
+                narrow_task
+            } else {
+                tile_len(self.space, self.len()).max(self.space.screen_len().min(144))
+            },
         )
     }
 

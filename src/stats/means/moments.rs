@@ -33,9 +33,11 @@ impl Moments {
             k * p.next_multiple_of(LANES) * (40 + 24 * points.chunks(64 * k)),
             "the clusters' means",
         )?;
-        // Copies of a cluster only pay while all of them stay in the L1 cache.
-        let ways =
-            if k * p <= 256 && p <= WIDE { ways(k, points.n / points.chunks(64 * k)) } else { 1 };
+        // Copies of a cluster only pay while those in use stay in the L1 cache.
+        let has_giant =
+            || partition.sizes.iter().copied().fold(0.0, larger) > partition.size() / 2.0;
+        let are_few = p <= WIDE && (k * p <= 256 || has_giant());
+        let ways = if are_few { ways(k, points.n / points.chunks(64 * k)) } else { 1 };
         let of_chunk = |chunk| Sums::of(job, points, partition, &frame, (chunk, ways));
         let mut parts = job.map(points.chunk_spans(64 * k), of_chunk)?.into_iter();
         let mut moments = parts.next().expect("there is at least one chunk");

@@ -6,11 +6,13 @@ import clusval_rs as cv
 import numpy as np
 import pandas as pd
 import pytest
+from clusval_rs import _clusval_rs as core
+from clusval_rs._metrics import as_input
 from clusval_rs.selection import _scoring
 from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 from sklearn import datasets, metrics
-from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans, kmeans_plusplus
+from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
@@ -198,7 +200,9 @@ def test_the_grid_can_set_the_metric(estimator, grid, expected):
 @pytest.mark.parametrize(("p", "k", "m"), [(1, 2, 2.0), (9, 8, 1.5), (30, 11, 1.3)])
 def test_fuzzy_c_means_takes_the_steps_of_its_definition(kernel, p, k, m):
     rows = blobs(700, p, k)[0]
-    centers = kmeans_plusplus(rows - rows.mean(axis=0), k, random_state=0)[0] + rows.mean(axis=0)
+    centers = core.kmeans_start(
+        as_input(rows), k, np.random.default_rng(0).integers(2**63)
+    ).reshape(k, p)
     for _ in range(6):
         closeness = np.maximum(cdist(rows, centers), 1e-30) ** (-2 / (m - 1))
         memberships, before = closeness / closeness.sum(axis=1, keepdims=True), centers
@@ -210,6 +214,19 @@ def test_fuzzy_c_means_takes_the_steps_of_its_definition(kernel, p, k, m):
     assert model.predict_proba(rows[:9]) == close(memberships[:9])
     with pytest.raises(ValueError, match="features"):
         model.predict(np.c_[rows, rows])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_fuzzy_c_means_is_the_same_far_from_zero(dtype):
+    rows = np.round(8 * X)
+    offset = np.array([2 / np.finfo(dtype).eps / 1024, 0])
+    near, far = (
+        cv.FuzzyCMeans(4, random_state=0).fit(np.asfortranarray(table, dtype))
+        for table in (rows, rows + offset)
+    )
+    assert far.memberships_ == close(near.memberships_)
+    assert far.cluster_centers_ - offset == close(near.cluster_centers_, abs=offset[0] * 1e-15)
+    assert cv.adjusted_rand_score(TRUTH, far.predict(rows + offset)) == 1
 
 
 def test_a_pipelines_clusterer_prints_with_its_own_parameters():

@@ -1,5 +1,6 @@
 //! The clusterers that sweeps come with.
 
+use fastrand::Rng;
 use numpy::{IntoPyArray, PyReadwriteArray1};
 use pyo3::prelude::*;
 
@@ -21,11 +22,25 @@ pub fn kmeans<'py>(
     seed: u64,
 ) -> PyResult<Vector<'py, f64>> {
     let task = |data: &Dataset| {
-        ensure!((1..=data.n()).contains(&k), "{k} clusters cannot be made of {} rows", data.n());
-        KMeans { job: data.job, points: data.points()?, k, tolerance }.best_of(runs, seed)
+        KMeans { job: data.job, points: data.points()?, k }.best_of(runs, tolerance, seed)
     };
     let work = |n, p| (n * runs) as f64 * k as f64 * (10.0 + p as f64);
     Ok(input.call(py, Run::ALONE, work, task)?.into_pyarray(py))
+}
+
+/// The flat centres that k-means++ picks among the rows.
+#[pyfunction]
+pub fn kmeans_start<'py>(
+    py: Python<'py>,
+    input: Input,
+    k: usize,
+    seed: u64,
+) -> PyResult<Vector<'py, f64>> {
+    let task = |data: &Dataset| {
+        KMeans { job: data.job, points: data.points()?, k }.start(&mut Rng::with_seed(seed))
+    };
+    let work = |n, p| n as f64 * k as f64 * (3.0 + p as f64 / 4.0);
+    Ok(input.call(py, Run::default(), work, task)?.into_pyarray(py))
 }
 
 /// Fuzzy c-means from these flat `centers`, in place. See [`CMeans::run`].

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.cluster import kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from .. import _clusval_rs as core
-from .._arrays import as_count, reject_masked
+from .._arrays import as_count, as_dense, as_generator
 from .._metrics import as_input
 from .._types import Data, Floats, Integers
 
@@ -52,10 +51,11 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Data, y: object = None) -> FuzzyCMeans:
         """Finds the centres and the memberships. `y` is ignored."""
-        X = _checked(X)
-        core.validate(as_input(X), (None, None))  # Before k-means++ sees it.
-        (n, p), origin = X.shape, X.mean(axis=0)
-        k, X = as_count(self.n_clusters, "n_clusters", high=n), X - origin
+        X = np.ascontiguousarray(as_dense(X))  # Every step reads it twice.
+        core.validate(as_input(X), (None, None))
+        n, p = X.shape
+        k = as_count(self.n_clusters, "n_clusters", high=n)
+        steps = as_count(self.max_iter, "max_iter")
         if self.m is not None and not self.m > 1:
             raise ValueError(f"m is {self.m}; expected a fuzzifier above 1")
         by_size = (
@@ -64,35 +64,30 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             + (12.33 / n + 0.243) * p ** (-0.0406 * np.log(n) - 0.1134)
         )
         self.m_, self.n_features_in_ = float(self.m or min(by_size, 2)), p
-        centers = np.ascontiguousarray(kmeans_plusplus(X, k, random_state=self.random_state)[0])
-        steps = as_count(self.max_iter, "max_iter")
+        seed = int(as_generator(self.random_state).integers(2**63))
+        centers = core.kmeans_start(as_input(X), k, seed).reshape(k, p)
         memberships, taken = self._run(X, centers, steps)
         if taken is None:
             message = "fuzzy c-means did not converge; raise max_iter"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.n_iter_ = taken or steps
-        self.cluster_centers_, self.memberships_ = centers + origin, memberships
+        self.cluster_centers_, self.memberships_ = centers, memberships
         self.labels_ = memberships.argmax(axis=1)
         return self
 
     def predict_proba(self, X: Data) -> Floats:
         """The memberships of any rows."""
         check_is_fitted(self)
-        return self._run(_checked(X), self.cluster_centers_.copy(), 0)[0]
+        return self._run(X, self.cluster_centers_.copy(), 0)[0]
 
     def predict(self, X: Data) -> Integers:
         """The likeliest cluster of any rows."""
         return np.asarray(self.predict_proba(X).argmax(axis=1))
 
-    def _run(self, X: Floats, centers: Floats, steps: int) -> tuple[Floats, int | None]:
+    def _run(self, X: Data, centers: Floats, steps: int) -> tuple[Floats, int | None]:
         """Moves the centres in place. Returns the memberships, and the steps to convergence."""
-        data, out = as_input(X), np.zeros((len(X), len(centers)))
+        rows = as_dense(X)
+        out = np.zeros((len(rows), len(centers)))
         return out, core.cmeans(
-            data, centers.reshape(-1), out.reshape(-1), self.m_, steps, self.tol
+            as_input(rows), centers.reshape(-1), out.reshape(-1), self.m_, steps, self.tol
         )
-
-
-def _checked(X: Data) -> Floats:
-    reject_masked(X, "X")
-    rows: Floats = np.require(check_array(X, dtype=np.float64), requirements="A")
-    return rows

@@ -23,21 +23,27 @@ impl CMeans<'_> {
     /// the last moved no membership by more than `tolerance`.
     pub fn run(&mut self, most: usize, tolerance: f64) -> Result<Option<usize>> {
         self.points.magnitude(self.job)?;
-        self.update_memberships()?;
+        let frame = &Frame::near(self.job, self.points, |_| true)?;
+        frame.shift(self.centers);
+        self.update_memberships(frame)?;
+        let mut taken = None;
         for step in 1..=most {
-            self.update_centers()?;
-            if self.update_memberships()? <= tolerance {
-                return Ok(Some(step));
+            self.update_centers(frame)?;
+            if self.update_memberships(frame)? <= tolerance {
+                taken = Some(step);
+                break;
             }
         }
-        Ok(None)
+        if let Frame::Shifted(origin) = frame {
+            self.centers.iter_mut().zip(origin.iter().cycle()).for_each(|(x, origin)| *x += origin);
+        }
+        Ok(taken)
     }
 
-    fn update_centers(&mut self) -> Result<()> {
+    fn update_centers(&mut self, frame: &Frame) -> Result<()> {
         let (job, points, p) = (self.job, self.points, self.points.p);
         let memberships =
             &Points::new("memberships", Values::of(self.memberships, self.centers.len() / p))?;
-        let frame = &Frame::Shifted(vec![0.0; p]);
         let sums =
             Pages { job, points, frame, memberships, weights: Weights(None), m: self.m }.sums()?;
         for (at, center) in
@@ -49,34 +55,39 @@ impl CMeans<'_> {
     }
 
     /// Returns the largest change.
-    fn update_memberships(&mut self) -> Result<f64> {
+    fn update_memberships(&mut self, frame: &Frame) -> Result<f64> {
         let (points, k, exponent) =
             (self.points, self.centers.len() / self.points.p, (self.m - 1.0).recip());
         let (centers, len) = (Centers::new(self.centers, points.p), points.block_len().max(256));
         let blocks = spans(0..points.n, len).zip(self.memberships.chunks_mut(len * k));
         let changes = self.job.map(blocks, |(rows, out)| {
-            // One pass for each term, over all rows at once, so that few clusters fill the vectors.
-            let (mut buffer, mut closeness, mut change) = (Vec::new(), vec![0.0; out.len().next_multiple_of(LANES)], 0.0);
-            vectorized!(simd => {
-                centers.each(points.read(rows, &mut buffer), #[inline(always)] |row, squares| {
+            let (mut buffer, mut fresh) = (Vec::new(), vec![0.0; (rows.len() + LANES) * k + LANES]);
+            let block = frame.read(points, rows, &mut buffer)?;
+            Ok(vectorized!(simd => {
+                let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
+                let mut panels = vec![[zero; LANES]; k.div_ceil(LANES)];
+                centers.each_eight(simd, block, #[inline(always)] |rows, squares| {
                     // Relative to the nearest centre, so nothing overflows. A row on one belongs to it.
-                    let nearest = least(simd, squares);
-                    for (out, &square) in closeness[row * k..].iter_mut().zip(&*squares) {
-                        *out = if square > 0.0 { nearest / square } else { 1.0 };
+                    let (mut nearest, mut total) = (squares[0], zero);
+                    for &square in squares {
+                        nearest = nearest.min(square);
+                    }
+                    for (closeness, &square) in panels.as_flattened_mut().iter_mut().zip(squares) {
+                        *closeness = power(square.simd_gt(0.0).select(nearest / square, one), exponent);
+                        total += *closeness;
+                    }
+                    let shares = (one / total).to_array();
+                    // The last panel runs on into the next row, so it is written first.
+                    for (panel, &closeness) in panels.iter().enumerate().rev() {
+                        for (r, values) in transposed(closeness).into_iter().enumerate() {
+                            store(values * shares[r], &mut fresh[(rows.start + r) * k + panel * LANES..]);
+                        }
                     }
                 });
-                for values in closeness.as_chunks_mut::<LANES>().0 {
-                    store(power(load(simd, values), exponent), values);
-                }
-                for (out, closeness) in out.chunks_exact_mut(k).zip(closeness.chunks_exact_mut(k)) {
-                    let share = sum(simd, closeness).recip();
-                    for (out, closeness) in out.iter_mut().zip(closeness) {
-                        (*out, *closeness) = (*closeness * share, (*closeness * share - *out).abs());
-                    }
-                }
-                change = greatest(simd, &closeness[..out.len()]);
-            });
-            Ok(change)
+                let fresh = &mut fresh[..out.len()];
+                out.iter_mut().zip(&mut *fresh).for_each(|(out, new)| (*out, *new) = (*new, (*new - *out).abs()));
+                greatest(simd, fresh)
+            }))
         })?;
         Ok(changes.into_iter().fold(0.0, larger))
     }

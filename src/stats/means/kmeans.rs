@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use crate::data::{Points, Row};
+use crate::ensure;
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, memory, spans};
@@ -14,22 +15,16 @@ pub struct KMeans<'a> {
     pub job: &'a Job,
     pub points: &'a Points<'a>,
     pub k: usize,
-    /// A run ends once the squared moves of the centres add up to no more than this.
-    pub tolerance: f64,
 }
 
 impl KMeans<'_> {
-    /// The k × p centres of the run that ends with the least sum of squares.
-    pub fn best_of(&self, runs: usize, seed: u64) -> Result<Vec<f64>> {
-        self.points.magnitude(self.job)?;
-        memory::probe(
-            8 * self.points.n * (4 + self.trials()) + 40 * self.k * self.points.p,
-            "k-means",
-        )?;
+    /// The k × p centres of the run that ends with the least sum of squares. A run ends once
+    /// the squared moves of the centres add up to no more than `tolerance`.
+    pub fn best_of(&self, runs: usize, tolerance: f64, seed: u64) -> Result<Vec<f64>> {
         let (mut rng, mut best) = (Rng::with_seed(seed), (f64::INFINITY, Vec::new()));
         for _ in 0..runs {
             let mut centers = self.start(&mut rng)?;
-            self.descend(&mut centers)?;
+            self.descend(&mut centers, tolerance)?;
             let total: f64 = self.nearest(&centers)?.iter().sum();
             if total < best.0 {
                 best = (total, centers);
@@ -38,14 +33,13 @@ impl KMeans<'_> {
         Ok(best.1)
     }
 
-    fn trials(&self) -> usize {
-        2 + (self.k as f64).ln() as usize
-    }
-
     /// Greedy k-means++ (Arthur and Vassilvitskii 2007): each centre is the best of a few rows that
     /// are drawn by their squared distance to the nearest centre so far.
-    fn start(&self, rng: &mut Rng) -> Result<Vec<f64>> {
-        let (n, p, trials) = (self.points.n, self.points.p, self.trials());
+    pub fn start(&self, rng: &mut Rng) -> Result<Vec<f64>> {
+        let (n, p, trials) = (self.points.n, self.points.p, 2 + (self.k as f64).ln() as usize);
+        ensure!((1..=n).contains(&self.k), "{} clusters cannot be made of {n} rows", self.k);
+        self.points.magnitude(self.job)?;
+        memory::probe(8 * n * (4 + trials) + 40 * self.k * p, "k-means")?;
         let mut buffer = Vec::new();
         let mut centers = self.points.gather(&[rng.usize(..n) as Row], &mut buffer).to_vec();
         let (mut nearest, mut tried) = (self.nearest(&centers)?, vec![0.0; n * trials]);
@@ -83,7 +77,7 @@ impl KMeans<'_> {
 
     /// Lloyd's steps. A row is only looked at once the centres have moved far enough to use up its
     /// margin over the second nearest (Hamerly 2010).
-    fn descend(&self, centers: &mut [f64]) -> Result<()> {
+    fn descend(&self, centers: &mut [f64], tolerance: f64) -> Result<()> {
         let (n, p, k) = (self.points.n, self.points.p, self.k);
         // Rows start in a cluster k, which has no centre.
         let (mut labels, mut margins) = (vec![k as u32; n], vec![-1.0; n]);
@@ -122,7 +116,7 @@ impl KMeans<'_> {
                 let mean = sums[at] / counts[at / p];
                 moves[at / p] += (mean - std::mem::replace(center, mean)).powi(2);
             }
-            if moves.iter().sum::<f64>() <= self.tolerance {
+            if moves.iter().sum::<f64>() <= tolerance {
                 break;
             }
             let farthest = moves.iter().copied().fold(0.0, larger).sqrt();

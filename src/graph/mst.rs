@@ -5,7 +5,8 @@ use std::hint::select_unpredictable;
 use crate::data::Row;
 use crate::distance::{Distinct, Space};
 use crate::error::Result;
-use crate::runtime::{Job, spans};
+use crate::runtime::math::sortable;
+use crate::runtime::{Job, forced, spans};
 use crate::spatial::{Edge, EdgeOrder, Goal, Neighbors, Tree, UnionFind, bridges};
 
 /// Listed neighbours of each row. Fewer take more searches, and more take longer to find.
@@ -20,17 +21,38 @@ pub fn spanning_edges(
     ranks: Option<&[u32]>,
 ) -> Result<Vec<Edge>> {
     let distinct = Distinct::new(job, space, rows)?;
-    let tree = Tree::new(job, space, &distinct.rows)?;
-    let ranks =
-        ranks.map(|ranks| tree.rows.iter().map(|&row| ranks[row as usize]).collect::<Vec<_>>());
-    let ranks = ranks.as_ref().unwrap_or(&tree.rows);
-    let neighbors = Neighbors::of_all(job, &tree, ranks, NEIGHBORS)?;
-    let mut edges = spanning_edges_by(job, &tree, ranks, &neighbors)?;
+    let mut edges = match along_line(job, space, &distinct.rows)? {
+        Some(edges) => edges,
+        None => {
+            let tree = Tree::new(job, space, &distinct.rows)?;
+            let ranks = ranks
+                .map(|ranks| tree.rows.iter().map(|&row| ranks[row as usize]).collect::<Vec<_>>());
+            let ranks = ranks.as_ref().unwrap_or(&tree.rows);
+            spanning_edges_by(job, &tree, ranks, &Neighbors::of_all(job, &tree, ranks, NEIGHBORS)?)?
+        }
+    };
     edges.extend(distinct.copies.iter().map(|&(first, copy)| Edge::sorted(first, copy, 0.0)));
     Ok(edges)
 }
 
-/// The same from the tree's `neighbors`. `ranks` are by position.
+/// With one feature, each distinct row joins the next, unless the one after that is no farther.
+fn along_line(job: &Job, space: &dyn Space, rows: &[Row]) -> Result<Option<Vec<Edge>>> {
+    let Some(dense) = space.coordinates().filter(|dense| forced::shortcut(true) && dense.p == 1)
+    else {
+        return Ok(None);
+    };
+    let mut line: Vec<_> = rows.iter().map(|&row| (sortable(dense.value(row, 0)), row)).collect();
+    job.sort_by(&mut line, |a, b| a.0.cmp(&b.0))?;
+    let edge = |a: (i64, Row), b: (i64, Row)| Edge::sorted(a.1, b.1, space.distance(a.1, b.1));
+    let edges: Vec<Edge> = line.windows(2).map(|pair| edge(pair[0], pair[1])).collect();
+    let is_unique = line
+        .windows(3)
+        .zip(edges.windows(2))
+        .all(|(three, two)| edge(three[0], three[2]).weight > two[0].weight.max(two[1].weight));
+    Ok(is_unique.then_some(edges))
+}
+
+/// [`spanning_edges`] from the tree's `neighbors`. `ranks` are by position.
 pub fn spanning_edges_by(
     job: &Job,
     tree: &Tree,

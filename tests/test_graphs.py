@@ -34,6 +34,8 @@ CASES = {
     "simplex, the last corner a hair inside": np.diag([1] * 39 + [1 - 2.0**-30]),
     "near duplicates": np.array([[0.3, 0], [0.1 + 0.2, 0], [0.3, 1]]),
     "many near duplicates": RNG.integers(0, 4, (90, 2)) + RNG.integers(0, 4, (90, 2)) * 2.0**-50,
+    "duplicates on a line": RNG.integers(-9, 9, (60, 1)) * 0.1,
+    "a line on which rounding ties": np.array([[0.1 + 0.2], [0.3], [-10]]),
 }
 BUILDERS = (cv.minimum_spanning_tree, cv.relative_neighborhood_graph, cv.gabriel_graph)
 EXPECTED = {}

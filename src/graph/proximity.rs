@@ -1,6 +1,5 @@
 //! The three proximity graphs. Each contains the one before it.
 
-use foldhash::HashMap;
 use strum::{EnumString, VariantNames};
 
 use super::{lunes, shadows, spanning_edges, triples};
@@ -37,7 +36,11 @@ impl Graph {
             spanning_edges(job, space, &data.rows(), None)?
         } else {
             let distinct = Distinct::new(job, space, &data.rows())?;
-            with_copies(Rule::new(space, kind, None).edges(job, &distinct.rows)?, &distinct.copies)?
+            let edges = Rule::new(space, kind, None).edges(job, &distinct.rows)?;
+            if !distinct.copies.is_empty() {
+                return with_copies(job, edges, &distinct.copies, data.n()).map(Self);
+            }
+            edges
         };
         job.sort_by(&mut edges, |x, y| {
             (u64::from(x.a) << 32 | u64::from(x.b)).cmp(&(u64::from(y.a) << 32 | u64::from(y.b)))
@@ -58,31 +61,38 @@ pub fn longest_edge(job: &Job, space: &dyn Space, rows: &[Row], kind: Proximity)
 }
 
 /// A copy blocks nothing that its original does not, so it has the same edges, and one to it.
-fn with_copies(edges: Vec<Edge>, copies: &[(Row, Row)]) -> Result<Vec<Edge>> {
-    if copies.is_empty() {
-        return Ok(edges);
-    }
-    let mut sets: HashMap<Row, Vec<Row>> = HashMap::default();
-    for &(first, copy) in copies {
-        sets.entry(first).or_insert_with(|| vec![first]).push(copy);
-    }
-    let size = |row| sets.get(&row).map_or(1, Vec::len);
-    let cliques = sets.values().map(|set| set.len() * (set.len() - 1) / 2);
+/// They come back sorted.
+fn with_copies(job: &Job, edges: Vec<Edge>, copies: &[(Row, Row)], n: usize) -> Result<Vec<Edge>> {
+    let mut firsts: Vec<Row> = (0..n as Row).collect();
+    copies.iter().for_each(|&(first, copy)| firsts[copy as usize] = first);
+    let mut sets = vec![Vec::new(); n];
+    (0..).zip(&firsts).for_each(|(row, &first)| sets[first as usize].push(row));
+    let size = |row: Row| sets[row as usize].len();
+    let cliques = sets.iter().map(|set| set.len() * set.len().saturating_sub(1) / 2);
     let count: usize = edges.iter().map(|edge| size(edge.a) * size(edge.b)).chain(cliques).sum();
     let what =
         format!("the graph's {count} edges (all duplicates of a row are joined to each other)");
     memory::probe(count.saturating_mul(EDGE_BYTES), &what)?;
-    let mut all = memory::reserve(count, &what)?;
-    for Edge { a, b, weight } in &edges {
-        let set = |row| sets.get(row).map_or(std::slice::from_ref(row), Vec::as_slice);
-        all.extend(
-            set(a).iter().flat_map(|&a| set(b).iter().map(move |&b| Edge::sorted(a, b, *weight))),
-        );
+
+    // Only the edges of each set's first row are sorted. Its copies have the later of those.
+    let mut ends: Vec<Vec<(Row, f64)>> = vec![Vec::new(); n];
+    let loops = (0..n as Row).map(|row| (row, row, 0.0));
+    let both = edges.into_iter().flat_map(|Edge { a, b, weight }| [(a, b, weight), (b, a, weight)]);
+    for (own, other, weight) in loops.chain(both) {
+        let later = sets[other as usize].iter().filter(|&&row| row > own);
+        memory::grow(&mut ends[own as usize], later.clone().count(), &what)?;
+        ends[own as usize].extend(later.map(|&row| (row, weight)));
     }
-    for set in sets.values() {
-        for (at, &a) in set.iter().enumerate() {
-            all.extend(set[at + 1..].iter().map(|&b| Edge::sorted(a, b, 0.0)));
-        }
+    job.map(ends.chunks_mut(256), |lists| {
+        lists.iter_mut().for_each(|ends| ends.sort_unstable_by_key(|end| end.0));
+        Ok(())
+    })?;
+    let mut all = memory::reserve(count, &what)?;
+    for (a, &first) in (0..).zip(&firsts) {
+        job.check()?;
+        let ends = &ends[first as usize];
+        let later = &ends[ends.partition_point(|end| end.0 <= a)..];
+        all.extend(later.iter().map(|&(b, weight)| Edge { a, b, weight }));
     }
     Ok(all)
 }

@@ -225,6 +225,17 @@ def test_weighted_ranks_are_those_of_repeated_rows(route, k, step):
     assert cv.score(X, labels, RANKS, sample_weight=weights) == close(expected, 1e-12)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("distinct", [2, 3, 25])
+def test_ranks_of_copies_that_lie_in_several_clusters(route, metric, distinct):
+    rng = np.random.default_rng(distinct)
+    X = rng.normal(size=(distinct, 3))[picks := rng.integers(distinct, size=300)]
+    labels = (picks + (rng.random(300) < 0.2)) % 3
+    distances = cdist(X, X, metric) * (picks[:, None] != picks)
+    expected = cv.score(distances, labels, RANKS, metric="precomputed")
+    assert cv.score(X, labels, RANKS, metric=metric) == close(expected)
+
+
 def test_ranks_take_huge_weights_without_repeating_the_rows():
     X, labels = blobs(40, 3, 3, spread=1)
     weights = np.random.default_rng(0).integers(1, 10**8, 40)

@@ -115,18 +115,18 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
     /// Recomputes by differences the values below `floor`.
     #[cold]
     fn repair(&self, row: Row, columns: &[Row], floor: f64, root: bool, line: &mut [f64]) {
-        let (mut places, mut others, mut squares) = ([0; 64], [0; 64], [0.0; 64]);
+        let (mut others, mut squares) = ([0; 64], [0.0; 64]);
         for (line, columns) in line.chunks_mut(64).zip(columns.chunks(64)) {
+            let low = vectorized!(simd => within(simd, line, &(f64::MIN..=floor)));
             let mut count = 0;
-            for (at, (value, &column)) in line.iter_mut().zip(columns).enumerate() {
-                (places[count], others[count]) = (at, column);
-                count += usize::from((*value < floor) & (column != row));
-                *value = if column == row { 0.0 } else { *value };
+            for at in set_bits(low) {
+                (others[count], count) = (columns[at], count + 1);
             }
             self.dense.totals(row, &others[..count], &mut squares);
-            for (&at, &square) in places[..count].iter().zip(&squares) {
-                line[at] = if root { square.sqrt() } else { square };
+            if root {
+                vectorized!(_ => squares[..count].iter_mut().for_each(|square| *square = square.sqrt()));
             }
+            set_bits(low).zip(&squares).for_each(|(at, &value)| line[at] = value);
         }
     }
 }

@@ -3,6 +3,8 @@
 //! Whatever runs inside [`vectorized!`] must be `#[inline(always)]`, closures included, or it is
 //! compiled for the baseline instruction set.
 
+use std::ops::RangeInclusive;
+
 pub use fearless_simd::prelude::*;
 pub use fearless_simd::{Level, f32x16, f64x4, f64x8};
 
@@ -280,6 +282,21 @@ pub fn smaller(a: f64, b: f64) -> f64 {
 #[inline(always)]
 pub fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
+}
+
+/// A bit for each of up to 64 values, set if it lies in `range`.
+#[inline(always)]
+pub fn within<S: Simd>(simd: S, values: &[f64], range: &RangeInclusive<f64>) -> u64 {
+    let ((chunks, rest), mut mask) = (values.as_chunks::<LANES>(), 0);
+    for (at, chunk) in chunks.iter().enumerate() {
+        let chunk = load(simd, chunk);
+        mask |= (chunk.simd_ge(*range.start()) & chunk.simd_le(*range.end())).to_bitmask()
+            << (at * LANES);
+    }
+    for (at, value) in (chunks.len() * LANES..).zip(rest) {
+        mask |= u64::from(range.contains(value)) << at;
+    }
+    mask
 }
 
 /// The positions of the set bits of a mask, from the lowest.

@@ -146,11 +146,12 @@ impl Cells {
         let base = least.saturating_sub(((high.to_bits() - least) >> (BIN_BITS - 2)) + 1);
         let shift = ((high.to_bits() - base) | 1).leading_zeros();
         let mut cells = Self { base, shift, bins: Box::new([[0; 2]; 1 << BIN_BITS]) };
-        let mut first = 0;
-        for bin in 0..cells.bins.len() {
-            let count = values[first..].partition_point(|&value| cells.split(value).0 == bin);
-            cells.bins[bin] = [first as u32, count as u32];
-            first += count;
+        for &value in values {
+            cells.bins[cells.split(value).0][1] += 1;
+        }
+        let mut next = 0;
+        for [first, count] in cells.bins.iter_mut() {
+            (*first, next) = (next, next + *count);
         }
         cells
     }

@@ -3,12 +3,14 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use crate::data::{Partition, Row};
-use crate::distance::{Accuracy, Reducer, Space, Tile, reduce_pairs};
+use foldhash::HashMap;
+
+use crate::data::{Partition, Row, places};
+use crate::distance::{Accuracy, Distinct, Reducer, Space, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::require;
-use crate::runtime::Job;
 use crate::runtime::simd::*;
+use crate::runtime::{Job, forced};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
@@ -27,7 +29,7 @@ pub struct PairValues<'a> {
     pub space: &'a dyn Space,
     accuracy: Accuracy,
     /// Sorted by cluster.
-    pub rows: &'a [Row],
+    pub rows: Vec<Row>,
     /// For each position, where its cluster ends.
     ends: Vec<usize>,
     /// By position, if any row counts more than once.
@@ -86,10 +88,20 @@ impl<'a> PairValues<'a> {
                 "it counts pairs, so sample_weight must be whole; row {row} has {weight}"
             );
         }
-        let mut ends = Vec::with_capacity(n);
-        (0..partition.k()).map(|c| members.span(c).end).for_each(|end| ends.resize(end, end));
-        let weights = (total > n as f64).then(|| rows.iter().map(weight).collect());
-        Ok(Self { job, space, accuracy, rows, ends, weights })
+        let mut weights: Vec<f64> = rows.iter().map(weight).collect();
+        // Pairs with weights are several times slower each, so copies must be common to gain by it.
+        let copies = Distinct::new(job, space, rows)?.copies;
+        if forced::shortcut(copies.len() > n - n / 3) {
+            merge_copies(partition, &copies, &mut weights);
+        }
+        let (mut kept, mut ends) = (Vec::with_capacity(n), Vec::with_capacity(n));
+        for cluster in 0..partition.k() {
+            kept.extend(members.span(cluster).filter(|&at| weights[at] > 0.0).map(|at| rows[at]));
+            ends.resize(kept.len(), kept.len());
+        }
+        weights.retain(|&weight| weight > 0.0);
+        let weights = (total > kept.len() as f64).then_some(weights);
+        Ok(Self { job, space, accuracy, rows: kept, ends, weights })
     }
 
     pub fn is_weighted(&self) -> bool {
@@ -119,11 +131,24 @@ impl<'a> PairValues<'a> {
         take: impl Fn(&mut W, &Line) -> [f64; 2] + Sync,
     ) -> Result<([f64; 2], Vec<W>)> {
         let reducer = Scan { pairs: self, sides, take, worker: std::marker::PhantomData };
-        let reduced = reduce_pairs(self.job, self.space, self.rows, self.accuracy, &reducer)?;
+        let reduced = reduce_pairs(self.job, self.space, &self.rows, self.accuracy, &reducer)?;
         Ok((
             reduced.blocks.iter().fold([0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]),
             reduced.workers,
         ))
+    }
+}
+
+/// Moves the `weights`, by position, of equal rows of one cluster to the first of them.
+fn merge_copies(partition: &Partition, copies: &[(Row, Row)], weights: &mut [f64]) {
+    let positions = places(&partition.members().rows, partition.codes.len());
+    let mut firsts = HashMap::default();
+    for &(first, copy) in copies {
+        let [cluster, own] = [first, copy].map(|row| partition.codes[row as usize]);
+        let keeper =
+            if own == cluster { first } else { *firsts.entry((first, own)).or_insert(copy) };
+        let weight = std::mem::take(&mut weights[positions[copy as usize] as usize]);
+        weights[positions[keeper as usize] as usize] += weight;
     }
 }
 
@@ -140,17 +165,7 @@ pub fn each_within<S: Simd>(
     mut take: impl FnMut(usize, f64),
 ) {
     for (first, values) in (0..).step_by(64).zip(values.chunks(64)) {
-        let (chunks, rest) = values.as_chunks::<LANES>();
-        let mut mask = 0;
-        for (at, chunk) in chunks.iter().enumerate() {
-            let chunk = load(simd, chunk);
-            mask |= (chunk.simd_ge(*range.start()) & chunk.simd_le(*range.end())).to_bitmask()
-                << (at * LANES);
-        }
-        for (at, value) in (chunks.len() * LANES..).zip(rest) {
-            mask |= u64::from(range.contains(value)) << at;
-        }
-        for at in set_bits(mask) {
+        for at in set_bits(within(simd, values, range)) {
             take(first + at, values[at]);
         }
     }

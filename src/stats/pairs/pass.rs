@@ -144,33 +144,32 @@ impl Clustering<'_, '_> {
             (sums || widths) && needs.contains(Needs::EXTREMES) && forced::shortcut(!few);
 
         let moments = needs.contains(Needs::HUBERT).then(|| self.moments()).transpose()?;
-        let by_gap = |a: usize, b: usize, sum: f64| {
-            moments.map_or(0.0, |moments| {
-                2.0 * sum
-                    * vectorized!(simd => squared_distance(simd, moments.mean(a), moments.mean(b)))
-                        .sqrt()
-            })
+        let by_gap = |other: usize, first: usize, sums: &[f64]| {
+            let Some(moments) = moments else { return 0.0 };
+            let (mut squares, mut total, p) = ([0.0; 64], 0.0, moments.p);
+            vectorized!(simd => for (first, sums) in (first..).step_by(64).zip(sums.chunks(64)) {
+                let squares = &mut squares[..sums.len()];
+                squared_distances(simd, p, squares, #[inline(always)] |at| (&moments.means[(first + at) * p..], &moments.means[other * p..]));
+                total += sum_of(simd, sums, squares, |sum, square| sum * square.sqrt());
+            });
+            2.0 * total
         };
         let farthest = needs.contains(Needs::FARTHEST);
         let across = sums || farthest || needs.contains(Needs::SQUARES);
         let complete_links: Vec<Bound> =
             (0..self.k()).filter(|_| farthest).map(|_| Bound::new(f64::INFINITY)).collect();
-        let note_link = |_: usize, other: usize, largest: f64| {
-            complete_links[other].lower(largest);
-            0.0
-        };
         let wanted = [
             (
                 sums || widths || needs.contains(Needs::OWN_SUMS),
                 Fold::Sum,
-                if moments.is_some() { Link::Total(Fold::Sum, &by_gap) } else { Link::None },
+                if moments.is_some() { Link::Total(&by_gap) } else { Link::None },
             ),
             (needs.contains(Needs::SQUARES), Fold::Squares, Link::None),
             (extremes && sums, Fold::Min, Link::None),
             (
                 extremes || farthest || needs.contains(Needs::OWN_FARTHEST),
                 Fold::Max,
-                if farthest { Link::Total(Fold::Min, &note_link) } else { Link::None },
+                if farthest { Link::Least(&complete_links) } else { Link::None },
             ),
         ];
         let folds: Vec<_> =

@@ -9,7 +9,7 @@ use crate::data::{Members, Partition};
 use crate::distance::{Accuracy, Reducer, STRIP, Space, Tile, reduce_among, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, memory};
+use crate::runtime::{Bound, Job, memory};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fold {
@@ -61,9 +61,12 @@ pub enum Link<'a> {
     None,
     /// A k × k table, by the rows' cluster and the other.
     Table(Fold),
-    /// The sum of a function of (the rows' cluster, the other, the value), taken piece by piece.
-    /// A sum is the same from both sides, so it is only taken from the earlier cluster.
-    Total(Fold, &'a (dyn Fn(usize, usize, f64) -> f64 + Sync)),
+    /// The sum of a function of (the other cluster, the first of some consecutive clusters of rows,
+    /// their sums), taken piece by piece. Sums are the same from both sides, so they are only taken
+    /// from the later cluster.
+    Total(&'a (dyn Fn(usize, usize, &[f64]) -> f64 + Sync)),
+    /// For each other cluster, the least value of any row outside it.
+    Least(&'a [Bound]),
 }
 
 /// One fold of each row's distances, by position in [`Members`].
@@ -175,7 +178,7 @@ impl Reducer for Profiles<'_> {
             values[NEAREST * stride(span.len())..].fill(f64::INFINITY);
             let clusters = self.cluster(span.end - 1) + 1 - self.cluster(span.start);
             let links = match link {
-                Link::None => Vec::new(),
+                Link::None | Link::Least(_) => Vec::new(),
                 Link::Table(outer) => vec![outer.empty(); clusters * self.sizes.len()],
                 Link::Total(..) => vec![0.0],
             };
@@ -240,12 +243,9 @@ impl Profiles<'_> {
             for (cluster, run, ends) in self.runs(strip.clone()) {
                 let lines = (&lines[(run.start - strip.start) * stride + skip..], stride);
                 down(simd, fold, lines, &self.weights[run], &mut columns.values[skip..stride]);
-                for local in (skip..tile.columns.len()).step_by(LANES).filter(|_| ends) {
-                    let totals = load(simd, columns.part(RUNNING, local));
-                    self.close(fold, columns, cluster, local, totals);
-                }
                 if ends {
-                    self.link(link, columns, cluster, facing.clone());
+                    self.close(simd, fold, columns, cluster, skip..tile.columns.len());
+                    self.link(simd, link, columns, cluster, facing.clone());
                     columns.values[skip..stride].fill(fold.empty());
                 }
             }
@@ -263,8 +263,8 @@ impl Profiles<'_> {
                 );
                 if ends {
                     store(totals, track.part(RUNNING, local));
-                    self.close(fold, track, cluster, local, totals);
-                    self.link(link, track, cluster, strip.clone());
+                    self.close(simd, fold, track, cluster, local..local + LANES);
+                    self.link(simd, link, track, cluster, strip.clone());
                     totals = f64x8::splat(simd, fold.empty());
                 }
             }
@@ -272,50 +272,98 @@ impl Profiles<'_> {
         }
     }
 
-    /// Files eight rows' finished `totals` for a cluster.
+    /// Files the running values at some of a track's `places`, which are finished for a cluster.
     #[inline(always)]
     fn close<S: Simd>(
         &self,
+        simd: S,
         fold: Fold,
         track: &mut Track,
         cluster: usize,
-        local: usize,
-        totals: f64x8<S>,
+        places: Range<usize>,
     ) {
-        let simd = totals.simd;
-        let is_own = load(simd, &self.clusters[track.span.start + local..]).simd_eq(cluster as f64);
-        let own = track.part(OWN, local);
-        store(is_own.select(totals, load(simd, own)), own);
-        let foreign = track.part(FOREIGN, local);
-        store(is_own.select(load(simd, foreign), fold.merge(load(simd, foreign), totals)), foreign);
-        if fold == Fold::Sum {
-            let (nearest, means) =
-                (track.part(NEAREST, local), totals * self.sizes[cluster].recip());
-            store(is_own.select(load(simd, nearest), load(simd, nearest).min(means)), nearest);
+        let (len, stride) = (places.len().div_ceil(LANES), stride(track.span.len()) / LANES);
+        let clusters =
+            &self.clusters[track.span.start + places.start..].as_chunks::<LANES>().0[..len];
+        let (running, rest) =
+            track.values[places.start..].as_chunks_mut::<LANES>().0.split_at_mut(stride);
+        let (own, rest) = rest.split_at_mut(stride);
+        let (foreign, nearest) = rest.split_at_mut(stride);
+        let (running, own, foreign, nearest) =
+            (&running[..len], &mut own[..len], &mut foreign[..len], &mut nearest[..len]);
+        let share = self.sizes[cluster].recip();
+        for at in 0..len {
+            let (totals, is_own) =
+                (load(simd, &running[at]), load(simd, &clusters[at]).simd_eq(cluster as f64));
+            store(is_own.select(totals, load(simd, &own[at])), &mut own[at]);
+            let others = load(simd, &foreign[at]);
+            store(is_own.select(others, fold.merge(others, totals)), &mut foreign[at]);
+            if fold == Fold::Sum {
+                let least = load(simd, &nearest[at]);
+                store(is_own.select(least, least.min(totals * share)), &mut nearest[at]);
+            }
         }
     }
 
-    /// Folds the finished running values of some positions over each of their clusters.
+    /// Takes the finished running values of those `positions` that are not in the `other` cluster.
     #[inline(always)]
-    fn link(&self, link: Link, track: &mut Track, other: usize, positions: Range<usize>) {
-        let (Link::Table(outer) | Link::Total(outer, _)) = link else { return };
-        let is_symmetric = matches!(link, Link::Total(Fold::Sum, _));
-        let end = if is_symmetric { self.members.span(other).start } else { usize::MAX };
-        for (cluster, run, _) in
-            self.runs(positions.start..positions.end.min(end)).filter(|run| run.0 != other)
-        {
-            let include = |total, at: usize| {
-                outer.include(total, track.values[at - track.span.start], self.weights[at])
-            };
-            let value = run.fold(outer.empty(), include);
-            if let Link::Total(_, function) = link {
-                track.links[0] += function(cluster, other, value);
-            } else {
-                let cell = &mut track.links
-                    [(cluster - self.cluster(track.span.start)) * self.sizes.len() + other];
-                *cell = outer.include(*cell, value, 1.0);
+    fn link<S: Simd>(
+        &self,
+        simd: S,
+        link: Link,
+        track: &mut Track,
+        other: usize,
+        positions: Range<usize>,
+    ) {
+        let own = self.members.span(other);
+        let before = match link {
+            Link::None => return,
+            Link::Total(_) => 0..0,
+            _ => positions.start..positions.end.min(own.start),
+        };
+        for part in [before, positions.start.max(own.end)..positions.end] {
+            if part.is_empty() {
+                continue;
+            }
+            let first = self.cluster(part.start);
+            let values = &mut track.values[part.start - track.span.start..][..part.len()];
+            match link {
+                Link::None => {}
+                Link::Least(bounds) => bounds[other].lower(least(simd, values)),
+                Link::Total(function) => {
+                    track.links[0] +=
+                        function(other, first, self.by_cluster(Fold::Sum, part, values));
+                }
+                Link::Table(outer) => {
+                    let k = self.sizes.len();
+                    let cells =
+                        &mut track.links[(first - self.cluster(track.span.start)) * k + other..];
+                    for (cell, &value) in
+                        cells.iter_mut().step_by(k).zip(self.by_cluster(outer, part, values))
+                    {
+                        *cell = outer.include(*cell, value, 1.0);
+                    }
+                }
             }
         }
+    }
+
+    /// Overwrites the `values` of some positions with their fold over each cluster.
+    #[inline(always)]
+    fn by_cluster<'v>(
+        &self,
+        fold: Fold,
+        positions: Range<usize>,
+        values: &'v mut [f64],
+    ) -> &'v [f64] {
+        let mut count = 0;
+        for (_, run, _) in self.runs(positions.clone()) {
+            let include = |total, at: usize| {
+                fold.include(total, values[at - positions.start], self.weights[at])
+            };
+            (values[count], count) = (run.fold(fold.empty(), include), count + 1);
+        }
+        &values[..count]
     }
 }
 

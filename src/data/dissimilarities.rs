@@ -105,7 +105,7 @@ impl<'a, T: Real> Dissimilarities<'a, T> {
                     for (r, below) in below.iter_mut().enumerate() {
                         *below = padded(simd, &self.values[(j + r) * self.n + i..][..LANES]);
                     }
-                    for (r, mirror) in transposed(below).into_iter().enumerate() {
+                    for (r, &mirror) in transposed(below).iter().enumerate() {
                         note(
                             &mut seen,
                             padded(simd, &self.values[(i + r) * self.n + j..][..LANES]),

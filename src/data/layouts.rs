@@ -31,7 +31,7 @@ pub fn widen<T: Real>(view: ArrayView2<T>, rows: Range<usize>, out: &mut [f64]) 
                 prefetch_index(all, at + 512 / size_of::<T>());
                 *column = padded(simd, &all[at..]);
             }
-            for (row, values) in strip.zip(transposed(columns)) {
+            for (row, &values) in strip.zip(&transposed(columns)) {
                 store(values, &mut out[(row - rows.start) * p + first..]);
             }
         }

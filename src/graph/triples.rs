@@ -64,7 +64,7 @@ impl Reducer for Squares {
                     *line *= *line;
                     store(*line, &mut table[(row - *first) * self.width + group.start / LANES].0);
                 }
-                for (column, line) in group.zip(transposed(lines)) {
+                for (column, &line) in group.zip(&transposed(lines)) {
                     store(line, &mut columns.1[(column - columns.0) * self.width + strip.start / LANES].0);
                 }
             }

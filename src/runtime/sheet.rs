@@ -130,12 +130,9 @@ impl Sheet {
             for (first, out) in (0..self.rows).step_by(LANES).zip(panel.as_chunks_mut::<LANES>().0)
             {
                 let mut lines = [f64x8::splat(simd, 0.0); LANES];
-                for (row, line) in (top..).zip(&mut lines) {
-                    *line = value(row.min(p - 1), first);
-                }
-                for (out, line) in out.iter_mut().zip(transposed(lines)) {
-                    store(line, &mut out.0);
-                }
+                unrolled!(r => { lines[r] = value((top + r).min(p - 1), first) });
+                let lines = transposed(lines);
+                unrolled!(r => { store(lines[r], &mut out[r].0) });
             }
         }
     }
@@ -151,12 +148,11 @@ impl Sheet {
         });
     }
 
-    /// Becomes `other`, with each row times a factor.
-    pub fn scale(&mut self, other: &Self, factors: impl Iterator<Item = f64> + Clone) {
-        self.rows = other.rows;
-        vectorized!(simd => for (panel, out) in self.values.chunks_exact_mut(self.stride).enumerate() {
-            for ((out, values), factor) in out.iter_mut().zip(other.panel(panel)).zip(factors.clone()) {
-                store(load(simd, &values.0) * factor, &mut out.0);
+    /// Multiplies each row by a factor.
+    pub fn scale(&mut self, factors: impl Iterator<Item = f64> + Clone) {
+        vectorized!(simd => for panel in self.values.chunks_exact_mut(self.stride) {
+            for (values, factor) in panel.iter_mut().zip(factors.clone()) {
+                store(load(simd, &values.0) * factor, &mut values.0);
             }
         });
     }

@@ -79,7 +79,7 @@ impl CMeans<'_> {
                     let shares = (one / total).to_array();
                     // The last panel runs on into the next row, so it is written first.
                     for (panel, &closeness) in panels.iter().enumerate().rev() {
-                        for (r, values) in transposed(closeness).into_iter().enumerate() {
+                        for (r, &values) in transposed(closeness).iter().enumerate() {
                             store(values * shares[r], &mut fresh[(rows.start + r) * k + panel * LANES..]);
                         }
                     }

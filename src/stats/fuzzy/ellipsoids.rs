@@ -6,10 +6,14 @@ use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use super::Fuzzy;
 use crate::error::{Result, undefined};
-use crate::runtime::Sheet;
+use crate::runtime::simd::*;
+use crate::runtime::{Sheet, forced};
 use crate::stats::Radius;
 use crate::stats::matrices::{Factor, Matrix, Span};
 use crate::stats::scatter::{symmetric, zeros};
+
+/// So few features would leave most of a sheet empty.
+const FEW_FEATURES: usize = 4;
 
 /// Each cluster's Fⱼ, within the subspace that X spans.
 pub struct Ellipsoids {
@@ -24,6 +28,9 @@ impl Fuzzy<'_, '_> {
     /// Σuᵐ(x − v)(x − v)ᵀ in some `features`, for some centres. After the last comes X's own.
     pub fn scatters(&self, clusters: Range<usize>, features: &[usize]) -> Result<Vec<Matrix>> {
         let (centers, p) = (self.centers()?, features.len());
+        if p <= FEW_FEATURES && forced::shortcut(true) {
+            return self.scatters_by_lanes(clusters, features);
+        }
         let means: Vec<_> =
             clusters.clone().map(|cluster| pick(centers.of(cluster), features)).collect();
         let start = |len| {
@@ -49,6 +56,37 @@ impl Fuzzy<'_, '_> {
             },
         )?;
         self.job.map(sums, |sum| symmetric(&sum))
+    }
+
+    /// The same with a cluster in each lane.
+    fn scatters_by_lanes(&self, clusters: Range<usize>, features: &[usize]) -> Result<Vec<Matrix>> {
+        let (centers, p) = (self.centers()?, features.len());
+        let (pages, width) =
+            (self.pages(&centers.clusters.frame)?, (self.k() + 1).next_multiple_of(LANES));
+        let means: Vec<Vec<f64>> = features
+            .iter()
+            .map(|&f| (0..width).map(|cluster| centers.of(cluster)[f]).collect())
+            .collect();
+        let start = |_| Ok((vec![0.0; p * p * width], ()));
+        let sums = pages.fold((Sheet::DEPTH, p * p * width), start, |sums, (), page| {
+            vectorized!(simd => for (f, g) in (0..p).flat_map(|f| (0..=f).map(move |g| (f, g))) {
+                for first in (0..width).step_by(LANES) {
+                    let (a, b) = ((features[f], load(simd, &means[f][first..])), (features[g], load(simd, &means[g][first..])));
+                    let sums = &mut sums[(f * p + g) * width + first..];
+                    // Two chains in turn hide the latency.
+                    let mut totals = [load(simd, sums), f64x8::splat(simd, 0.0)];
+                    for (powers, row) in page.powers.panel(first / LANES).iter().zip(page.points.chunks_exact(centers.clusters.p)) {
+                        totals = [totals[1], ((a.1 - row[a.0]) * load(simd, &powers.0)).mul_add(b.1 - row[b.0], totals[0])];
+                    }
+                    store(totals[0] + totals[1], sums);
+                }
+            });
+            Ok(())
+        })?;
+        let scatter = |cluster| {
+            Matrix::from_fn(p, p, |f, g| sums[(f.max(g) * p + f.min(g)) * width + cluster])
+        };
+        Ok(clusters.map(scatter).collect())
     }
 
     pub fn ellipsoids(&self) -> Result<&Ellipsoids> {

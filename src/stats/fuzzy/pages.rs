@@ -55,12 +55,19 @@ impl Pages<'_> {
                 self.job.check()?;
                 let points = self.frame.read(self.points, rows.clone(), buffer)?;
                 let memberships = self.memberships.read(rows.clone(), other_buffer);
-                vectorized!(simd => powers.fill(simd, rows.len(), #[inline(always)] |row, first| {
-                    prefetch_index(memberships, (len + row) * k + first);
-                    let is_cluster = lane_numbers(simd).simd_lt((k - first) as f64);
-                    let values = is_cluster.select(padded(simd, &memberships[row * k + first..]), f64x8::splat(simd, 1.0));
-                    power(values, self.m) * self.weights.of(rows.start + row)
-                }));
+                vectorized!(simd => {
+                    // Copies, since captured values would be read again after each store.
+                    let (memberships, k, m, ahead) = (memberships, k, self.m, len * k);
+                    let (lanes, one) = (lane_numbers(simd), f64x8::splat(simd, 1.0));
+                    powers.fill(simd, rows.len(), #[inline(always)] |row, first| {
+                        prefetch_index(memberships, ahead + row * k + first);
+                        let is_cluster = lanes.simd_lt((k - first) as f64);
+                        power(is_cluster.select(padded(simd, &memberships[row * k + first..]), one), m)
+                    });
+                });
+                if let Some(weights) = self.weights.0 {
+                    powers.scale(weights[rows].iter().copied());
+                }
                 add(&mut total, &mut scratch, &Page { points, p: self.points.p, memberships, powers: &powers })?;
             }
             Ok(total)
@@ -80,8 +87,8 @@ impl Pages<'_> {
             Ok((vec![Sheet::zeros(clusters, p + 2)?], (Sheet::zeros(len, p + 2)?, vec![0.0; len])))
         };
         let total = self.fold((self.short_len(), clusters * p), start, |total, (sheet, norms), page| {
-            let (rows, values) = (page.powers.rows, page.points);
             vectorized!(simd => {
+                let (rows, values, p, norms) = (page.powers.rows, page.points, p, &mut norms[..]);
                 sum_rows(simd, p, &mut norms[..rows], #[inline(always)] |row| (&values[row * p..], &values[row * p..]), |x, _| x * x);
                 sheet.fill(simd, rows, #[inline(always)] |row, first| {
                     prefetch_index(values, (rows + row) * p + first);

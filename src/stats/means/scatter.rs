@@ -43,7 +43,7 @@ impl Moments {
         let chunks = Sheet::chunks(count, (4 * Sheet::DEPTH).max(2 * p), p * p);
         let parts = job.map(spans(0..count, count.div_ceil(chunks)), |chunk| {
             let (mut scatter, mut offsets) = (zeros(p)?, Sheet::zeros(Sheet::DEPTH.min(count), p)?);
-            let (mut weighted, mut buffer) = (weights.0.map(|_| offsets.clone()), Vec::new());
+            let mut buffer = Vec::new();
             for span in spans(chunk, Sheet::DEPTH) {
                 job.check()?;
                 let block = match rows {
@@ -55,10 +55,10 @@ impl Moments {
                     LEFT_OUT => (&means[..], &means[..]),
                     code => (&block[at * p..], &means[(code as usize - first) * p..]),
                 }));
-                if let Some(weighted) = &mut weighted {
-                    weighted.scale(&offsets, (0..span.len()).map(|at| weights.of(row(at))));
+                if weights.0.is_some() {
+                    offsets.scale((0..span.len()).map(|at| weights.of(row(at)).sqrt()));
                 }
-                scatter.add_product(weighted.as_ref().unwrap_or(&offsets), &offsets, true);
+                scatter.add_product(&offsets, &offsets, true);
             }
             Ok(vec![scatter])
         })?;

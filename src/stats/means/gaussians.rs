@@ -2,7 +2,8 @@
 
 use crate::data::{Labels, Noise, Partition, Points, Row, Weights};
 use crate::error::Result;
-use crate::runtime::Job;
+use crate::runtime::simd::LANES;
+use crate::runtime::{Job, spans};
 use crate::stats::matrices::Factor;
 use crate::stats::{Clustering, Moments};
 
@@ -18,23 +19,58 @@ fn ridges(job: &Job, points: &Points, rows: &[Row]) -> Result<Vec<f64>> {
     rows.iter().for_each(|&row| labels[row as usize] = 0);
     let all = Partition::new(job, Labels::Narrow(&labels), points.n, Noise::Drop, Weights(None))?;
     let squares = Moments::new(job, points, &all, None)?.squares;
-    job.map(squares.into_iter().enumerate(), |(f, squares)| {
-        let (least, mut ridge, mut seen) =
-            (RIDGE * squares / rows.len() as f64, f64::INFINITY, Vec::<f64>::new());
-        // Only a few distinct values fit, before two are too close for the step to matter.
-        for value in rows.iter().map(|&row| points.value(row, f)) {
-            let at = seen.partition_point(|&other| other < value);
-            if squares == 0.0 || ridge <= least {
-                return Ok(least);
-            } else if seen.get(at) != Some(&value) {
-                let beside = &seen[at.saturating_sub(1)..seen.len().min(at + 1)];
-                ridge =
-                    beside.iter().map(|other| (other - value).powi(2) / 12.0).fold(ridge, f64::min);
-                seen.insert(at, value);
+    // A task's features share their cache lines.
+    let groups = job.map(spans(0..points.p, LANES), |features| {
+        let mut found: Vec<Steps> =
+            features.clone().map(|f| Steps::new(RIDGE * squares[f] / rows.len() as f64)).collect();
+        for rows in rows.chunks(256) {
+            job.check()?;
+            for (f, steps) in features.clone().zip(&mut found).filter(|pair| squares[pair.0] > 0.0)
+            {
+                steps.extend(rows.iter().map(|&row| points.value(row, f)));
             }
         }
-        Ok(ridge.max(least))
-    })
+        Ok(features
+            .zip(found)
+            .map(|(f, steps)| if squares[f] > 0.0 { steps.ridge } else { 0.0 })
+            .collect::<Vec<_>>())
+    })?;
+    Ok(groups.concat())
+}
+
+/// The distinct values of a feature. Only a few fit, before two are too close for the step to matter.
+struct Steps {
+    seen: Vec<f64>,
+    /// Some of those by their hash, which spares most values the search.
+    recent: [f64; 64],
+    /// The variance of rounding to the finest step, but at least `least`.
+    ridge: f64,
+    least: f64,
+}
+
+impl Steps {
+    fn new(least: f64) -> Self {
+        Self { seen: Vec::new(), recent: [f64::NAN; 64], ridge: f64::INFINITY, least }
+    }
+
+    fn extend(&mut self, values: impl Iterator<Item = f64>) {
+        for value in values {
+            if self.ridge == self.least {
+                return;
+            }
+            let hash = value.to_bits().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58;
+            if std::mem::replace(&mut self.recent[hash as usize], value) == value {
+                continue;
+            }
+            let at = self.seen.partition_point(|&other| other < value);
+            if self.seen.get(at) != Some(&value) {
+                let beside = &self.seen[at.saturating_sub(1)..self.seen.len().min(at + 1)];
+                let variances = beside.iter().map(|other| (other - value).powi(2) / 12.0);
+                self.ridge = variances.fold(self.ridge, f64::min).max(self.least);
+                self.seen.insert(at, value);
+            }
+        }
+    }
 }
 
 impl Clustering<'_, '_> {

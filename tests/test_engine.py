@@ -182,3 +182,24 @@ def test_counts_keep_nearly_all_their_ties_under_the_cosine(form):
     # A rare tie falls on both sides of a step of the rounding.
     found = cv.baker_hubert_gamma_score(form(X), labels, metric="cosine")
     assert found == close(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("p", [9, 300])
+def test_sparse_correlation_of_rows_from_nearly_empty_to_full(route, p):
+    rng = np.random.default_rng(p)
+    X = rng.normal(size=(160, p)) + rng.choice([0, 5, 1e4], (160, 1))
+    X[:, 2:] *= rng.random((160, p - 2)) < rng.choice([0.05, 0.5, 0.99, 1], (160, 1))
+    X[150:155], X[155:] = X[:5], X[5:10] + 1e-3 * rng.normal(size=(5, p)) * (X[5:10] != 0)
+    labels, D = np.arange(160) % 5, squareform(pdist(X, "correlation"))
+    check(sparse.csr_array(X), labels, D, metric="correlation")
+    trees = [
+        cv.minimum_spanning_tree(rows, metric="correlation") for rows in (X, sparse.csr_array(X))
+    ]
+    assert np.sort(trees[1].weights) == close(np.sort(trees[0].weights), 1e-6, abs=1e-28)
+
+
+@pytest.mark.parametrize("value", [0, 3])
+def test_a_constant_sparse_row_has_no_correlation(value):
+    X = sparse.csr_array([[1, 0, 2], [0, 1, 0], [value] * 3, [4, 0, 0]])
+    with pytest.raises(ValueError, match="row 2 of X is constant"):
+        cv.silhouette_score(X, [0, 0, 1, 1], metric="correlation")

@@ -70,9 +70,7 @@ class Space(NamedTuple):
 
     def to_input(self) -> Input:
         values, metric, keywords = self
-        # Centring would fill in the zeros, so sparse rows are correlated a block at a time.
-        by_blocks = metric == "correlation" and is_sparse(values)
-        if callable(metric) or metric not in _NATIVE or by_blocks or {"w", "squared"} & {*keywords}:
+        if callable(metric) or metric not in _NATIVE or {"w", "squared"} & {*keywords}:
             return _Blocks(values, metric, keywords), "remote", 2.0
         for name in keywords.keys() - ({"p"} if metric == "minkowski" else set()):
             raise TypeError(f"unexpected keyword argument {name!r} with metric {metric!r}")

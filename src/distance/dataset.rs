@@ -83,7 +83,7 @@ impl<'a> Dataset<'a> {
         let build = || -> Result<Box<dyn Space + 'a>> {
             Ok(match &self.source {
                 Source::Points(points, metric) => match points.values {
-                    Values::Sparse(csr) if Sparse::supports(*metric) => {
+                    Values::Sparse(csr) if *metric != Metric::Haversine => {
                         points.magnitude(job)?;
                         Box::new(Sparse::new(csr, *metric)?)
                     }

@@ -20,19 +20,18 @@ pub struct Sparse<'a> {
     values: Cow<'a, [f64]>,
     /// Each row's total against a row of zeros.
     norms: Vec<f64>,
+    /// Under the correlation, what centring adds to all of a row's entries, zeros included.
+    shifts: Vec<f64>,
 }
 
 impl<'a> Sparse<'a> {
-    /// Whether the metric's embedding keeps zeros where they are.
-    pub fn supports(metric: Metric) -> bool {
-        !matches!(metric, Metric::Correlation | Metric::Haversine)
-    }
-
     pub fn new(csr: Csr<'a>, metric: Metric) -> Result<Self> {
-        let mut values = Cow::from(csr.values);
-        if metric.embeds() {
-            for row in 0..csr.n() {
-                metric.embed(row, csr.row(row).1, &mut values.to_mut()[csr.span(row)])?;
+        let (mut values, mut shifts) = (Cow::from(csr.values), Vec::new());
+        for row in (0..csr.n()).filter(|_| metric.embeds()) {
+            let (stored, out) = (csr.row(row).1, &mut values.to_mut()[csr.span(row)]);
+            match metric {
+                Metric::Correlation => shifts.push(standardize(row, stored, csr.p, out)?),
+                _ => _ = metric.embed(row, stored, out)?,
             }
         }
         let mut zeros = Vec::new();
@@ -40,7 +39,7 @@ impl<'a> Sparse<'a> {
             zeros.resize(csr.span(row).len(), 0.0);
             metric.term().total(&values[csr.span(row)], &zeros, zeros.len())
         };
-        Ok(Self { csr, metric, norms: (0..csr.n()).map(norm).collect(), values })
+        Ok(Self { csr, metric, norms: (0..csr.n()).map(norm).collect(), values, shifts })
     }
 
     pub fn row(&self, row: Row) -> (&[u32], &[f64]) {
@@ -51,6 +50,10 @@ impl<'a> Sparse<'a> {
     /// Whether the term has an [`overlap`].
     fn is_indexed(&self) -> bool {
         matches!(self.metric.term(), Term::Square | Term::Absolute | Term::Unequal | Term::Union)
+    }
+
+    fn shift(&self, row: Row) -> f64 {
+        self.shifts.get(row as usize).copied().unwrap_or(0.0)
     }
 
     #[inline(always)]
@@ -72,14 +75,16 @@ impl Space for Sparse<'_> {
     fn total(&self, i: Row, j: Row) -> f64 {
         let (term, [a, b]) = (self.metric.term(), [i, j].map(|row| self.norms[row as usize]));
         let pairs = || self.csr.pairs(i as usize, j as usize, &self.values);
+        let (shift, p) = (self.shift(i) - self.shift(j), self.csr.p as f64);
         if self.is_indexed() {
-            let total = pairs().fold(a + b, |total, (a, b)| total - overlap(term, a, b));
+            let start = a + b - shift * shift * p;
+            let total = pairs().fold(start, |total, (a, b)| total - overlap(term, a, b));
             if total >= CANCELLED * a.min(b) {
                 return total;
             }
         }
-        let (a, b): (Vec<f64>, Vec<f64>) = pairs().unzip();
-        term.total(&a, &b, a.len())
+        let (a, b): (Vec<f64>, Vec<f64>) = pairs().map(|(a, b)| (a + shift, b)).unzip();
+        term.total(&a, &b, a.len()) + shift * shift * (p - a.len() as f64)
     }
 
     fn has_exact_tiles(&self) -> bool {
@@ -89,12 +94,35 @@ impl Space for Sparse<'_> {
     fn panel<'s>(&'s self, columns: &'s [Row], _: Accuracy) -> Box<dyn Panel + 's> {
         let postings = self.is_indexed().then(|| Postings::new(self, columns));
         let norms = columns.iter().map(|&column| self.norms[column as usize]).collect();
-        Box::new(SparsePanel { sparse: self, columns, norms, postings })
+        let shifts = columns
+            .iter()
+            .filter_map(|&column| self.shifts.get(column as usize))
+            .copied()
+            .collect();
+        Box::new(SparsePanel { sparse: self, columns, norms, shifts, postings })
     }
 
     fn block_len(&self) -> usize {
         1536
     }
+}
+
+/// Embeds the `stored` entries of a row of `p` under the correlation. Returns what a zero becomes,
+/// which is left out of `out`.
+fn standardize(number: usize, stored: &[f64], p: usize, out: &mut [f64]) -> Result<f64> {
+    if stored.len() == p || stored.iter().all(|&value| value == 0.0) {
+        // A full row has no zeros to keep, and an empty one is refused.
+        return Metric::Correlation.embed(number, stored, out).map(|_| 0.0);
+    }
+    // One more entry has the length of all the zeros.
+    let (mean, root) = (stored.iter().sum::<f64>() / p as f64, ((p - stored.len()) as f64).sqrt());
+    let centered: Vec<f64> =
+        stored.iter().map(|value| value - mean).chain([-mean * root]).collect();
+    let mut unit = vec![0.0; centered.len()];
+    Metric::Cosine.embed(number, &centered, &mut unit)?;
+    let shift = unit[stored.len()] / root;
+    out.iter_mut().zip(unit).for_each(|(out, value)| *out = value - shift);
+    Ok(shift)
 }
 
 /// By how much a feature's term is less than its two terms against zero.
@@ -147,6 +175,7 @@ struct SparsePanel<'a> {
     sparse: &'a Sparse<'a>,
     columns: &'a [Row],
     norms: Vec<f64>,
+    shifts: Vec<f64>,
     postings: Option<Postings>,
 }
 
@@ -157,6 +186,10 @@ impl Panel for SparsePanel<'_> {
             let (line, norm) = (&mut line[..width], sparse.norms[row as usize]);
             let mut floor = f64::INFINITY;
             line.iter_mut().zip(&self.norms).for_each(|(total, other)| *total = norm + other);
+            let (own, p) = (sparse.shift(row), sparse.csr.p as f64);
+            for (total, other) in line.iter_mut().zip(&self.shifts) {
+                *total -= (own - other) * (own - other) * p;
+            }
             if let Some(postings) = &self.postings {
                 match sparse.metric.term() {
                     Term::Square => postings.subtract(sparse.row(row), line, Term::Square),

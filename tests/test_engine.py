@@ -198,6 +198,19 @@ def test_sparse_correlation_of_rows_from_nearly_empty_to_full(route, p):
     assert np.sort(trees[1].weights) == close(np.sort(trees[0].weights), 1e-6, abs=1e-28)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+@pytest.mark.parametrize("p", [5, 20, 70])
+def test_rounding_does_not_part_a_row_from_its_multiples(route, form, metric, p):
+    (X, labels), rng = blobs(200, p, 3, spread=1), np.random.default_rng(p)
+    X[:, 3:] *= rng.random((200, p - 3)) < 0.6
+    rows = np.r_[np.arange(200), rng.integers(0, 60, 150)]
+    scaled, names = form(X[rows] * rng.uniform(0.1, 9, (350, 1))), ["dbcv", "valley"]
+    expected = cv.score(X[rows], labels[rows], names, metric=metric)
+    assert cv.score(scaled, labels[rows], names, metric=metric) == close(expected)
+    assert np.count_nonzero(cv.minimum_spanning_tree(scaled, metric=metric).weights) == 199
+
+
 @pytest.mark.parametrize("value", [0, 3])
 def test_a_constant_sparse_row_has_no_correlation(value):
     X = sparse.csr_array([[1, 0, 2], [0, 1, 0], [value] * 3, [4, 0, 0]])

@@ -7,6 +7,10 @@ use crate::ensure;
 use crate::error::{Error, Result};
 use crate::runtime::simd::dot;
 
+/// Unit vectors with a lower squared distance differ only by rounding. Indices that divide by
+/// distances or take their logarithms would make much of that.
+const PARALLEL: f64 = 1e-27;
+
 #[derive(Clone, Copy, Debug, PartialEq, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Metric {
@@ -63,7 +67,8 @@ impl Metric {
             // Scaling rows to length 1 spoils the last bits, which must not order what ties on
             // paper: counts often do, and all rows without a feature in common.
             Self::Cosine | Self::Correlation => {
-                f64::from_bits(((0.5 * total).to_bits() + 0x3ff) & !0x7ff)
+                let distance = if total < PARALLEL { 0.0 } else { 0.5 * total };
+                f64::from_bits((distance.to_bits() + 0x3ff) & !0x7ff)
             }
             Self::Hamming | Self::Gower => total / p as f64,
             Self::Haversine => 2.0 * (0.5 * total.sqrt()).min(1.0).asin(),
@@ -81,7 +86,7 @@ impl Metric {
         match self {
             Self::Euclidean | Self::Manhattan => distance * distance,
             Self::SqEuclidean => distance,
-            Self::Cosine | Self::Correlation => 2.0 * distance,
+            Self::Cosine | Self::Correlation => 2.0 * distance + PARALLEL,
             Self::Haversine => {
                 (2.0 * (0.5 * distance).min(std::f64::consts::FRAC_PI_2).sin()).powi(2)
             }

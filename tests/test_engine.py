@@ -108,11 +108,35 @@ def test_tight_clusters_far_apart_do_not_cancel(path):
     check(X, labels, cdist(X, X))
 
 
-def test_large_minkowski_exponents_do_not_overflow():
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_large_minkowski_exponents_do_not_overflow(form):
     X, labels = blobs(60, 3, 3)
     expected = metrics.silhouette_score(X, labels, metric="minkowski", p=80)
     for scale in (1e-9, 1e9):
-        assert cv.silhouette_score(X * scale, labels, metric="minkowski", p=80) == close(expected)
+        assert cv.silhouette_score(form(X * scale), labels, metric="minkowski", p=80) == close(
+            expected
+        )
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_minkowski_exponent_that_would_overflow_is_refused(form):
+    X, labels = blobs(60, 4, 3)
+    with pytest.raises(ValueError, match="distances in 4 features could pass 1e140"):
+        cv.dunn_score(form(X), labels, metric="minkowski", p=0.001)
+
+
+@pytest.mark.parametrize("exponent", [0.5, 3, 50])
+def test_copies_tie_under_minkowski(path, exponent):
+    rng = np.random.default_rng(0)
+    X, labels = rng.normal(size=(150, 4))[rng.integers(150, size=300)], np.arange(300) % 3
+    expected = crisp.tau(cdist(X, X, "minkowski", p=exponent), labels, "precomputed")
+    assert cv.score(X, labels, "tau", metric="minkowski", p=exponent)["tau"] == close(expected)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_clusters_of_one_direction_have_no_silhouette(route, form):
+    X = np.outer(np.random.default_rng(0).uniform(0.1, 9, 90), [0.3, 1.7, 0.9])
+    assert not cv.silhouette_samples(form(X), np.arange(90) % 3, metric="cosine").any()
 
 
 @pytest.mark.parametrize(("n", "p"), [(3000, 2), (1500, 24)])

@@ -53,7 +53,12 @@ impl<'a> Csr<'a> {
     }
 
     /// Both rows' entries for each column that either has. `values` stand in for the stored ones.
-    pub fn pairs(&self, i: usize, j: usize, values: &[f64]) -> impl Iterator<Item = (f64, f64)> {
+    pub fn pairs(
+        &self,
+        i: usize,
+        j: usize,
+        values: &[f64],
+    ) -> impl Iterator<Item = (f64, f64)> + Clone {
         let (mut left, mut right) = (self.span(i), self.span(j));
         std::iter::from_fn(move || {
             let next =

@@ -82,13 +82,15 @@ impl<'a> Dataset<'a> {
         let job = self.job;
         let build = || -> Result<Box<dyn Space + 'a>> {
             Ok(match &self.source {
-                Source::Points(points, metric) => match points.values {
-                    Values::Sparse(csr) if *metric != Metric::Haversine => {
-                        points.magnitude(job)?;
-                        Box::new(Sparse::new(csr, *metric)?)
+                Source::Points(points, metric) => {
+                    metric.check_range(points.magnitude(job)?, points.p)?;
+                    match points.values {
+                        Values::Sparse(csr) if *metric != Metric::Haversine => {
+                            Box::new(Sparse::new(csr, *metric)?)
+                        }
+                        _ => Box::new(Dense::new(job, points, *metric)?),
                     }
-                    _ => Box::new(Dense::new(job, points, *metric)?),
-                },
+                }
                 Source::Single(matrix) => matrix.check(job).map(|()| Box::new(*matrix))?,
                 Source::Double(matrix) => matrix.check(job).map(|()| Box::new(*matrix))?,
                 Source::Remote { .. } => unreachable!("a remote space is used as it is"),

@@ -6,6 +6,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 
 use super::kernels::Term;
+use super::metric::{PLAIN_POWERS, rescaled};
 use super::panel::{ByDifferences, ByProducts};
 use super::rounded::ByRounding;
 use super::{Accuracy, Metric, Panel, Space};
@@ -120,23 +121,11 @@ impl<'a> Dense<'a> {
         })
     }
 
-    fn total_of(&self, term: Term, i: Row, j: Row) -> f64 {
-        let row = |row: Row| row as usize * self.p..;
-        with_block!(self.block(), values => term.total(&values[row(i)], &values[row(j)], self.p))
-    }
-
-    /// Minkowski's distance where the plain powers leave the range of a double.
-    fn rescaled(&self, exponent: f64, i: Row, j: Row) -> f64 {
-        let largest = self.total_of(Term::Largest, i, j).max(f64::MIN_POSITIVE);
-        let term = |f| ((self.value(i, f) - self.value(j, f)).abs() / largest).powf(exponent);
-        largest * (0..self.p).map(term).sum::<f64>().powf(exponent.recip())
-    }
-
     #[inline(always)]
     fn finish(&self, total: f64, i: Row, j: Row) -> f64 {
         match self.metric {
-            Metric::Minkowski(exponent) if !(1e-290..1e290).contains(&total) => {
-                self.rescaled(exponent, i, j)
+            Metric::Minkowski(exponent) if !PLAIN_POWERS.contains(&total) => {
+                rescaled(exponent, (0..self.p).map(|f| self.value(i, f) - self.value(j, f)))
             }
             Metric::Cosine if i != j && (self.is_blank(i) || self.is_blank(j)) => 1.0,
             metric => metric.finish(total, self.p),
@@ -158,11 +147,16 @@ impl<'a> Dense<'a> {
             Metric::Hamming | Metric::Gower => all!(Metric::Hamming),
             Metric::Jaccard => all!(Metric::Jaccard),
             Metric::Cosine | Metric::Correlation if self.blank.is_empty() => all!(Metric::Cosine),
-            Metric::Minkowski(exponent) if vectorized!(simd => least(simd, line) > 1e-290 && greatest(simd, line) < 1e290) =>
-            {
-                vectorized!(simd => for totals in line.chunks_mut(LANES) {
-                    totals.copy_from_slice(&power(padded(simd, totals), exponent.recip()).as_slice()[..totals.len()]);
-                });
+            // A pair's root must not depend on the others in its line, or ties would split.
+            Metric::Minkowski(exponent) => {
+                vectorized!(simd => for (totals, columns) in line.chunks_mut(LANES).zip(columns.chunks(LANES)) {
+                    let (old, plain) = (padded(simd, totals), PLAIN_POWERS);
+                    let others = !(old.simd_ge(plain.start) & old.simd_lt(plain.end)).to_bitmask();
+                    store_some(power(old, exponent.recip()), totals);
+                    for at in set_bits(others & ((1 << totals.len()) - 1)) {
+                        totals[at] = self.finish(old[at], row, columns[at]);
+                    }
+                })
             }
             _ => line
                 .iter_mut()
@@ -192,7 +186,8 @@ impl Space for Dense<'_> {
     }
 
     fn total(&self, i: Row, j: Row) -> f64 {
-        self.total_of(self.metric.term(), i, j)
+        let row = |row: Row| row as usize * self.p..;
+        with_block!(self.block(), values => self.metric.term().total(&values[row(i)], &values[row(j)], self.p))
     }
 
     fn totals(&self, row: Row, others: &[Row], out: &mut [f64]) {

@@ -5,11 +5,13 @@ use strum::EnumString;
 use super::kernels::{Term, UNION_BASE};
 use crate::ensure;
 use crate::error::{Error, Result};
-use crate::runtime::simd::dot;
+use crate::runtime::simd::{dot, larger};
 
 /// Unit vectors with a lower squared distance differ only by rounding. Indices that divide by
 /// distances or take their logarithms would make much of that.
-const PARALLEL: f64 = 1e-27;
+pub const PARALLEL: f64 = 1e-27;
+/// Outside this, a total of Minkowski's powers has overflowed or underflowed, or nearly so.
+pub const PLAIN_POWERS: std::ops::Range<f64> = 1e-290..1e290;
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumString)]
 #[strum(serialize_all = "lowercase")]
@@ -109,6 +111,17 @@ impl Metric {
         Ok(3)
     }
 
+    /// Refuses a small exponent under which distances, or their squares, could overflow.
+    pub fn check_range(self, magnitude: f64, p: usize) -> Result<()> {
+        if let Self::Minkowski(exponent) = self {
+            ensure!(
+                magnitude * (p as f64).powf(exponent.recip()) < 1e140,
+                "the Minkowski exponent p is {exponent}, so distances in {p} features could pass 1e140; raise it"
+            );
+        }
+        Ok(())
+    }
+
     /// Embeds row `number`. False means a zero row under the cosine, which has no direction.
     pub fn embed(self, number: usize, row: &[f64], out: &mut [f64]) -> Result<bool> {
         match self {
@@ -132,6 +145,13 @@ impl Metric {
         }
         Ok(true)
     }
+}
+
+/// Minkowski's distance from the `gaps` in each feature, at any scale.
+pub fn rescaled(exponent: f64, gaps: impl Iterator<Item = f64> + Clone) -> f64 {
+    let largest = gaps.clone().map(f64::abs).fold(f64::MIN_POSITIVE, larger);
+    let total: f64 = gaps.map(|gap| (gap.abs() / largest).powf(exponent)).sum();
+    largest * total.powf(exponent.recip())
 }
 
 /// Writes the unit vector along `row - mean`, or zeros and false if there is none.

@@ -18,7 +18,7 @@ pub use dataset::{Dataset, Source};
 pub use dense::Dense;
 pub use distinct::Distinct;
 pub use engine::{Reducer, reduce_among, reduce_pairs};
-pub use metric::Metric;
+pub use metric::{Metric, PARALLEL};
 pub use sparse::Sparse;
 pub use tile::Tile;
 

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::kernels::{Term, UNION_BASE};
+use super::metric::{PLAIN_POWERS, rescaled};
 use super::{Accuracy, Metric, Panel, Space, stride};
 use crate::data::{Csr, Row};
 use crate::error::Result;
@@ -61,6 +62,10 @@ impl<'a> Sparse<'a> {
         let is_blank = |row: Row| self.norms[row as usize] == 0.0;
         match self.metric {
             Metric::Cosine if i != j && (is_blank(i) || is_blank(j)) => 1.0,
+            Metric::Minkowski(exponent) if !PLAIN_POWERS.contains(&total) => {
+                let pairs = self.csr.pairs(i as usize, j as usize, &self.values);
+                rescaled(exponent, pairs.map(|(a, b)| a - b))
+            }
             metric => metric.finish(total, self.csr.p),
         }
     }

@@ -3,12 +3,12 @@
 use super::lanes::{by_directions, by_prefixes};
 use super::rivals::Rivals;
 use crate::data::{Csr, Dissimilarities, Partition, Points, Real, Row, Values};
-use crate::distance::{Dataset, Metric, Source};
+use crate::distance::{Dataset, Metric, PARALLEL, Source};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, forced, spans};
 use crate::spatial::MOST_FEATURES;
-use crate::stats::{Clustering, Fold, Moments, Needs};
+use crate::stats::{Clustering, Fold, Frame, Moments, Needs};
 
 /// (b − a)/max(a, b), and 0 for a row that is alone in its cluster or where a = b.
 #[inline(always)]
@@ -84,7 +84,10 @@ impl Moments {
     pub fn widths(&self, job: &Job, points: &Points, partition: &Partition) -> Result<Vec<f64>> {
         let variances: Vec<f64> =
             (0..self.k()).map(|cluster| self.cluster_ss(cluster) / self.sizes[cluster]).collect();
+        let floor = if matches!(self.frame, Frame::Embedded(_)) { PARALLEL } else { 0.0 };
         self.map_own_and_nearest(job, points, partition, &variances, |cluster, own, nearest| {
+            let [own, nearest] =
+                [own, nearest].map(|square| if square < floor { 0.0 } else { square });
             width_from_sum(self.sizes[cluster], own * self.sizes[cluster], nearest)
         })
     }

@@ -38,3 +38,13 @@ def test_searches_find_what_all_distances_do(kernel, kind, p):
     # SciPy takes a weight near zero for no edge.
     lengths = np.sort(minimum_spanning_tree(cdist(X, X) * 2.0**500).data) / 2.0**500
     assert np.sort(cv.minimum_spanning_tree(X).weights) == close(lengths, abs=0)
+
+
+@pytest.mark.parametrize("p", [61, 126])
+def test_roundings_that_add_up_to_their_bound(kernel, p):
+    """At these p, equal features all lie just under half a step above a whole number of steps."""
+    rng = np.random.default_rng(p)
+    X, labels = 1e-9 * rng.normal(size=(430, p)), rng.integers(0, 2, 430)
+    X[:60] += rng.choice([-1, 1], (60, 1)) * rng.uniform(1, 1.002, (60, 1))
+    for name, expected in [("connectivity", shape.connectivity), ("dunn", crisp.dunn)]:
+        assert cv.score(X, labels, name)[name] == close(expected(X, labels), abs=0)

@@ -12,7 +12,7 @@ use crate::ensure;
 use crate::error::{Result, choice};
 use crate::graph::{Graph, Vat};
 use crate::index::Cost;
-use crate::runtime::memory;
+use crate::runtime::{append, memory};
 use crate::{spatial, stats};
 
 pub fn search_work(n: usize, p: usize) -> f64 {
@@ -44,8 +44,8 @@ pub fn graph<'py>(
             memory::reserve(edges.len(), "the edges")?,
             memory::reserve(edges.len(), "the edges")?,
         );
-        ends.extend(edges.iter().map(|edge| [edge.a, edge.b].map(i64::from)));
-        weights.extend(edges.iter().map(|edge| edge.weight));
+        append(&mut ends, edges.len(), |at| [edges[at].a, edges[at].b].map(i64::from));
+        append(&mut weights, edges.len(), |at| edges[at].weight);
         Ok((data.n(), ends.into_flattened(), weights))
     })?;
     Ok((n, ends.into_pyarray(py), weights.into_pyarray(py)))

@@ -3,13 +3,15 @@
 //! They use the rayon pool that the caller is running in. Outside a pool they stay on the calling
 //! thread, so rayon's global pool, which hangs after `fork`, is never started.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
+
+/// So many quick steps are worth a task.
+const RUN: usize = 1 << 14;
 
 /// The state that one call shares with whoever waits for it.
 #[derive(Default)]
@@ -66,46 +68,31 @@ impl Job {
         results.into_iter().collect()
     }
 
-    /// An unstable sort. The standard one is about twice as fast as rayon's, so threads only
-    /// share out the halves, until those are short enough not to hold up a cancellation.
-    pub fn sort_by<T: Send + Copy>(
-        &self,
-        items: &mut [T],
-        order: impl Fn(&T, &T) -> Ordering + Sync + Copy,
-    ) -> Result<()> {
-        self.check()?;
-        if items.len() < 1 << 16 {
-            items.sort_unstable_by(order);
-            return Ok(());
-        }
-        let mut sample: Vec<T> = items.iter().copied().step_by(items.len() / 255).collect();
-        let pivot = *sample.select_nth_unstable_by(127, order).1;
-        let middle = divide(items, |item| order(item, &pivot).is_lt(), order);
-        let (low, high) = items.split_at_mut(middle);
-        let order = &order;
-        let (low, high) = join(|| self.sort_by(low, *order), || self.sort_by(high, *order));
-        low.and(high)
+    /// Applies a quick `change` to every item.
+    pub fn update<T: Send>(&self, items: &mut [T], change: impl Fn(&mut T) + Sync) -> Result<()> {
+        let of_run = |items: &mut [T]| {
+            items.iter_mut().for_each(&change);
+            Ok(())
+        };
+        self.map(items.chunks_mut(RUN), of_run).map(drop)
     }
 }
 
-/// Moves the items that are low to the front, and returns their number. If that leaves a side
-/// nearly empty, it halves them by `order` instead, which takes a few times as long.
-pub fn divide<T>(
-    items: &mut [T],
-    is_low: impl Fn(&T) -> bool,
-    order: impl Fn(&T, &T) -> Ordering,
-) -> usize {
-    let (len, mut middle) = (items.len(), 0);
-    for at in 0..len {
-        let is_low = is_low(&items[at]);
-        items.swap(at, middle);
-        middle += usize::from(is_low);
+/// `item` of each of `0..len`, where that is quick.
+pub fn tabulate<T: Send>(len: usize, item: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let mut items = Vec::new();
+    append(&mut items, len, item);
+    items
+}
+
+/// [`tabulate`] at the end of some `items`. The first write to a page of memory costs more than
+/// most items do, so threads share even those that are constants.
+pub fn append<T: Send>(items: &mut Vec<T>, len: usize, item: impl Fn(usize) -> T + Sync) {
+    if len >= 2 * RUN && threads() > 1 {
+        items.par_extend((0..len).into_par_iter().with_min_len(RUN).map(&item));
+    } else {
+        items.extend((0..len).map(item));
     }
-    if middle.min(len - middle) <= len / 8 {
-        middle = len / 2;
-        items.select_nth_unstable_by(middle, order);
-    }
-    middle
 }
 
 /// How many threads the running code may use.

@@ -2,6 +2,7 @@
 
 pub use prefetch_index::prefetch_index;
 
+use super::append;
 use crate::error::{Error, Result};
 
 /// An empty vector with room for `len` items. `what` names them in the error.
@@ -20,9 +21,9 @@ pub fn grow<T>(items: &mut Vec<T>, more: usize, what: &str) -> Result<()> {
 }
 
 /// `len` copies of `value`.
-pub fn filled<T: Clone>(value: T, len: usize, what: &str) -> Result<Vec<T>> {
+pub fn filled<T: Copy + Send + Sync>(value: T, len: usize, what: &str) -> Result<Vec<T>> {
     let mut items = reserve(len, what)?;
-    items.resize(len, value);
+    append(&mut items, len, |_| value);
     Ok(items)
 }
 

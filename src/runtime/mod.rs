@@ -7,10 +7,11 @@ mod job;
 pub mod math;
 pub mod memory;
 mod sheet;
+mod sorting;
 mod sync;
 mod tally;
 
-pub use job::{Job, divide, join, spans, threads};
+pub use job::{Job, append, join, spans, tabulate, threads};
 pub use sheet::{Octet, Sheet};
 pub use sync::{Bound, Lazy};
 pub use tally::{Tally, add_up, tally, ways};

@@ -10,7 +10,7 @@ use crate::data::Row;
 use crate::distance::{Dense, Space};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, divide, forced, join, memory};
+use crate::runtime::{Job, append, forced, join, memory, tabulate};
 
 /// The most rows in a leaf of a narrow tree.
 pub const LEAF: usize = 32;
@@ -61,10 +61,12 @@ impl<'a> Tree<'a> {
         let narrow =
             dense.is_some_and(Dense::is_euclidean) && p <= MOST_FEATURES && forced::shortcut(true);
         let (len, root) = (rows.len() + guests.len(), usize::from(!guests.is_empty()));
-        let builder =
-            Builder { job, dense, leaf: if narrow { LEAF } else { tile_len(space, len) } };
+        let leaf = if narrow { LEAF } else { tile_len(space, len) };
+        let builder = Builder { job, dense, leaf, piece: (len / 16).max(1 << 15) };
         let mut items = memory::reserve(len, "a search tree")?;
-        items.extend(rows.iter().chain(guests).map(|&row| (0.0, row)));
+        for rows in [rows, guests] {
+            append(&mut items, rows.len(), |at| (0.0, rows[at]));
+        }
         let (mut nodes, scratch) =
             (vec![Node { start: 0, end: len as u32, second: 0 }; root], &mut vec![0.0; 2 * p]);
         builder.split(&mut items[..rows.len()], 0, &mut nodes, scratch)?;
@@ -72,11 +74,12 @@ impl<'a> Tree<'a> {
             nodes[0].second = nodes.len() as u32;
             builder.split(&mut items[rows.len()..], rows.len(), &mut nodes, scratch)?;
         }
-        let rows: Vec<Row> = items.into_iter().map(|(_, row)| row).collect();
+        let rows = tabulate(len, |at| items[at].1);
+        drop(items);
         let features = job.map(
             dense.into_iter().filter(|_| narrow).flat_map(|dense| (0..p).map(move |f| (dense, f))),
             |(dense, f)| {
-                Ok(rows.iter().map(|&row| dense.value(row, f)).chain([0.0; LEAF]).collect())
+                Ok(tabulate(len + LEAF, |at| rows.get(at).map_or(0.0, |&row| dense.value(row, f))))
             },
         )?;
         let leaves = nodes
@@ -155,17 +158,18 @@ impl<'a> Tree<'a> {
     }
 
     /// A value for each node: `leaf` of its positions, or `merge` of its children's values.
-    pub fn summarize<T: Copy + Default>(
+    pub fn summarize<T: Copy + Default + Send>(
         &self,
-        leaf: impl Fn(Range<usize>) -> T,
+        leaf: impl Fn(Range<usize>) -> T + Sync,
         merge: impl Fn(T, T) -> T,
     ) -> Vec<T> {
-        let mut values = vec![T::default(); self.nodes.len()];
+        let mut values = tabulate(self.nodes.len(), |node| {
+            self.children(node).map_or_else(|| leaf(self.span(node)), |_| T::default())
+        });
         for node in (0..values.len()).rev() {
-            values[node] = match self.children(node) {
-                Some([first, second]) => merge(values[first], values[second]),
-                None => leaf(self.span(node)),
-            };
+            if let Some([first, second]) = self.children(node) {
+                values[node] = merge(values[first], values[second]);
+            }
         }
         values
     }
@@ -279,6 +283,8 @@ struct Builder<'a> {
     job: &'a Job,
     dense: Option<&'a Dense<'a>>,
     leaf: usize,
+    /// The fewest rows of a node that a task takes. The tree must not depend on the threads.
+    piece: usize,
 }
 
 /// A row, after the coordinate on which it is being split.
@@ -298,7 +304,7 @@ impl Builder<'_> {
             return Ok(());
         }
         self.job.check()?;
-        let middle = self.dense.map_or(len / 2, |dense| self.divide(dense, items, scratch));
+        let middle = self.dense.map_or(Ok(len / 2), |dense| self.divide(dense, items, scratch))?;
         let (low, high) = items.split_at_mut(middle);
         if len < 64 * self.leaf {
             self.split(low, start, nodes, scratch)?;
@@ -316,25 +322,32 @@ impl Builder<'_> {
     }
 
     /// Partitions the items across the widest feature of a sample, and returns the boundary.
-    fn divide(&self, dense: &Dense, items: &mut [Item], scratch: &mut [f64]) -> usize {
+    fn divide(&self, dense: &Dense, items: &mut [Item], scratch: &mut [f64]) -> Result<usize> {
         let len = items.len();
         let sample = items.iter().step_by((len / 32).max(4)).map(|item| item.1);
         let (low, high) = scratch.split_at_mut(dense.p);
         dense.enclose(sample, low, high);
         let width = |f: usize| high[f] - low[f];
         let widest = (0..dense.p).fold(0, |best, f| if width(f) > width(best) { f } else { best });
-        let mut sum = 0.0;
-        for item in items.iter_mut() {
-            item.0 = dense.value(item.1, widest);
-            sum += item.0;
-        }
+        let read = |items: &mut [Item]| {
+            items.iter_mut().fold(0.0, |sum, item| {
+                item.0 = dense.value(item.1, widest);
+                sum + item.0
+            })
+        };
+        let sum = match len < 2 * self.piece {
+            true => read(items),
+            false => {
+                self.job.map(items.chunks_mut(self.piece), |items| Ok(read(items)))?.iter().sum()
+            }
+        };
         if width(widest) == 0.0 {
             // Copies go by their rows, like their ranks, so that lists of neighbours need no sorting.
             items.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-            return len / 2;
+            return Ok(len / 2);
         }
         // The mean tends to fall between clusters, and needs no search.
         let mean = sum / len as f64;
-        divide(items, |item| item.0 < mean, |a, b| a.0.total_cmp(&b.0))
+        self.job.divide(items, self.piece, |item| item.0 < mean, |a, b| a.0.total_cmp(&b.0))
     }
 }

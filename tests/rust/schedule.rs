@@ -1,4 +1,4 @@
-//! The engine's schedule, with more workers than a test machine has cores.
+//! How work is shared out, with more workers than a test machine has cores.
 
 use std::ops::Range;
 
@@ -6,6 +6,7 @@ use clusval_rs::data::{Points, Values};
 use clusval_rs::distance::{Accuracy, Dense, Metric, Reducer, Tile, reduce_pairs};
 use clusval_rs::error::{Error, Result, undefined};
 use clusval_rs::runtime::Job;
+use clusval_rs::spatial::Tree;
 
 const ROWS: usize = 6000;
 
@@ -43,11 +44,14 @@ impl Reducer for Meetings {
     }
 }
 
+fn on<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}
+
 fn meetings(threads: usize, fails_at: Option<(usize, usize)>) -> Result<Vec<Vec<usize>>> {
     let (job, values, rows) = (Job::default(), [1.0; ROWS], Vec::from_iter(0..ROWS as u32));
     let space = Dense::new(&job, &Points::new("X", Values::of(&values, 1))?, Metric::Euclidean)?;
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-    pool.install(|| {
+    on(threads, || {
         Ok(reduce_pairs(&job, &space, &rows, Accuracy::Sum, &Meetings { fails_at })?.blocks)
     })
 }
@@ -66,5 +70,44 @@ fn each_block_meets_all_blocks_in_order() {
 fn an_error_stops_all_workers() {
     for at in [(0, 0), (1000, 3000), (ROWS - 1, ROWS - 1)] {
         assert!(matches!(meetings(16, Some(at)), Err(Error::Undefined(_))));
+    }
+}
+
+#[test]
+fn a_shared_sort_agrees_with_the_standard_one() {
+    let (mut rng, len) = (fastrand::Rng::with_seed(0), 400_003);
+    let inputs = [
+        Vec::from_iter((0..len).map(|_| rng.u32(..))),
+        Vec::from_iter((0..len).map(|_| rng.u32(..3))),
+        Vec::from_iter(0..len),
+        Vec::from_iter((0..len).rev()),
+    ];
+    for input in inputs {
+        let mut expected = input.clone();
+        expected.sort_unstable();
+        for threads in [2, 5, 16] {
+            let mut items = input.clone();
+            on(threads, || Job::default().sort_by(&mut items, u32::cmp)).unwrap();
+            assert!(items == expected, "with {threads} threads");
+        }
+    }
+}
+
+#[test]
+fn a_large_tree_is_divided_alike_by_any_threads() {
+    let (job, mut rng) = (Job::default(), fastrand::Rng::with_seed(0));
+    let (rows, values) =
+        (Vec::from_iter(0..150_001), Vec::from_iter((0..150_001).map(|_| rng.f64())));
+    let points = Points::new("X", Values::of(&values, 1)).unwrap();
+    let space = Dense::new(&job, &points, Metric::Euclidean).unwrap();
+    let [one, many] =
+        [1, 16].map(|threads| on(threads, || Tree::new(&job, &space, &rows).unwrap()));
+    assert!(one.rows == many.rows);
+    let mut nodes = vec![0];
+    while let Some(node) = nodes.pop() {
+        if let Some([low, high]) = many.children(node) {
+            assert!(many.corners(low).1[0] <= many.corners(high).0[0]);
+            nodes.extend([low, high]);
+        }
     }
 }

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from clusval_rs import _clusval_rs as core
 from plain import graphs
-from scipy.sparse import csgraph
+from scipy.sparse import csgraph, csr_matrix
+from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from support import blobs, close
@@ -101,6 +102,16 @@ def test_a_larger_tree_weighs_what_scipys_does(p):
     X = blobs(2500, p, 12, spread=8)[0]
     expected = csgraph.minimum_spanning_tree(cdist(X, X)).sum()
     assert cv.minimum_spanning_tree(X).weights.sum() == close(expected)
+
+
+def test_a_tree_that_threads_build_in_chunks_is_that_of_the_triangulation():
+    X = blobs(70_000, 2, 12, spread=8)[0]
+    starts, others = Delaunay(X).vertex_neighbor_vertices
+    rows = np.repeat(np.arange(len(X)), np.diff(starts))
+    lengths = np.linalg.norm(X[rows] - X[others], axis=1)
+    expected = csgraph.minimum_spanning_tree(csr_matrix((lengths, others, starts)))
+    expected = np.sort(np.transpose(expected.nonzero()), axis=1)
+    assert cv.minimum_spanning_tree(X).edges.tolist() == sorted(expected.tolist())
 
 
 def test_ties_among_precomputed_copies():

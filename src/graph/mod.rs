@@ -1,5 +1,6 @@
 //! Proximity graphs, and VAT.
 
+mod forest;
 mod lunes;
 mod mst;
 mod proximity;

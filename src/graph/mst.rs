@@ -2,12 +2,13 @@
 
 use std::hint::select_unpredictable;
 
+use super::forest::Forest;
 use crate::data::Row;
 use crate::distance::{Distinct, Space};
 use crate::error::Result;
 use crate::runtime::math::sortable;
-use crate::runtime::{Job, forced, spans};
-use crate::spatial::{Edge, EdgeOrder, Goal, Neighbors, Tree, UnionFind, bridges};
+use crate::runtime::{Job, forced, spans, tabulate};
+use crate::spatial::{Edge, EdgeOrder, Goal, Neighbors, Tree, bridges};
 
 /// Listed neighbours of each row. Fewer take more searches, and more take longer to find.
 const NEIGHBORS: usize = 6;
@@ -60,9 +61,8 @@ pub fn spanning_edges_by(
     neighbors: &Neighbors,
 ) -> Result<Vec<Edge>> {
     let mut edges = boruvka(job, &EdgeOrder::by_distance(tree, ranks), Some(neighbors))?;
-    for edge in &mut edges {
-        *edge = Edge::sorted(tree.rows[edge.a as usize], tree.rows[edge.b as usize], edge.weight);
-    }
+    let row = |position: u32| tree.rows[position as usize];
+    job.update(&mut edges, |edge| *edge = Edge::sorted(row(edge.a), row(edge.b), edge.weight))?;
     Ok(edges)
 }
 
@@ -70,31 +70,22 @@ pub fn spanning_edges_by(
 /// `neighbors`, sorted in the same `order`, answer most of that without a search.
 pub fn boruvka(job: &Job, order: &EdgeOrder, neighbors: Option<&Neighbors>) -> Result<Vec<Edge>> {
     let n = order.tree.len();
-    let (mut groups, mut count) = ((0..n as u32).collect::<Vec<_>>(), n);
-    let mut lists = neighbors.map(|neighbors| Lists::new(neighbors, n));
+    let mut forest = Forest::new(n);
+    let mut lists = neighbors.map(|neighbors| Lists::new(job, neighbors, &forest)).transpose()?;
     // No edge that leaves a group from here, and is not on the list, weighs less than this.
-    let mut floors: Vec<f64> = match neighbors {
-        Some(_) => vec![f64::INFINITY; n],
-        None => (0..n as u32).map(|q| order.core(q)).collect(),
-    };
-    let (mut edges, mut best) = (Vec::with_capacity(n), Vec::new());
-    while count > 1 {
-        best.clear();
-        best.resize(count, Edge::NONE);
+    let mut floors =
+        tabulate(n, |q| if neighbors.is_some() { f64::INFINITY } else { order.core(q as u32) });
+    let mut best = tabulate(n, |_| Edge::NONE);
+    while forest.count > 1 {
         if let Some(lists) = &mut lists {
-            lists.propose(job, order, &groups, &mut floors, &mut best)?;
+            lists.propose(job, order, &forest, &mut floors, &mut best)?;
         }
-        settle(job, order, &groups, &floors, &mut best)?;
-        let mut sets = UnionFind::new(count);
-        let joins = |edge: &&Edge| {
-            edge.exists() && sets.union(groups[edge.a as usize], groups[edge.b as usize])
-        };
-        edges.extend(best.iter().filter(joins));
-        let merged;
-        (merged, count) = sets.into_labels();
-        groups.iter_mut().for_each(|group| *group = merged[*group as usize]);
+        settle(job, order, &forest.groups, &floors, &mut best)?;
+        forest.join(job, &best)?;
+        best.truncate(forest.count);
+        best.fill(Edge::NONE);
     }
-    Ok(edges)
+    Ok(forest.edges)
 }
 
 /// Leaves in `best` only edges that are sure to be their group's first, searching if too few are.
@@ -138,11 +129,9 @@ struct Lists<'a> {
 }
 
 impl<'a> Lists<'a> {
-    const CHUNK: usize = 1 << 14;
-
-    fn new(neighbors: &'a Neighbors, n: usize) -> Self {
-        let chunk = |span: std::ops::Range<usize>| (span.start as u32..span.end as u32).collect();
-        Self { neighbors, live: spans(0..n, Self::CHUNK).map(chunk).collect() }
+    fn new(job: &Job, neighbors: &'a Neighbors, forest: &Forest) -> Result<Self> {
+        let live = job.map(forest.groups.chunks(forest.chunk), |all| Ok(all.to_vec()))?;
+        Ok(Self { neighbors, live })
     }
 
     /// Offers each position's first neighbour in another group. One that has none gets a floor.
@@ -150,13 +139,13 @@ impl<'a> Lists<'a> {
         &mut self,
         job: &Job,
         order: &EdgeOrder,
-        groups: &[u32],
+        forest: &Forest,
         floors: &mut [f64],
         best: &mut [Edge],
     ) -> Result<()> {
-        let (neighbors, chunks) =
-            (self.neighbors, self.live.iter_mut().zip(floors.chunks_mut(Self::CHUNK)));
-        let offers = job.map(chunks, |(live, floors)| {
+        let (neighbors, groups, chunk) = (self.neighbors, &forest.groups[..], forest.chunk);
+        let chunks = self.live.iter_mut().zip(floors.chunks_mut(chunk)).zip(forest.share(best));
+        let left = job.map(chunks, |((live, floors), (first_group, best))| {
             // Which positions stay is unpredictable, so every one is written, and few are counted.
             let (mut offers, mut kept) = (vec![Edge::NONE; live.len()], 0);
             for at in 0..live.len() {
@@ -169,15 +158,21 @@ impl<'a> Lists<'a> {
                 let first = (foreign.trailing_zeros() as usize).min(others.len() - 1);
                 (offers[kept], live[kept]) =
                     (Edge { a, b: others[first], weight: distances[first] }, a);
-                floors[a as usize % Self::CHUNK] =
+                floors[a as usize & (chunk - 1)] =
                     select_unpredictable(foreign == 0, distances[first], f64::INFINITY);
                 kept += usize::from(foreign != 0);
             }
-            offers.truncate(kept);
             live.truncate(kept);
-            Ok(offers)
+            let mut left = Vec::new();
+            for offer in &offers[..kept] {
+                match groups[offer.a as usize].checked_sub(first_group) {
+                    Some(own) => order.lower(&mut best[own as usize], offer),
+                    None => left.push(*offer),
+                }
+            }
+            Ok(left)
         })?;
-        order.keep_first(offers.iter().flatten(), groups, best);
+        order.keep_first(left.iter().flatten(), groups, best);
         Ok(())
     }
 }

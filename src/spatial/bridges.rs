@@ -38,6 +38,11 @@ impl<'a> EdgeOrder<'a> {
         if x.weight == y.weight { x.exists() && self.wins_tie(x, y) } else { x.weight < y.weight }
     }
 
+    #[inline(always)]
+    pub fn lower(&self, best: &mut Edge, edge: &Edge) {
+        *best = std::hint::select_unpredictable(self.is_less(edge, best), *edge, *best);
+    }
+
     /// Lowers each group's edge in `best` to the first of the `edges` that leave from it.
     pub fn keep_first<'e>(
         &self,
@@ -45,10 +50,7 @@ impl<'a> EdgeOrder<'a> {
         groups: &[u32],
         best: &mut [Edge],
     ) {
-        edges.for_each(|edge| {
-            let best = &mut best[groups[edge.a as usize] as usize];
-            *best = std::hint::select_unpredictable(self.is_less(edge, best), *edge, *best);
-        });
+        edges.for_each(|edge| self.lower(&mut best[groups[edge.a as usize] as usize], edge));
     }
 
     fn wins_tie(&self, x: &Edge, y: &Edge) -> bool {

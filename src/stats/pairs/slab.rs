@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use super::values::{Line, PairValues, Side, each_within};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{memory, threads};
+use crate::runtime::{Job, memory, threads};
 
 /// Cells of a slab that fit in the L2 cache together, as a power of two.
 const REGION_BITS: u32 = 14;
@@ -53,23 +53,11 @@ impl Slab {
         pairs.job.sort_by(&mut values, |a, b| a.to_bits().cmp(&b.to_bits()))?;
         let low = values.first().copied().unwrap_or(top);
         let high = values.last().copied().filter(|_| at_top == 0).unwrap_or(top);
-        let cells = values.len() + 1;
-        memory::probe(8 * cells, "the distances that wait to be ranked")?;
-        let starts = memory::filled(0, cells + 2, "the index of a slab of distances")?;
-        let mut slab = Self {
-            cells: Cells::new(&values, high),
-            values,
-            at_top,
-            range: low..=high,
-            starts,
-            before: Vec::new(),
-        };
-        for at in 0..slab.values.len() {
-            let cell = slab.cells.of(slab.values[at]);
-            slab.starts[cell + 1] = at as u32 + 1;
-        }
-        (1..cells + 2)
-            .for_each(|cell| slab.starts[cell] = slab.starts[cell].max(slab.starts[cell - 1]));
+        memory::probe(8 * values.len(), "the distances that wait to be ranked")?;
+        let cells = Cells::new(&values, high);
+        let starts = cells.starts(pairs.job, &values)?;
+        let mut slab =
+            Self { cells, values, at_top, range: low..=high, starts, before: Vec::new() };
         slab.values.extend([f64::INFINITY; LANES]);
         if pairs.is_weighted() {
             slab.before = slab.weigh(pairs, side)?;
@@ -146,14 +134,37 @@ impl Cells {
         let base = least.saturating_sub(((high.to_bits() - least) >> (BIN_BITS - 2)) + 1);
         let shift = ((high.to_bits() - base) | 1).leading_zeros();
         let mut cells = Self { base, shift, bins: Box::new([[0; 2]; 1 << BIN_BITS]) };
-        for &value in values {
-            cells.bins[cells.split(value).0][1] += 1;
+        for values in values.chunks(64) {
+            let first = cells.split(values[0]).0;
+            if first == cells.split(values[values.len() - 1]).0 {
+                cells.bins[first][1] += values.len() as u32;
+            } else {
+                values.iter().for_each(|&value| cells.bins[cells.split(value).0][1] += 1);
+            }
         }
         let mut next = 0;
         for [first, count] in cells.bins.iter_mut() {
             (*first, next) = (next, next + *count);
         }
         cells
+    }
+
+    /// How many of its `values` lie before each cell, and before the two that follow the last.
+    fn starts(&self, job: &Job, values: &[f64]) -> Result<Vec<u32>> {
+        const LEN: usize = 1 << REGION_BITS;
+        let mut starts = memory::filled(0, values.len() + 3, "the index of a slab of distances")?;
+        job.map((0..).step_by(LEN).zip(starts[1..].chunks_mut(LEN)), |(first, ends)| {
+            let before = |cell| values.partition_point(|&value| self.of(value) < cell);
+            let own = before(first)..before(first + LEN);
+            own.clone().for_each(|at| ends[self.of(values[at]) - first] = at as u32 + 1);
+            let mut last = own.start as u32;
+            for end in ends {
+                last = last.max(*end);
+                *end = last;
+            }
+            Ok(())
+        })?;
+        Ok(starts)
     }
 
     /// A value's bin, and how far into it the value lies, out of 2³².

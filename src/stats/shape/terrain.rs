@@ -8,7 +8,8 @@ use super::nearest::Nearest;
 use super::valleys::{Landscape, NEIGHBORS};
 use crate::data::{Row, places};
 use crate::error::{Result, undefined};
-use crate::spatial::Edge;
+use crate::runtime::{Job, tabulate};
+use crate::spatial::{Edge, Neighbors};
 use crate::stats::Clustering;
 use crate::stats::hierarchy::agglomeration::single_linkage;
 
@@ -31,7 +32,6 @@ impl Terrain {
         let nearest = c.nearest(NEIGHBORS)?;
         let (job, links) = (c.job, c.spanning_tree_by(&nearest)?);
         let Nearest { rows, ranks, neighbors, .. } = nearest;
-        let lists = neighbors.distances.chunks_exact(neighbors.k);
         let positions = places(&rows, c.data()?.n());
         let by_position = |edge: &Edge| Edge {
             a: positions[edge.a as usize],
@@ -39,16 +39,17 @@ impl Terrain {
             ..*edge
         };
         let grain = median_length(links);
-        let dimension = intrinsic_dimension(lists.clone(), features.unwrap_or(MOST_DIMENSIONS));
         let landscape = Landscape::new(job, &neighbors, &ranks, grain)?;
+        let dimension = intrinsic_dimension(job, &neighbors, features.unwrap_or(MOST_DIMENSIONS))?;
         let linkage = single_linkage(landscape.valleys(links.iter().map(by_position), dimension)?);
         let ((mean, squares), (order, joins)) = (linkage.heights_over_pairs(), linkage.leaves());
-        let log_radius = |distances: &[f64]| distances[neighbors.k - 1].max(grain).ln();
+        let [log_radii] =
+            sum_over_lists(job, &neighbors, |list| [list[list.len() - 1].max(grain).ln()])?;
         Ok(Self {
-            order: order.into_iter().map(|position| rows[position as usize]).collect(),
-            depths: joins.into_iter().map(|join| linkage.0[join as usize].height - mean).collect(),
+            order: tabulate(order.len(), |at| rows[order[at] as usize]),
+            depths: tabulate(joins.len(), |at| linkage.0[joins[at] as usize].height - mean),
             squares,
-            log_radius: lists.map(log_radius).sum::<f64>() / rows.len() as f64,
+            log_radius: log_radii / rows.len() as f64,
         })
     }
 
@@ -88,22 +89,31 @@ impl Terrain {
     }
 }
 
+/// The sums of some `terms` of the distances to each row's neighbours.
+fn sum_over_lists<const N: usize>(
+    job: &Job,
+    neighbors: &Neighbors,
+    terms: impl Fn(&[f64]) -> [f64; N] + Sync,
+) -> Result<[f64; N]> {
+    let add = |a: [f64; N], b: [f64; N]| std::array::from_fn(|at| a[at] + b[at]);
+    let sums = job.map(neighbors.distances.chunks(neighbors.k << 12), |lists| {
+        Ok(lists.chunks_exact(neighbors.k).map(&terms).fold([0.0; N], add))
+    })?;
+    Ok(sums.into_iter().fold([0.0; N], add))
+}
+
 /// Levina and Bickel's estimate, from the rows that have no copy.
-fn intrinsic_dimension<'a>(distances: impl Iterator<Item = &'a [f64]>, most: usize) -> f64 {
-    let (mut sum, mut count) = (0.0, 0);
-    for (last, nearer) in
-        distances.filter(|distances| distances[0] > 0.0).filter_map(<[f64]>::split_last)
-    {
-        let ratios = nearer.iter().map(|distance| last / distance);
-        let product: f64 = ratios.clone().product();
-        sum += if product.is_finite() { product.ln() } else { ratios.map(f64::ln).sum() };
-        count += nearer.len();
-    }
-    if count == 0 {
-        most.clamp(1, 2) as f64
-    } else {
-        (count as f64 / sum).min(most as f64).max(1.0)
-    }
+fn intrinsic_dimension(job: &Job, neighbors: &Neighbors, most: usize) -> Result<f64> {
+    let [sum, count] = sum_over_lists(job, neighbors, |distances| match distances {
+        [nearer @ .., last] if distances[0] > 0.0 => {
+            let ratios = nearer.iter().map(|distance| last / distance);
+            let product: f64 = ratios.clone().product();
+            let sum = if product.is_finite() { product.ln() } else { ratios.map(f64::ln).sum() };
+            [sum, nearer.len() as f64]
+        }
+        _ => [0.0; 2],
+    })?;
+    Ok(if count == 0.0 { most.clamp(1, 2) as f64 } else { (count / sum).min(most as f64).max(1.0) })
 }
 
 /// Of the edges that have a length, or 1 if none has.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::runtime::{Job, memory, spans};
+use crate::runtime::{Job, memory, spans, tabulate};
 use crate::spatial::{Edge, Neighbors, UnionFind};
 
 /// The neighbours from which a row's density is read.
@@ -40,8 +40,7 @@ impl<'a> Landscape<'a> {
             let least = if distances[0] > 0.0 { 0.0 } else { GAP * grain };
             (distances.iter().sum::<f64>() / distances.len() as f64).max(least)
         };
-        let own: Vec<f64> =
-            neighbors.distances.chunks_exact(neighbors.k).map(own_spacing).collect();
+        let own = tabulate(ranks.len(), |position| own_spacing(neighbors.of(position).1));
         let smooth = |position: usize| {
             let mut values = [0; NEIGHBORS + 1];
             let around =
@@ -74,14 +73,12 @@ impl<'a> Landscape<'a> {
             let [first, second] = [a, b].map(|end| peaks[sets.find(end) as usize]);
             if sets.union(a, b) {
                 let height = f64::from_bits((key >> 64) as u64);
-                valleys.push(Edge {
-                    a,
-                    b,
-                    weight: 1.0 - (first.max(second) / height).powf(dimension / 3.0),
-                });
+                valleys.push(Edge { a, b, weight: first.max(second) / height });
                 peaks[sets.find(a) as usize] = first.min(second);
             }
         }
+        self.job
+            .update(&mut valleys, |edge| edge.weight = 1.0 - edge.weight.powf(dimension / 3.0))?;
         Ok(valleys)
     }
 

@@ -6,13 +6,13 @@ use crate::distance::{Metric, Sparse};
 use crate::error::Result;
 use crate::runtime::math::sortable;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, memory, spans, threads};
+use crate::runtime::{Job, Octet, memory, spans, threads};
 
 /// Widths from `sums(clusters)`, which gives each row's sums for up to eight clusters, in lanes.
 fn by_lanes(
     job: &Job,
     partition: &Partition,
-    sums: impl Fn(std::ops::Range<usize>) -> Result<Vec<[f64; LANES]>> + Sync,
+    sums: impl Fn(std::ops::Range<usize>) -> Result<Vec<Octet>> + Sync,
 ) -> Result<Vec<f64>> {
     // Each row's sum of distances to its own cluster, and its least mean distance to another.
     let mut found = vec![(0.0, f64::INFINITY); partition.codes.len()];
@@ -20,7 +20,7 @@ fn by_lanes(
         for (clusters, sums) in groups.iter().zip(job.map(groups.iter().cloned(), &sums)?) {
             for (((own, nearest), sums), &code) in found.iter_mut().zip(sums).zip(&partition.codes)
             {
-                for (cluster, sum) in clusters.clone().zip(sums) {
+                for (cluster, sum) in clusters.clone().zip(sums.0) {
                     if cluster == code as usize {
                         *own = sum
                     } else {
@@ -43,7 +43,7 @@ pub fn by_directions(job: &Job, csr: Csr, partition: &Partition) -> Result<Vec<f
     let (units, members) = (Sparse::new(csr, Metric::Cosine)?, partition.members());
     by_lanes(job, partition, |clusters| {
         let (mut totals, mut sizes) =
-            (memory::filled([0.0; LANES], csr.p, "the clusters' directions")?, [0.0; LANES]);
+            (memory::filled(Octet::default(), csr.p, "the clusters' directions")?, [0.0; LANES]);
         for (lane, cluster) in clusters.clone().enumerate() {
             sizes[lane] = partition.sizes[cluster];
             for &row in members.of(cluster) {
@@ -52,14 +52,14 @@ pub fn by_directions(job: &Job, csr: Csr, partition: &Partition) -> Result<Vec<f
                 features
                     .iter()
                     .zip(values)
-                    .for_each(|(&f, value)| totals[f as usize][lane] += weight * value);
+                    .for_each(|(&f, value)| totals[f as usize].0[lane] += weight * value);
             }
         }
-        let mut sums = vec![[0.0; LANES]; csr.n()];
-        vectorized!(simd => for (row, out) in (0..).zip(&mut sums) {
+        let mut sums = vec![Octet::default(); csr.n()];
+        vectorized!(simd => for (row, Octet(out)) in (0..).zip(&mut sums) {
             let ((features, values), mut similarity) = (units.row(row), f64x8::splat(simd, 0.0));
             for (&f, &value) in features.iter().zip(values) {
-                similarity = load(simd, &totals[f as usize]).mul_add(value, similarity);
+                similarity = load(simd, &totals[f as usize].0).mul_add(value, similarity);
             }
             // What is left of a cluster of copies is rounding.
             let sums = load(simd, &sizes) - similarity;
@@ -88,7 +88,7 @@ pub fn by_prefixes(job: &Job, points: &Points, partition: &Partition) -> Result<
         Ok(sorted)
     })?;
     by_lanes(job, partition, |clusters| {
-        let mut sums = vec![[0.0; LANES]; points.n];
+        let mut sums = vec![Octet::default(); points.n];
         for sorted in &features {
             job.check()?;
             vectorized!(simd => {
@@ -104,18 +104,20 @@ pub fn by_prefixes(job: &Job, points: &Points, partition: &Partition) -> Result<
 #[inline(always)]
 fn sweep<'a, S: Simd>(
     simd: S,
-    sorted: impl Iterator<Item = &'a (f64, Row, u32)>,
+    sorted: impl Iterator<Item = &'a (f64, Row, u32)> + Clone,
     first_cluster: usize,
     partition: &Partition,
-    sums: &mut [[f64; LANES]],
+    sums: &mut [Octet],
 ) {
     let clusters = f64x8::from_fn(simd, |lane| (first_cluster + lane) as f64);
     let (mut passed, mut behind, mut last) =
         (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0), 0.0);
+    let mut ahead = sorted.clone().skip(24);
     for &(value, row, cluster) in sorted {
+        ahead.next().inspect(|next| memory::prefetch_index(&*sums, next.1 as usize));
         behind = passed.mul_add((value - last).abs(), behind);
         last = value;
-        let sums = &mut sums[row as usize];
+        let sums = &mut sums[row as usize].0;
         store(load(simd, sums) + behind, sums);
         passed = clusters
             .simd_eq(f64::from(cluster))

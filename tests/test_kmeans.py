@@ -57,3 +57,14 @@ def test_more_clusters_than_distinct_rows():
     X = np.repeat([[0.0, 0], [5, 1], [1, 7]], 20, axis=0)
     result = cv.sweep(X, grid={"n_clusters": [2, 3, 8]}, random_state=0)
     assert [candidate.n_clusters for candidate in result.candidates] == [2, 3, 3]
+
+
+@pytest.mark.parametrize("p", [2, 9])
+def test_one_run_finds_each_of_many_distinct_blobs(kernel, p):
+    rng = np.random.default_rng(p)
+    labels = np.arange(1470) % 49
+    X = rng.normal(size=(len(labels), p))
+    X[:, :2] += 10 * np.c_[np.divmod(labels, 7)]
+    for seed in range(20):
+        found = cdist(X, centers_of(X, 49, seed=seed)).argmin(axis=1)
+        assert cv.adjusted_rand_score(labels, found) > 0.995

@@ -10,6 +10,7 @@ use crate::runtime::{Job, memory, spans};
 use crate::stats::Centers;
 
 const MOST_STEPS: usize = 300;
+const MOST_REGROUPINGS: usize = 10;
 
 pub struct KMeans<'a> {
     pub job: &'a Job,
@@ -18,19 +19,26 @@ pub struct KMeans<'a> {
 }
 
 impl KMeans<'_> {
-    /// The k × p centres of the run that ends with the least sum of squares. A run ends once
-    /// the squared moves of the centres add up to no more than `tolerance`.
+    /// The k × p centres of the run that ends with the least sum of squares, regrouped while that
+    /// helps. A run ends once the squared moves of the centres add up to no more than `tolerance`.
     pub fn best_of(&self, runs: usize, tolerance: f64, seed: u64) -> Result<Vec<f64>> {
-        let (mut rng, mut best) = (Rng::with_seed(seed), (f64::INFINITY, Vec::new()));
+        let (mut rng, mut best) = (Rng::with_seed(seed), (f64::INFINITY, Vec::new(), Vec::new()));
         for _ in 0..runs {
             let mut centers = self.start(&mut rng)?;
-            self.descend(&mut centers, tolerance)?;
+            let labels = self.descend(&mut centers, tolerance)?;
             let total: f64 = self.nearest(&centers)?.iter().sum();
             if total < best.0 {
-                best = (total, centers);
+                best = (total, centers, labels);
             }
         }
-        Ok(best.1)
+        let (_, mut centers, mut labels) = best;
+        for _ in 0..MOST_REGROUPINGS {
+            if self.k < 3 || !self.regroup(&mut centers, &labels)? {
+                break;
+            }
+            labels = self.descend(&mut centers, tolerance)?;
+        }
+        Ok(centers)
     }
 
     /// Greedy k-means++ (Arthur and Vassilvitskii 2007): each centre is the best of a few rows that
@@ -76,8 +84,8 @@ impl KMeans<'_> {
     }
 
     /// Lloyd's steps. A row is only looked at once the centres have moved far enough to use up its
-    /// margin over the second nearest (Hamerly 2010).
-    fn descend(&self, centers: &mut [f64], tolerance: f64) -> Result<()> {
+    /// margin over the second nearest (Hamerly 2010). Returns the labels of which they are the means.
+    fn descend(&self, centers: &mut [f64], tolerance: f64) -> Result<Vec<u32>> {
         let (n, p, k) = (self.points.n, self.points.p, self.k);
         // Rows start in a cluster k, which has no centre.
         let (mut labels, mut margins) = (vec![k as u32; n], vec![-1.0; n]);
@@ -125,7 +133,7 @@ impl KMeans<'_> {
                 .zip(moves)
                 .for_each(|(loss, square)| *loss = square.sqrt() + farthest);
         }
-        Ok(())
+        Ok(labels)
     }
 
     /// Each row's squared distance to the nearest of some centres.
@@ -141,7 +149,7 @@ impl KMeans<'_> {
     }
 
     /// Gives `take` the first row of each block, and its values.
-    fn each_block(&self, mut take: impl FnMut(usize, &[f64])) -> Result<()> {
+    pub(super) fn each_block(&self, mut take: impl FnMut(usize, &[f64])) -> Result<()> {
         let mut buffer = Vec::new();
         for rows in spans(0..self.points.n, self.points.block_len()) {
             self.job.check()?;

@@ -1,17 +1,15 @@
-# Each target sets up what it needs in .venv. Only Python 3.10+ and Rust must be installed.
+# Each target sets up what it needs in .venv. Only Python 3.14+ and Rust must be installed.
 PYTHON ?= python3
-# The oldest NumPy that we declare has wheels for Python 3.10 and 3.11 only.
-OLDEST_PYTHON ?= $(PYTHON)
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 export VIRTUAL_ENV := $(VENV)
 export PYO3_PYTHON := $(VENV)/bin/python
 
-.PHONY: build demo test test-oldest test-sdist lint docs bench bench-wide format
+.PHONY: build demo test test-sdist lint docs bench bench-wide format
 
 $(VENV)/base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet "pip>=25.1" "maturin>=1.9.4,<2"
+	$(VENV)/bin/python -m pip install --quiet "maturin>=1.17,<2"
 	touch $@
 
 # A dependency group of pyproject.toml.
@@ -38,14 +36,6 @@ lint: build $(VENV)/group-dev
 test: lint
 	cargo test
 	$(VENV)/bin/pytest
-
-# The wheel, beside the oldest dependencies that pyproject.toml allows.
-test-oldest: $(VENV)/base
-	rm -rf .venv-oldest
-	$(OLDEST_PYTHON) -m venv .venv-oldest
-	$(VENV)/bin/maturin build --release --quiet --out .venv-oldest/dist
-	$(VENV)/bin/pip --python .venv-oldest/bin/python install --quiet --group oldest .venv-oldest/dist/*.whl
-	.venv-oldest/bin/python -m pytest --ignore tests/compat
 
 test-sdist: $(VENV)/base
 	rm -rf .venv-sdist

@@ -221,7 +221,7 @@ def test_hostile_input(name, watchdog):
             before = contents(arguments)
             try:
                 result = FUNCTIONS[name](**arguments)
-            except (ValueError, TypeError, OverflowError, MemoryError):
+            except ValueError, TypeError, OverflowError, MemoryError:
                 pass
             else:
                 answers.append(seed)

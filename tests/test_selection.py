@@ -336,3 +336,10 @@ def test_a_scorer_is_signed_and_an_undefined_score_is_the_worst():
         assert cv.make_scorer("silhouette")(DBSCAN(eps=99), X) == -np.inf
     with pytest.raises(ValueError, match="use sweep"):
         cv.make_scorer("rmsstd")
+
+
+def test_a_functions_annotations_are_not_evaluated():
+    def cluster(X: OnlyForTypeCheckers, k: int):  # noqa: F821
+        return LABELINGS[f"k{k}"]
+
+    assert cv.sweep(X, cluster, {"k": range(2, 9)}).best.n_clusters == 4

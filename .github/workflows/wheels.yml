@@ -27,7 +27,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - uses: PyO3/maturin-action@v1
         with:
           target: ${{ runner.os == 'macOS' && 'universal2-apple-darwin' || '' }}
@@ -35,7 +35,6 @@ jobs:
           manylinux: auto
       - name: Test the wheel
         run: |
-          python -m pip install "pip>=25.1"
           python -m pip install --group test dist/*.whl
           python -m pytest --ignore tests/compat
       - uses: actions/upload-artifact@v4
@@ -50,8 +49,8 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.10"
-      - run: make test-sdist test-oldest
+          python-version-file: .python-version
+      - run: make test-sdist
       - uses: actions/upload-artifact@v4
         with:
           name: sdist

@@ -1,7 +1,5 @@
 """Tables of numbers, as users hold them, into what the core reads. It checks the values."""
 
-from __future__ import annotations
-
 import numbers
 import sys
 from typing import Any

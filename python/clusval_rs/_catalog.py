@@ -1,14 +1,12 @@
 """What is known about each index."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
 from . import _clusval_rs as core
 
-Kind = Literal["crisp", "fuzzy", "hierarchy", "external"]
+type Kind = Literal["crisp", "fuzzy", "hierarchy", "external"]
 
 
 @dataclass(frozen=True)

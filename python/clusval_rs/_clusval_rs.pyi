@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,12 +58,12 @@ __all__ = [
     "version",
 ]
 
-_Codes: TypeAlias = NDArray[Any]
-_Rows: TypeAlias = NDArray[np.uint32]
-_Options: TypeAlias = dict[str, Any] | None
+type _Codes = NDArray[Any]
+type _Rows = NDArray[np.uint32]
+type _Options = dict[str, Any] | None
 # A value, or the reason why there is none.
-_Cell: TypeAlias = float | str
-_Names: TypeAlias = Sequence[str] | None
+type _Cell = float | str
+type _Names = Sequence[str] | None
 
 version: str
 
@@ -83,10 +83,10 @@ class Table:
     def v_measure(self, beta: float) -> tuple[float, float, float]: ...
 
 # (origin, sizes, means, squares, scatters, least weight)
-_SummaryState: TypeAlias = tuple[
+type _SummaryState = tuple[
     list[float] | None, list[float], list[float], list[float], list[float], float
 ]
-_Look: TypeAlias = tuple[Any, ...]
+type _Look = tuple[Any, ...]
 
 @final
 class Summary:

@@ -1,7 +1,5 @@
 """The keywords that the indices share, as the core takes them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from . import _clusval_rs as core
@@ -9,7 +7,7 @@ from ._arrays import as_csr, as_weights, is_sparse
 from ._types import Data, Floats, Metric
 
 #: `(noise, sample_weight, neighbors, options)`.
-Keywords = tuple[str, Floats | None, Any, dict[str, Any] | None]
+type Keywords = tuple[str, Floats | None, Any, dict[str, Any] | None]
 
 
 def as_keywords(

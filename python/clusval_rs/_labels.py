@@ -1,7 +1,5 @@
 """Labels of any type into integers that sort as they do, and in which −1 stays −1."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from typing import Any
@@ -16,7 +14,7 @@ from ._types import Labels
 _IN_PLACE = (np.dtype(np.int64), np.dtype(np.int32))
 
 #: The label for each code, or None where the codes are the labels.
-Names = dict[int, Any] | None
+type Names = dict[int, Any] | None
 
 
 def as_codes(labels: Labels, name: str = "labels") -> NDArray[Any]:

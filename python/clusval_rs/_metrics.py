@@ -1,7 +1,5 @@
 """Data together with its metric, as the core takes it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -23,7 +21,7 @@ _NATIVE = {
 } | {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 
 #: `(values, the core's name for the metric, Minkowski's exponent)`.
-Input = tuple[Any, str, float]
+type Input = tuple[Any, str, float]
 
 
 def as_input(

@@ -1,7 +1,5 @@
 """Progress bars: by default only after two seconds, in a terminal or a notebook."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 

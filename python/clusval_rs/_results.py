@@ -1,29 +1,25 @@
 """What calls with several values return."""
 
-from __future__ import annotations
-
 import html
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._types import Floats
 
-Value = TypeVar("Value")
-Reason = TypeVar("Reason")
 #: A name, a list of names, or "all".
-Names = str | Iterable[str]
+type Names = str | Iterable[str]
 
 
 class UndefinedIndexWarning(UserWarning):
     """An index that was asked for by name has no value, so its cell is `nan`."""
 
 
-class Scores(dict[str, Value], Generic[Value, Reason]):
+class Scores[Value, Reason](dict[str, Value]):
     """A `dict` from the name of an index to its value.
 
     Attributes:
@@ -97,7 +93,9 @@ class Table(dict[str, NDArray[Any]]):
     def __repr__(self) -> str:
         lines = self._lines()
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join("  ".join(map(str.rjust, line, widths)).rstrip() for line in lines)
+        return "\n".join(
+            "  ".join(map(str.rjust, line, widths, strict=True)).rstrip() for line in lines
+        )
 
     def _repr_html_(self) -> str:
         def row(cells: list[str], tag: str) -> str:

@@ -1,19 +1,19 @@
 """Names for the types that recur."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 #: An array, a frame, a nested list or a SciPy sparse matrix.
-Data: TypeAlias = Any
+type Data = Any
 #: One label for each row: numbers, strings, booleans or categories.
-Labels: TypeAlias = Any
-Metric: TypeAlias = str | Callable[..., float]
-Noise: TypeAlias = Literal["cluster", "drop", "singletons"]
-RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
+type Labels = Any
+type Metric = str | Callable[..., float]
+type Noise = Literal["cluster", "drop", "singletons"]
+type RandomState = int | np.random.RandomState | np.random.Generator | None
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
 #: `(n_jobs, progress)`.
-Run: TypeAlias = tuple[int | None, bool | None]
+type Run = tuple[int | None, bool | None]

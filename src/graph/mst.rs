@@ -45,11 +45,11 @@ fn along_line(job: &Job, space: &dyn Space, rows: &[Row]) -> Result<Option<Vec<E
     let mut line: Vec<_> = rows.iter().map(|&row| (sortable(dense.value(row, 0)), row)).collect();
     job.sort_by(&mut line, |a, b| a.0.cmp(&b.0))?;
     let edge = |a: (i64, Row), b: (i64, Row)| Edge::sorted(a.1, b.1, space.distance(a.1, b.1));
-    let edges: Vec<Edge> = line.windows(2).map(|pair| edge(pair[0], pair[1])).collect();
+    let edges: Vec<Edge> = line.array_windows().map(|&[a, b]| edge(a, b)).collect();
     let is_unique = line
-        .windows(3)
-        .zip(edges.windows(2))
-        .all(|(three, two)| edge(three[0], three[2]).weight > two[0].weight.max(two[1].weight));
+        .array_windows()
+        .zip(edges.array_windows())
+        .all(|(&[a, _, c], [left, right])| edge(a, c).weight > left.weight.max(right.weight));
     Ok(is_unique.then_some(edges))
 }
 

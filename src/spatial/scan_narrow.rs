@@ -24,8 +24,8 @@ impl<S: Simd> Narrow<S> {
         let mut scan =
             Self { simd, p, metric, features, limits, reach: 0.0, queries: batch.queries.len() };
         for (query, &position) in batch.queries.iter().enumerate() {
-            for f in 0..p {
-                scan.features[f][query] = batch.tree.feature(f, position as usize)[0];
+            for (f, feature) in scan.features[..p].iter_mut().enumerate() {
+                feature[query] = batch.tree.feature(f, position as usize)[0];
             }
             scan.refresh(batch, query);
         }

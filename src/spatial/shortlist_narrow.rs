@@ -91,8 +91,8 @@ impl<S: Simd> Scan for Lanes<'_, S> {
                 (load(simd, &self.positions[first..]), f64x8::splat(simd, f64::INFINITY));
             for other in set_bits(hits).map(|at| span.start + at) {
                 let mut squares = f64x8::splat(simd, 0.0);
-                for f in 0..narrow.p {
-                    let gap = load(simd, &narrow.features[f][first..]) - tree.feature(f, other)[0];
+                for (f, feature) in narrow.features[..narrow.p].iter().enumerate() {
+                    let gap = load(simd, &feature[first..]) - tree.feature(f, other)[0];
                     squares += gap * gap;
                 }
                 self.keys.insert(

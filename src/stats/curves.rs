@@ -74,7 +74,7 @@ impl Curve<'_> {
             hull.push(c);
         }
         loop {
-            let depths = hull.windows(3).map(|three| self.depth(three[0], three[1], three[2]));
+            let depths = hull.array_windows().map(|&[a, b, c]| self.depth(a, b, c));
             match depths.zip(1..).min_by(|a, b| a.0.total_cmp(&b.0)) {
                 Some((depth, at)) if depth < least - 1e-12 => hull.remove(at),
                 _ => return hull,

@@ -74,16 +74,12 @@ def test_signature_extends_theirs(name):
     assert [key for key in ours if key in theirs] == list(theirs)
     for key, parameter in theirs.items():
         assert ours[key].kind == parameter.kind
-        # That keyword never had an effect, and its default changed as it was deprecated.
-        if (name, key) != ("fowlkes_mallows_score", "sparse"):
-            assert ours[key].default == parameter.default
+        assert ours[key].default == parameter.default
 
 
 def test_warnings():
     with pytest.warns(UserWarning, match="discrete values but received continuous"):
         assert cv.rand_score([0.5, 0.5, 2.0], [1, 1, 2]) == 1
-    with pytest.warns(FutureWarning, match="'sparse' parameter"):
-        assert cv.fowlkes_mallows_score([0, 0], [1, 1], sparse=True) == 1
 
 
 def test_weights_in_a_series():

@@ -1,7 +1,5 @@
 """What the stand-ins share."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from numpy.typing import NDArray

@@ -1,7 +1,5 @@
 """Stands in for `hdbscan.validity`."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Stands in for `pyclustertend`'s VAT, iVAT and Hopkins statistic."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """Stands in for `s_dbw`, whose σ is the standard deviation where the papers have the variance."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

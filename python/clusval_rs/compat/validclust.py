@@ -1,7 +1,5 @@
 """Stands in for the indices of `validclust`."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .. import _clusval_rs as core

@@ -1,7 +1,5 @@
 """Indices of data that is larger than memory, in two passes over its batches."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """Indices of Dask collections. No task holds more than two blocks of X."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,11 +20,11 @@ from .._types import Data, Floats, Labels, Metric
 from ._batches import BY_MEANS, TwoPasses
 
 #: Rows of X, their labels and their weights.
-Block = tuple[Data, Labels, Floats | None]
+type Block = tuple[Data, Labels, Floats | None]
 #: The rows that count, their clusters from 0 to k − 1, and their weights.
-Coded = tuple[Data, NDArray[Any], Floats]
+type Coded = tuple[Data, NDArray[Any], Floats]
 #: For each index, its value or the reason why there is none.
-Cells = dict[str, float | str]
+type Cells = dict[str, float | str]
 
 #: The metrics that depend on other rows, each with the keyword that frees it of them.
 _OF_ALL_ROWS = {"precomputed": "", "gower": "", "seuclidean": "V", "mahalanobis": "VI"}

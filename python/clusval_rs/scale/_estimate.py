@@ -1,7 +1,5 @@
 """The silhouette of data that is too large for all pairs."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from .. import _clusval_rs as core

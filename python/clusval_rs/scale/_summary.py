@@ -1,7 +1,5 @@
 """Indices of rows that come in batches."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A function for each of the best-known crisp indices. The shared keywords are those of `score`."""
 
-from __future__ import annotations
-
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -13,8 +11,8 @@ from .._labels import as_codes, decode, encode
 from .._metrics import Space, as_input
 from .._types import Data, Floats, Labels, Metric, Noise
 
-Separation = Literal["single", "complete", "average", "centroid", "scatter", "hausdorff"]
-Diameter = Literal["complete", "average", "centroid", "mst", "rng", "gabriel"]
+type Separation = Literal["single", "complete", "average", "centroid", "scatter", "hausdorff"]
+type Diameter = Literal["complete", "average", "centroid", "mst", "rng", "gabriel"]
 
 
 def silhouette_score(

@@ -1,7 +1,5 @@
 """Two labelings against each other. scikit-learn's functions keep their signatures and values."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any, Literal
 
@@ -14,7 +12,7 @@ from .._labels import encode
 from .._results import Names, Scores, as_names, single_scores
 from .._types import Data, Integers, Labels, Run
 
-Average = Literal["min", "geometric", "arithmetic", "max"]
+type Average = Literal["min", "geometric", "arithmetic", "max"]
 
 
 def _table(
@@ -75,13 +73,8 @@ def rand_score(labels_true: Labels, labels_pred: Labels) -> float:
     return _table(labels_true, labels_pred).score_one("rand")
 
 
-def fowlkes_mallows_score(
-    labels_true: Labels, labels_pred: Labels, *, sparse: bool | None = None
-) -> float:
-    """The geometric mean of precision and recall on pairs. `sparse` has no effect."""
-    if sparse is not None:
-        message = "The 'sparse' parameter was deprecated in 1.7 of scikit-learn, and has no effect"
-        warnings.warn(message, FutureWarning, stacklevel=2)
+def fowlkes_mallows_score(labels_true: Labels, labels_pred: Labels) -> float:
+    """The geometric mean of precision and recall on pairs."""
     return _table(labels_true, labels_pred).score_one("fowlkes_mallows")
 
 

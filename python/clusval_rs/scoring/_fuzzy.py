@@ -1,7 +1,5 @@
 """Indices of a fuzzy partition. The shared arguments are those of `score_fuzzy`."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """Indices of a hierarchy."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

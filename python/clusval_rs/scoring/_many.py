@@ -1,7 +1,5 @@
 """Many indices, or many clusterings, from shared work."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

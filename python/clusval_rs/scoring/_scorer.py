@@ -1,7 +1,5 @@
 """Indices as scorers for scikit-learn's searches and for Optuna."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

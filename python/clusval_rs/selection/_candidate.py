@@ -1,7 +1,5 @@
 """One clustering among those compared."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`sweep` and `select`: make or take the candidates, score them, and rank them."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass

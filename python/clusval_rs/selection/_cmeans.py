@@ -1,7 +1,5 @@
 """Fuzzy c-means, so that fuzzy sweeps need no other package."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

@@ -1,12 +1,10 @@
 """From estimators and grids to fitted candidates."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -20,10 +18,8 @@ from ._candidate import Candidate, plain_values
 from ._kmeans import detach
 from ._sources import Source, arguments
 
-Result = TypeVar("Result")
 
-
-def in_parallel(tasks: Sequence[Callable[[], Result]], run: Run) -> list[Result]:
+def in_parallel[Result](tasks: Sequence[Callable[[], Result]], run: Run) -> list[Result]:
     """Runs fits side by side on threads, and shares out the cores among their own pools."""
     from joblib import Parallel, delayed
 

@@ -1,7 +1,5 @@
 """The default clusterer: scikit-learn's k-means, started from centres that have converged."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

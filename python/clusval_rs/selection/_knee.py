@@ -1,7 +1,5 @@
 """The knee of a curve."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Criteria for the number of clusters that refit: to references, or to halves of the data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """How each curve, the plateau and the vote rank the candidates, best first."""
 
-from __future__ import annotations
-
 import math
 import numbers
 from collections import Counter, defaultdict

@@ -1,7 +1,5 @@
 """The values of the indices for all candidates, at a cost that the size of the data allows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

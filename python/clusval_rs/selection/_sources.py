@@ -1,8 +1,7 @@
 """The estimators and grids of a sweep, and what they say of themselves."""
 
-from __future__ import annotations
-
 import inspect
+from annotationlib import Format
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +11,7 @@ from .._types import Data, Metric
 from ._kmeans import default_kmeans
 
 #: An estimator or a function, and its grid.
-Source = tuple[Any, Any]
+type Source = tuple[Any, Any]
 
 
 def as_sources(estimator: Any, grid: Any, X: Data) -> list[Source]:
@@ -46,7 +45,10 @@ def count_parameter(estimator: Any) -> str | None:
 
 
 def arguments(function: Any) -> Mapping[str, Any]:
-    return inspect.signature(function).parameters if callable(function) else {}
+    if not callable(function):
+        return {}
+    # Its annotations may name what only a type checker imports.
+    return inspect.signature(function, annotation_format=Format.STRING).parameters
 
 
 def shared_metric(sources: list[Source]) -> tuple[Metric, dict[str, Any]]:

@@ -1,7 +1,5 @@
 """How well clusterings come back from subsamples."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -19,7 +17,7 @@ from ._fitting import draw_seeds, fit_all, in_parallel
 from ._sources import as_sources
 
 #: The adjusted Rand index of two fits, and for each code of the first, its best Jaccard similarity.
-_Agreement = tuple[float, dict[int, float]]
+type _Agreement = tuple[float, dict[int, float]]
 
 
 def stability(
@@ -67,7 +65,7 @@ def stability(
 
     columns = {name: column(name) for name in ("name", "params", "n_clusters")}
     columns["stability"] = [np.mean([rand for rand, _ in each]) for each in found]
-    columns["clusters"] = list(map(_by_label, wholes, found))
+    columns["clusters"] = list(map(_by_label, wholes, found, strict=True))
     return Table.of({**columns, "error": column("error")})
 
 

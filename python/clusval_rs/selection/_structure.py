@@ -1,7 +1,5 @@
 """Whether the data has clusters at all."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

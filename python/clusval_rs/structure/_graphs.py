@@ -1,7 +1,5 @@
 """Proximity graphs. Each contains the one before it, with duplicates and ties too."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

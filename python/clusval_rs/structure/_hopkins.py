@@ -1,7 +1,5 @@
 """Hopkins and Skellam's test against uniform data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 

@@ -69,7 +69,7 @@ impl Clustering<'_, '_> {
             .map(|s| mean(&mut findings.iter().map(|found| found.inside[s])) / typical)
             .collect();
         let compactness = inside.iter().sum::<f64>() / inside.len() as f64;
-        let change = inside.windows(2).map(|pair| (pair[1] - pair[0]).abs()).sum::<f64>()
+        let change = inside.array_windows().map(|[a, b]| (b - a).abs()).sum::<f64>()
             / (inside.len() - 1) as f64;
         Ok(Cdbw { cohesion: compactness / (1.0 + change), compactness, separation })
     }

@@ -194,9 +194,9 @@ pub(crate) fn core_distances(
     // Cores that are equal on paper, as by symmetry, must tie however they were summed.
     let mut order: Vec<usize> = (0..cores.len()).collect();
     order.sort_unstable_by(|&a, &b| cores[a].total_cmp(&cores[b]));
-    for pair in order.windows(2) {
-        if cores[pair[1]] <= cores[pair[0]] * (1.0 + 1e-14) {
-            cores[pair[1]] = cores[pair[0]];
+    for &[lower, upper] in order.array_windows() {
+        if cores[upper] <= cores[lower] * (1.0 + 1e-14) {
+            cores[upper] = cores[lower];
         }
     }
     let closeness = blocks.iter().flat_map(|block| &block.largest[..block.span.len()]);

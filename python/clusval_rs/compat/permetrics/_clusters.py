@@ -1,7 +1,5 @@
 """What permetrics' internal indices share: the core's scores, and statistics beyond them."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -4,8 +4,6 @@ Of the N pairs, a are together in both labelings, b in the truth only, c in the 
 and d in neither.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """permetrics' internal indices. SSW is the sum of squares within clusters, and W their scatter."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

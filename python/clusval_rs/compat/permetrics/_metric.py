@@ -1,10 +1,8 @@
 """The class: permetrics' names, signatures and defaults, over the formulas."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +17,8 @@ from ._clusters import Clusters, as_features
 from ._external import same_as
 from ._support import SUPPORT
 
-Subject = TypeVar("Subject", Clusters, Table)
-Method = Callable[..., float]
-Parameters = Mapping[str, Any] | None
+type Method = Callable[..., float]
+type Parameters = Mapping[str, Any] | None
 
 
 def _documented(method: Method, formula: Callable[..., float]) -> Method:
@@ -164,7 +161,7 @@ class ClusteringMetric:
             raise ValueError("y_true is empty; it needs a row")
         return Table(truth, as_codes(self._given("y_pred", y_pred), "y_pred"), None, (None, None))
 
-    def _finite(
+    def _finite[Subject: (Clusters, Table)](
         self,
         formula: Callable[[Subject], Any],
         subject: Subject,

@@ -1,7 +1,5 @@
 """Where permetrics has no value. The formulas raise, and `ClusteringMetric` fills one in."""
 
-from __future__ import annotations
-
 from ..._clusval_rs import UndefinedIndexError
 
 

@@ -82,7 +82,7 @@ impl Cost {
         match self {
             Self::Linear | Self::Gaps => n * (4.0 + p / 2.0),
             Self::Centers => n * (20.0 + 2.0 * p) + n * n / 50.0,
-            Self::Covariance => n * p * (2.0 + p / 8.0) + p * p * p,
+            Self::Covariance => n * (4.0 + p * (2.0 + p / 8.0)) + p * p * p,
             Self::Search => pairs + 500.0 * n,
             Self::Quadratic => pairs,
             Self::Ranked => n * n * (3.0 + p / 25.0),

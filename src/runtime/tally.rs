@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 /// How many accumulators each of `slots` should have, for so many `items`. Additions to one place
 /// wait for each other, which takes longer than the rest where labels are sorted or few.
 pub fn ways(slots: usize, items: usize) -> usize {
-    if slots <= 2048 && items >= 16 * slots { 4 } else { 1 }
+    if slots <= 2048 && items >= 16 * slots.max(16) { 4 } else { 1 }
 }
 
 /// A sum for each slot, kept in several [`ways`].

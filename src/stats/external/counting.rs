@@ -90,7 +90,7 @@ impl Grid {
             memory::probe(size * 4 + size.min(rows) * 128, "the contingency table")?;
             self.flush();
             // Labelings that agree fill few of the cells, so it is the longer side that counts.
-            let ways = if 8 * size <= rows { ways(height.max(width), rows) } else { 1 };
+            let ways = ways(height.max(width), rows).min(1 << (rows / (2 * size)).max(1).ilog2());
             (self.extents, self.width, self.counts) =
                 (Some(wider), width, Tally::with_ways(size, ways));
         }

@@ -60,7 +60,7 @@ def test_an_index_alone_equals_itself_among_all(entry):
         assert function(X, labels) == close(expected)
 
 
-@pytest.mark.parametrize("metric", ["cityblock", "cosine", "canberra"])
+@pytest.mark.parametrize("metric", ["cityblock", "cosine", "canberra", "braycurtis"])
 def test_other_metrics(metric):
     X, labels = blobs(90, 4, 3)
     scores = cv.score(X, labels, "all", metric=metric)

@@ -9,9 +9,10 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn import metrics
 from support import blobs, close
 
+BINARY = ("jaccard", "dice", "sokalsneath", "rogerstanimoto")
 METRICS = [
     *[(name, {}) for name in ("euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine")],
-    *[(name, {}) for name in ("correlation", "hamming", "jaccard")],
+    *[(name, {}) for name in ("correlation", "canberra", "braycurtis", "hamming", *BINARY)],
     *[("minkowski", {"p": p}) for p in (1.5, 2.7, 3)],
 ]
 
@@ -25,13 +26,21 @@ def check(X, labels, D, rel=1e-9, **kwds):
     assert list(together.values()) == close([widths.mean(), dunn], abs=rel)
 
 
+def with_distances(X, labels, metric, kwds):
+    X = np.abs(X) if metric == "braycurtis" else X
+    D = squareform(pdist(X != 0 if metric in BINARY else X, metric, **kwds))
+    # SciPy has 0/0 between empty rows for some metrics.
+    D[np.ix_(~X.any(axis=1), ~X.any(axis=1))] = 0
+    return X, labels, D
+
+
 @pytest.mark.parametrize(("metric", "kwds"), METRICS)
 @pytest.mark.parametrize("p", [3, 21])
 def test_native_metrics(path, metric, kwds, p):
     X, labels = blobs(437, p, 5)
-    if metric in ("hamming", "jaccard"):
+    if metric in ("hamming", *BINARY):
         X = (X > 0.5).astype(float)
-    check(X, labels, squareform(pdist(X, metric, **kwds)), metric=metric, **kwds)
+    check(*with_distances(X, labels, metric, kwds), metric=metric, **kwds)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +69,7 @@ def test_sparse(route, metric, kwds, form):
     X, labels = blobs(230, 40, 4)
     X[np.abs(X) < 3] = 0
     X[5] = X[4]
-    D = squareform(pdist(X != 0 if metric == "jaccard" else X, metric, **kwds))
+    X, labels, D = with_distances(X, labels, metric, kwds)
     D[4, 5] = D[5, 4] = 0
     check(form(X), labels, D, metric=metric, **kwds)
 
@@ -68,7 +77,10 @@ def test_sparse(route, metric, kwds, form):
 @pytest.mark.parametrize(
     ("metric", "kwds"),
     [
-        *[(name, {}) for name in ("canberra", "seuclidean", "mahalanobis", "braycurtis")],
+        *[(name, {}) for name in ("seuclidean", "mahalanobis", "braycurtis")],
+        ("seuclidean", {"V": [1, 20, 0.1]}),
+        ("mahalanobis", {"VI": [[2, 1, 0], [0, 3, -1], [0, -1, 1]]}),
+        ("mahalanobis", {"VI": np.diag([1.0, 0, 2])}),
         ("minkowski", {"p": 3, "w": [1, 2, 3]}),
         (lambda a, b, power: np.abs(a - b).sum() ** power, {"power": 0.5}),
     ],
@@ -76,6 +88,29 @@ def test_sparse(route, metric, kwds, form):
 def test_other_metrics_go_by_blocks(metric, kwds):
     X, labels = blobs(400, 3, 4)
     check(X, labels, squareform(pdist(X, metric, **kwds)), metric=metric, **kwds)
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_whitening_keeps_digits_and_copies(metric):
+    X, labels = blobs(203, 19, 4)
+    X = X * np.geomspace(1e-3, 1e3, 19) + 1e6
+    X[labels < 2] = X[0]
+    widths = crisp.silhouette_samples(squareform(pdist(X, metric)), labels, "precomputed")
+    assert cv.silhouette_samples(X, labels, metric=metric) == close(widths, abs=1e-9)
+    assert cv.silhouette_score(X, labels, metric=metric) == close(widths.mean())
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("metric", ["canberra", "braycurtis", *BINARY])
+def test_ties_among_counts_stay_ties(route, metric, form):
+    rng = np.random.default_rng(0)
+    X, labels = rng.poisson(0.4, (150, 11)).astype(float), rng.integers(3, size=150)
+    X[:5] = 0
+    # On paper these are fractions with small denominators.
+    D = with_distances(X, labels, metric, {})[2].round(9)
+    names = ["baker_hubert_gamma", "c_index", "silhouette"]
+    expected = cv.score(D, labels, names, metric="precomputed")
+    assert cv.score(form(X), labels, names, metric=metric) == close(expected, 1e-6)
 
 
 def test_an_error_in_a_metric_reaches_the_caller():

@@ -70,7 +70,8 @@ def test_the_longest_edge_among_ties(route, case):
 
 
 @pytest.mark.parametrize(
-    "metric", ["cityblock", "chebyshev", "cosine", "hamming", "canberra", "precomputed"]
+    "metric",
+    ["cityblock", "chebyshev", "cosine", "hamming", "canberra", "braycurtis", "precomputed"],
 )
 @pytest.mark.parametrize("p", [3, 12])
 def test_other_metrics(metric, p):

@@ -143,7 +143,7 @@ def test_threadpoolctl_sees_the_threads_and_restores_them():
     ("shape", "call"),
     [
         ((300_000, 16, 4), "cv.silhouette_score(X, labels)"),
-        ((100_000, 16, 4), "cv.silhouette_score(X, labels, metric='canberra')"),
+        ((100_000, 16, 4), "cv.silhouette_score(X, labels, metric='braycurtis')"),
         ((200_000, 32, 4), "cv.dunn_score(X, labels)"),
         ((200_000, 32, 4), "cv.dbcv_score(X, labels)"),
         ((200_000, 8, 4), "cv.c_index_score(X, labels)"),
@@ -162,7 +162,7 @@ def test_ctrl_c_stops_a_long_call_and_the_next_call_works(shape, call):
         small = data(2000, 4, 3)
         expected, (X, labels) = cv.silhouette_score(*small), data{shape}
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        if "canberra" in {call!r}:
+        if "braycurtis" in {call!r}:
             import sklearn.metrics
         # From when it is due, since a call that held the GIL would hold up the timer too.
         due = time.perf_counter() + 0.41

@@ -170,7 +170,8 @@ def test_the_first_bad_value_is_named(name, value, word, form):
 
 
 @pytest.mark.parametrize(
-    "metric", ["cosine", "correlation", "manhattan", "sqeuclidean", "canberra"]
+    "metric",
+    ["cosine", "correlation", "manhattan", "sqeuclidean", "canberra", "braycurtis", "seuclidean"],
 )
 def test_shortcuts_see_bad_values_too(route, metric):
     X, labels = blobs(50, 3, 3)

@@ -10,8 +10,10 @@ def cases(data):
     X, labels = blobs(4000, 20, overlap=True)
     for metric, rows, kwds in [
         *[(name, X, {}) for name in ("chebyshev", "correlation", "sqeuclidean", "canberra")],
+        *[(name, X, {}) for name in ("seuclidean", "mahalanobis")],
+        ("braycurtis", abs(X), {}),
         *[("minkowski", X, {"p": p}) for p in (3, 2.7)],
-        *[(name, X > 0, {}) for name in ("hamming", "jaccard")],
+        *[(name, X > 0, {}) for name in ("hamming", "jaccard", "dice", "yule")],
         ("haversine", X[:, :2] / 5, {}),
         ("precomputed", cdist(X, X), {}),
     ]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ._arrays import as_csr, as_floats, as_rows, as_table, is_missing, is_sparse, reject_masked
 from ._labels import encode
+from ._remote import Blocks
 from ._types import Data, Floats, Metric
 
 #: Each name that the core computes, and what the core calls it.
@@ -16,7 +17,8 @@ _NATIVE = {
     name: name
     for name in (
         *("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine"),
-        *("correlation", "hamming", "jaccard", "haversine", "gower", "precomputed"),
+        *("correlation", "hamming", "jaccard", "dice", "sokalsneath", "rogerstanimoto"),
+        *("canberra", "braycurtis", "haversine", "gower", "precomputed"),
     )
 } | {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 
@@ -30,6 +32,12 @@ def as_input(
     if metric == "euclidean" and not keywords:
         return as_table(X), "euclidean", 2.0
     return Space.of(X, metric, keywords).to_input()
+
+
+def for_sums(data: Input) -> Input:
+    """A faster equivalent, for work that compares no distances: its rounding may split ties."""
+    rows = data[0].whitened() if isinstance(data[0], Blocks) else None
+    return data if rows is None else as_input(rows)
 
 
 class Space(NamedTuple):
@@ -68,59 +76,15 @@ class Space(NamedTuple):
 
     def to_input(self) -> Input:
         values, metric, keywords = self
-        if callable(metric) or metric not in _NATIVE or {"w", "squared"} & {*keywords}:
-            return _Blocks(values, metric, keywords), "remote", 2.0
+        # The core's Bray–Curtis divides by the rows' sums, which is wrong for mixed signs.
+        is_signed = metric == "braycurtis" and values.size > 0 and values.min() < 0
+        if callable(metric) or metric not in _NATIVE or is_signed or {"w", "squared"} & {*keywords}:
+            return Blocks(values, metric, keywords), "remote", 2.0
         for name in keywords.keys() - ({"p"} if metric == "minkowski" else set()):
             raise TypeError(f"unexpected keyword argument {name!r} with metric {metric!r}")
         if is_sparse(values):
             values = as_csr(values, "X")
         return values, metric, keywords.get("p", 2.0)
-
-
-class _Blocks:
-    """Any other metric, which scikit-learn computes a block at a time."""
-
-    def __init__(self, X: Any, metric: Metric, keywords: dict[str, Any]) -> None:
-        from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, pairwise_distances
-
-        if 0 in X.shape:
-            raise ValueError(f"X has shape {X.shape}; it needs a row and a column")
-        if metric != "nan_euclidean" and not is_sparse(X) and not np.isfinite(X).all():
-            row, column = np.argwhere(~np.isfinite(X))[0]
-            raise ValueError(f"X contains NaN or infinity at row {row}, column {column}")
-        # These would otherwise be estimated anew from each block.
-        if metric in ("seuclidean", "mahalanobis") and is_sparse(X) and not keywords:
-            raise TypeError(f"metric {metric!r} needs a dense X, or its V or VI as a keyword")
-        if metric == "seuclidean" and "V" not in keywords:
-            keywords = {**keywords, "V": np.var(X, axis=0, ddof=1)}
-        if metric == "mahalanobis" and "VI" not in keywords:
-            try:
-                keywords = {**keywords, "VI": np.linalg.inv(np.atleast_2d(np.cov(X.T))).T}
-            except np.linalg.LinAlgError as error:
-                raise ValueError("the covariance of X is singular; pass VI") from error
-        if metric in PAIRWISE_BOOLEAN_FUNCTIONS:
-            X = X.astype(bool)
-        self.X, self.metric, self.keywords, self.shape = X, metric, keywords, X.shape
-        self.pairwise = pairwise_distances
-
-    def __call__(self, rows: NDArray[np.uint32], columns: NDArray[np.uint32]) -> Floats:
-        a = self._rows(rows)
-        b = a if np.array_equal(rows, columns) else self._rows(columns)
-        block = np.array(self.pairwise(a, b, metric=self.metric, **self.keywords), np.float64)
-        block[rows[:, None] == columns] = 0
-        # Dissimilarities such as 1 − cosine round to just below zero.
-        least = -1e-7 * np.clip(np.fmax.reduce(block, axis=None), 0, 1e140)
-        if not (block.min() >= least and block.max() < 1e140):
-            i, j = np.argwhere(~((block >= least) & (block < 1e140)))[0]
-            raise ValueError(
-                f"the metric gave {block[i, j]} for rows {rows[i]} and {columns[j]}; "
-                "expected a finite distance from 0"
-            )
-        return np.abs(block, out=block)
-
-    def _rows(self, rows: NDArray[np.uint32]) -> Any:
-        block = self.X[rows]
-        return block.toarray() if is_sparse(block) and not callable(self.metric) else block
 
 
 def _as_distances(X: Data) -> NDArray[Any]:

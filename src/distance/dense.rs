@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 
 use super::kernels::Term;
-use super::metric::{PLAIN_POWERS, rescaled};
+use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::panel::{ByDifferences, ByProducts};
 use super::rounded::ByRounding;
 use super::{Accuracy, Metric, Panel, Space};
@@ -35,6 +35,8 @@ pub struct Dense<'a> {
     pub(super) magnitude: f64,
     /// Which rows are zero under the cosine, or empty if none is.
     blank: Vec<bool>,
+    /// Each row's sum, under Bray–Curtis.
+    sums: Vec<f64>,
     single: bool,
 }
 
@@ -55,7 +57,13 @@ impl<'a> Dense<'a> {
         };
         let magnitude = if metric.embeds() { 1.0 } else { magnitude };
         let single = matches!(points.values, Values::Single(_));
-        Ok(Self { rows, metric, p, magnitude, blank, single })
+        let mut dense = Self { rows, metric, p, magnitude, blank, sums: Vec::new(), single };
+        if metric == Metric::BrayCurtis {
+            dense.sums = with_block!(dense.block(), values => {
+                values.chunks_exact(p).map(|row| row.iter().copied().map(widened).sum()).collect()
+            });
+        }
+        Ok(dense)
     }
 
     /// All the rows.
@@ -128,6 +136,7 @@ impl<'a> Dense<'a> {
                 rescaled(exponent, (0..self.p).map(|f| self.value(i, f) - self.value(j, f)))
             }
             Metric::Cosine if i != j && (self.is_blank(i) || self.is_blank(j)) => 1.0,
+            Metric::BrayCurtis => bray_curtis(total, &self.sums, i, j),
             metric => metric.finish(total, self.p),
         }
     }
@@ -146,6 +155,10 @@ impl<'a> Dense<'a> {
             Metric::Euclidean => all!(Metric::Euclidean),
             Metric::Hamming | Metric::Gower => all!(Metric::Hamming),
             Metric::Jaccard => all!(Metric::Jaccard),
+            Metric::Dice => all!(Metric::Dice),
+            Metric::SokalSneath => all!(Metric::SokalSneath),
+            Metric::RogersTanimoto => all!(Metric::RogersTanimoto),
+            Metric::Canberra => all!(Metric::Canberra),
             Metric::Cosine | Metric::Correlation if self.blank.is_empty() => all!(Metric::Cosine),
             // A pair's root must not depend on the others in its line, or ties would split.
             Metric::Minkowski(exponent) => {

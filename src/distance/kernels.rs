@@ -24,12 +24,14 @@ pub enum Term {
     Unequal,
     Union,
     Capped,
+    /// The gap over the sum of both magnitudes.
+    Relative,
 }
 
 /// Repeats the body for each term with `$term` a constant, so that the loops hold no branch.
 macro_rules! specialized {
     ($term:ident => $body:expr) => {
-        specialized!($term => $body; Square, FusedSquare, Absolute, Largest, Unequal, Union, Capped)
+        specialized!($term => $body; Square, FusedSquare, Absolute, Largest, Unequal, Union, Capped, Relative)
     };
     ($term:ident => $body:expr; $($name:ident),+) => {
         match $term {
@@ -53,6 +55,7 @@ impl Term {
             Self::Unequal => a.simd_eq(b).select(total, total + one),
             Self::Union => gap.abs().mul_add(UNION_BASE, total + a.max(b)),
             Self::Capped => total + gap.abs().min(one),
+            Self::Relative => total + gap.abs() / a.simd_eq(b).select(one, a.abs() + b.abs()),
         }
     }
 

@@ -3,6 +3,7 @@
 use strum::EnumString;
 
 use super::kernels::{Term, UNION_BASE};
+use crate::data::Row;
 use crate::ensure;
 use crate::error::{Error, Result};
 use crate::runtime::simd::{dot, larger};
@@ -25,6 +26,12 @@ pub enum Metric {
     Correlation,
     Hamming,
     Jaccard,
+    Dice,
+    SokalSneath,
+    RogersTanimoto,
+    Canberra,
+    /// On values from 0. Its space divides the total by the sum of both rows.
+    BrayCurtis,
     Haversine,
     /// On numbers scaled to a range of 1, and categories coded as whole numbers.
     Gower,
@@ -49,11 +56,12 @@ impl Metric {
 
     pub fn term(self) -> Term {
         match self {
-            Self::Manhattan => Term::Absolute,
+            Self::Manhattan | Self::BrayCurtis => Term::Absolute,
             Self::Chebyshev => Term::Largest,
             Self::Minkowski(exponent) => Term::Power(exponent),
             Self::Hamming => Term::Unequal,
-            Self::Jaccard => Term::Union,
+            Self::Jaccard | Self::Dice | Self::SokalSneath | Self::RogersTanimoto => Term::Union,
+            Self::Canberra => Term::Relative,
             Self::Gower => Term::Capped,
             _ => Term::Square,
         }
@@ -64,19 +72,23 @@ impl Metric {
     pub fn finish(self, total: f64, p: usize) -> f64 {
         match self {
             Self::Euclidean => total.sqrt(),
-            Self::SqEuclidean | Self::Manhattan | Self::Chebyshev => total,
+            Self::SqEuclidean | Self::Manhattan | Self::Chebyshev | Self::BrayCurtis => total,
             Self::Minkowski(exponent) => total.powf(exponent.recip()),
-            // Scaling rows to length 1 spoils the last bits, which must not order what ties on
-            // paper: counts often do, and all rows without a feature in common.
             Self::Cosine | Self::Correlation => {
-                let distance = if total < PARALLEL { 0.0 } else { 0.5 * total };
-                f64::from_bits((distance.to_bits() + 0x3ff) & !0x7ff)
+                coarse(if total < PARALLEL { 0.0 } else { 0.5 * total })
             }
+            Self::Canberra => coarse(total),
             Self::Hamming | Self::Gower => total / p as f64,
             Self::Haversine => 2.0 * (0.5 * total.sqrt()).min(1.0).asin(),
-            Self::Jaccard => {
+            Self::Jaccard | Self::Dice | Self::SokalSneath | Self::RogersTanimoto => {
                 let unequal = (total / UNION_BASE).floor();
-                unequal / (total - unequal * UNION_BASE).max(1.0)
+                let union = (total - unequal * UNION_BASE).max(1.0);
+                match self {
+                    Self::Jaccard => unequal / union,
+                    Self::Dice => unequal / (2.0 * union - unequal),
+                    Self::SokalSneath => 2.0 * unequal / (union + unequal),
+                    _ => 2.0 * unequal / (p as f64 + unequal),
+                }
             }
         }
     }
@@ -93,13 +105,14 @@ impl Metric {
                 (2.0 * (0.5 * distance).min(std::f64::consts::FRAC_PI_2).sin()).powi(2)
             }
             Self::Chebyshev | Self::Minkowski(_) => distance * distance * p as f64,
-            Self::Hamming | Self::Jaccard | Self::Gower => f64::INFINITY,
+            _ => f64::INFINITY,
         }
     }
 
     /// Whether [`Self::embed`] changes the rows.
     pub fn embeds(self) -> bool {
-        matches!(self, Self::Cosine | Self::Correlation | Self::Jaccard | Self::Haversine)
+        matches!(self, Self::Cosine | Self::Correlation | Self::Haversine)
+            || self.term() == Term::Union
     }
 
     /// The number of features of an embedded row.
@@ -134,7 +147,7 @@ impl Metric {
                 let offset = row.iter().map(|value| value - row[0]).sum::<f64>() / row.len() as f64;
                 normalize(row, row[0] + offset, out);
             }
-            Self::Jaccard => {
+            _ if self.term() == Term::Union => {
                 out.iter_mut().zip(row).for_each(|(out, &x)| *out = f64::from(x != 0.0))
             }
             Self::Haversine => {
@@ -145,6 +158,19 @@ impl Metric {
         }
         Ok(true)
     }
+}
+
+/// Rounded to about 13 digits. Division spoils the last bits, which must not order what ties on
+/// paper: counts often do, and under the cosine all rows without a feature in common.
+#[inline(always)]
+fn coarse(distance: f64) -> f64 {
+    f64::from_bits((distance.to_bits() + 0x3ff) & !0x7ff)
+}
+
+/// Bray and Curtis's distance, from the Manhattan one and each row's sum. Zero rows are copies.
+#[inline(always)]
+pub fn bray_curtis(total: f64, sums: &[f64], i: Row, j: Row) -> f64 {
+    if total == 0.0 { 0.0 } else { total / (sums[i as usize] + sums[j as usize]) }
 }
 
 /// Minkowski's distance from the `gaps` in each feature, at any scale.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::kernels::{Term, UNION_BASE};
-use super::metric::{PLAIN_POWERS, rescaled};
+use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::{Accuracy, Metric, Panel, Space, stride};
 use crate::data::{Csr, Row};
 use crate::error::Result;
@@ -50,7 +50,10 @@ impl<'a> Sparse<'a> {
 
     /// Whether the term has an [`overlap`].
     fn is_indexed(&self) -> bool {
-        matches!(self.metric.term(), Term::Square | Term::Absolute | Term::Unequal | Term::Union)
+        matches!(
+            self.metric.term(),
+            Term::Square | Term::Absolute | Term::Unequal | Term::Union | Term::Relative
+        )
     }
 
     fn shift(&self, row: Row) -> f64 {
@@ -66,6 +69,7 @@ impl<'a> Sparse<'a> {
                 let pairs = self.csr.pairs(i as usize, j as usize, &self.values);
                 rescaled(exponent, pairs.map(|(a, b)| a - b))
             }
+            Metric::BrayCurtis => bray_curtis(total, &self.norms, i, j),
             metric => metric.finish(total, self.csr.p),
         }
     }
@@ -137,6 +141,8 @@ fn overlap(term: Term, a: f64, b: f64) -> f64 {
         Term::Square => 2.0 * a * b,
         Term::Absolute => a.abs() + b.abs() - (a - b).abs(),
         Term::Unequal => f64::from(a != 0.0) + f64::from(b != 0.0) - f64::from(a != b),
+        Term::Relative if a == 0.0 || b == 0.0 => 0.0,
+        Term::Relative => 2.0 - (a - b).abs() / (a.abs() + b.abs()),
         _ => a * b * (2.0 * UNION_BASE + 1.0),
     }
 }

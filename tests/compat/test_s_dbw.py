@@ -61,7 +61,9 @@ def test_noise_binds_to_the_first_of_equal_rows(route, distinct):
     check(SD, X, labels, alg_noise="bind", nearest_centr=False)
 
 
-@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "canberra", "cosine", "seuclidean"])
+@pytest.mark.parametrize(
+    "metric", ["cityblock", "chebyshev", "canberra", "braycurtis", "cosine", "seuclidean"]
+)
 def test_metrics(metric, route):
     X, labels = noisy(1, 3)
     check(S_Dbw, X, labels, method="Halkidi", alg_noise="bind", metric=metric)

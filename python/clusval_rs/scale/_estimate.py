@@ -6,7 +6,7 @@ from .. import _clusval_rs as core
 from .._arrays import as_generator
 from .._keywords import as_keywords
 from .._labels import as_codes
-from .._metrics import as_input
+from .._metrics import as_input, for_sums
 from .._types import Data, Labels, Metric, Noise, RandomState
 
 
@@ -39,6 +39,6 @@ def estimate_silhouette(
         raise ValueError(f"tolerance is {tolerance}; expected a positive number")
     data, seed = as_input(X, metric, kwds), int(as_generator(random_state).integers(2**63))
     value, error = core.estimate_silhouette(
-        data, as_codes(labels), tolerance, seed, as_keywords(noise), (n_jobs, progress)
+        for_sums(data), as_codes(labels), tolerance, seed, as_keywords(noise), (n_jobs, progress)
     )
     return Estimate(value, max(value - error, -1.0), min(value + error, 1.0))

@@ -8,7 +8,7 @@ from .. import _clusval_rs as core
 from .._arrays import as_count, as_weights
 from .._keywords import as_keywords
 from .._labels import as_codes, decode, encode
-from .._metrics import Space, as_input
+from .._metrics import Space, as_input, for_sums
 from .._types import Data, Floats, Labels, Metric, Noise
 
 type Separation = Literal["single", "complete", "average", "centroid", "scatter", "hausdorff"]
@@ -51,7 +51,7 @@ def silhouette_score(
         data, codes = space.take(rows).to_input(), codes[rows]
         weights = None if weights is None else weights[rows]
     keywords = as_keywords(noise, weights)
-    return core.score_one("silhouette", data, codes, keywords, (n_jobs, progress))
+    return core.score_one("silhouette", for_sums(data), codes, keywords, (n_jobs, progress))
 
 
 def silhouette_samples(
@@ -67,7 +67,7 @@ def silhouette_samples(
 ) -> Floats:
     """The silhouette of each row. A row that is dropped as noise, or has no weight, gets `nan`."""
     data, keywords = as_input(X, metric, kwds), as_keywords(noise, sample_weight)
-    return core.silhouette_samples(data, as_codes(labels), keywords, (n_jobs, progress))
+    return core.silhouette_samples(for_sums(data), as_codes(labels), keywords, (n_jobs, progress))
 
 
 def calinski_harabasz_score(

@@ -2,6 +2,7 @@
 
 import numbers
 import sys
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,9 @@ def as_floats(values: Data, name: str) -> NDArray[Any]:
     dtypes = () if columns is None else getattr(values, "dtypes", ())
     kinds = {getattr(dtype, "kind", "?") for dtype in dtypes}
     if kinds and kinds <= set("biuf"):
-        # Only pandas gets here. Left to itself, it makes objects of mixed columns.
-        mixed = {"dtype": np.float64, "na_value": np.nan} if len(kinds) > 1 else {}
-        values = values.to_numpy(**mixed)
+        # Only pandas gets here. Left to itself, it makes objects of mixed or nullable columns.
+        is_plain = len(kinds) == 1 and all(isinstance(dtype, np.dtype) for dtype in dtypes)
+        values = values.to_numpy() if is_plain else values.to_numpy(np.float64, na_value=np.nan)
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -137,8 +138,10 @@ def _from_objects(array: NDArray[Any], name: str, columns: Any) -> Floats:
     if array.ndim == 0 or array.dtype.kind != "O":
         kind = type(array.item()).__name__ if array.ndim == 0 else array.dtype
         raise TypeError(f"{name} is of type {kind}; expected a table of real numbers")
-    for index, value in np.ndenumerate(array):
-        if isinstance(value, numbers.Number | np.bool_) and not isinstance(value, complex):
+    kinds = set(map(type, array.ravel("K")))
+    others = {kind for kind in kinds if not issubclass(kind, numbers.Real | Decimal | np.bool_)}
+    for index, value in np.ndenumerate(array) if others else ():
+        if type(value) not in others:
             continue
         place = _place(index, columns)
         if np.ndim(value) == 0 and is_missing(value):

@@ -31,13 +31,16 @@ def encode(labels: Labels, name: str = "labels") -> tuple[NDArray[Any], Names]:
         return labels, None
     categorical: Any = getattr(labels, "array", labels)
     if hasattr(categorical, "categories") and hasattr(categorical, "codes"):
-        return _renumber(np.asarray(categorical.codes), [*categorical.categories, None], name)
+        if len(categorical.categories) > len(categorical):  # A slice keeps them all.
+            categorical = categorical.remove_unused_categories()
+        values = [*categorical.categories.tolist(), None]
+        return _renumber(np.asarray(categorical.codes), values, name)
 
     if getattr(getattr(labels, "dtype", None), "storage", None) == "pyarrow":
         # pandas numbers its strings without making an object of each.
         with contextlib.suppress(TypeError):
             codes, values = categorical.factorize()
-            return _renumber(codes, [*values, None], name)
+            return _renumber(codes, [*values.tolist(), None], name)
 
     array = _as_vector(labels, name)
     kind = array.dtype.kind
@@ -47,12 +50,14 @@ def encode(labels: Labels, name: str = "labels") -> tuple[NDArray[Any], Names]:
         return array.astype(np.int32 if array.itemsize < 4 else np.int64, order="C"), None
     if kind == "b":
         return array.astype(np.int32), {0: False, 1: True}
-    if kind in "US":
-        text = np.ascontiguousarray(array).view(np.uint8).reshape(len(array), array.itemsize)
-        codes, firsts = core.factorize(text)
-        return _renumber(codes, array[firsts].tolist(), name)
+    if kind in "USmM":
+        raw = np.ascontiguousarray(array).view(np.uint8).reshape(len(array), array.itemsize)
+        codes, firsts = core.factorize(raw)
+        # `tolist` would make integers of nanoseconds.
+        values = list(array[firsts]) if kind in "mM" else array[firsts].tolist()
+        return _renumber(codes, values, name)
     try:
-        codes, values = core.factorize_objects(list(array) if kind in "mM" else array.tolist())
+        codes, values = core.factorize_objects(array.tolist())
     except TypeError as error:
         raise TypeError(f"{name} must hold one label for each row: {error}") from error
     return _renumber(codes, values, name)
@@ -80,17 +85,17 @@ def _as_vector(labels: Labels, name: str) -> NDArray[Any]:
     return array.reshape(-1)
 
 
-def _is_infinite(label: object) -> bool:
-    return isinstance(label, float | np.floating) and math.isinf(label)
+def _is_invalid(label: object) -> bool:
+    return is_missing(label) or (isinstance(label, float | np.floating) and math.isinf(label))
 
 
 def _is_noise(label: object) -> bool:
-    return not isinstance(label, np.datetime64 | np.timedelta64) and label == -1
+    return not isinstance(label, (str, np.datetime64, np.timedelta64)) and label == -1
 
 
 def _renumber(codes: NDArray[Any], values: list[Any], name: str) -> tuple[NDArray[Any], Names]:
     """`codes` index `values`."""
-    invalid = [is_missing(value) or _is_infinite(value) for value in values]
+    invalid = [type(value) not in (str, int) and _is_invalid(value) for value in values]
     rows: Any = np.flatnonzero(np.array(invalid, dtype=bool)[codes]) if any(invalid) else []
     if len(rows):
         value = values[codes[rows[0]]]

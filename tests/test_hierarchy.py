@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from plain import hierarchy
 from scipy.cluster.hierarchy import cophenet, linkage
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.datasets import load_iris
 from support import blobs, close, reference
@@ -29,9 +29,10 @@ def test_every_merge_equals_the_definition(method, p, ties):
 def test_cophenetic_correlation_equals_scipys(method, n):
     distances = pdist(X := blobs(n, 3, 4)[0], "cityblock")
     tree = linkage(distances, method)
-    assert cv.cophenetic_correlation(X, tree, metric="manhattan") == close(
-        cophenet(tree, distances)[0]
-    )
+    expected = cophenet(tree, distances)[0]
+    assert cv.cophenetic_correlation(X, tree, metric="manhattan") == close(expected)
+    for D, rel in [(distances, 1e-9), (squareform(distances), 1e-9), (np.float32(distances), 1e-6)]:
+        assert cv.cophenetic_correlation(D, tree, metric="precomputed") == close(expected, rel)
 
 
 def test_cophenetic_correlation_when_threads_swap_blocks():

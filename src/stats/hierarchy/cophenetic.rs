@@ -2,28 +2,66 @@
 
 use std::ops::Range;
 
-use crate::data::Linkage;
-use crate::distance::{Accuracy, Dataset, Reducer, Tile, reduce_pairs};
+use crate::data::{Dissimilarities, Linkage, Real, Row, places};
+use crate::distance::{Accuracy, Dataset, Reducer, Source, Tile, reduce_pairs};
 use crate::error::{Result, undefined};
 use crate::runtime::simd::*;
+use crate::runtime::{Job, spans};
 
 pub fn cophenetic_correlation(data: &Dataset, linkage: &Linkage) -> Result<f64> {
     let (pairs, steps) = ((data.n() * (data.n() - 1) / 2) as f64, &linkage.0);
     let (mean, height_squares) = linkage.heights_over_pairs();
     let (rows, joins) = linkage.leaves();
-    let joins: Vec<Join> = joins
-        .into_iter()
-        .map(|merge| (f64::from(merge), steps[merge as usize].height - mean))
-        .collect();
-    let blocks =
-        reduce_pairs(data.job, data.space()?, &rows, Accuracy::Sum, &Heights { joins })?.blocks;
+    let heights: Vec<f64> = steps.iter().map(|step| step.height - mean).collect();
+    let (job, space) = (data.job, data.space()?);
+    let parts = match &data.source {
+        Source::Single(matrix) => sums_by_rows(job, matrix, (&rows, &joins), &heights)?,
+        Source::Double(matrix) => sums_by_rows(job, matrix, (&rows, &joins), &heights)?,
+        _ => {
+            let joins =
+                joins.iter().map(|&merge| (merge.into(), heights[merge as usize])).collect();
+            let blocks = reduce_pairs(job, space, &rows, Accuracy::Sum, &Heights { joins })?.blocks;
+            blocks.into_iter().map(|block| block.sums).collect()
+        }
+    };
     let [sum, squares, products] =
-        [0, 1, 2].map(|at| blocks.iter().map(|block| block.sums[at]).sum::<f64>());
+        [0, 1, 2].map(|at| parts.iter().map(|sums| sums[at]).sum::<f64>());
     let own_squares = squares - sum * sum / pairs;
     if own_squares <= 1e-12 * squares || height_squares == 0.0 {
         return undefined("all distances, or all heights, are equal");
     }
     Ok(products / own_squares.sqrt() / height_squares.sqrt())
+}
+
+/// Σd, Σd² and Σdh for bands of a matrix. In the order of the leaves, each entry would miss the cache.
+fn sums_by_rows<T: Real>(
+    job: &Job,
+    matrix: &Dissimilarities<T>,
+    (rows, joins): (&[Row], &[u32]),
+    heights: &[f64],
+) -> Result<Vec<[f64; 3]>> {
+    let (n, leaves) = (matrix.n, places(rows, matrix.n));
+    job.map(spans(0..n, 64), |band| {
+        let (mut sums, mut latest) = ([0.0; 3], vec![0; n]);
+        for i in band {
+            let (own, mut before, mut after) = (leaves[i] as usize, 0, 0);
+            for (out, &join) in latest[..own].iter_mut().zip(joins).rev() {
+                before = join.max(before);
+                *out = before;
+            }
+            for (out, &join) in latest[own + 1..].iter_mut().zip(&joins[own..]) {
+                after = join.max(after);
+                *out = after;
+            }
+            let mut line = [0.0; 3];
+            for (&entry, &leaf) in matrix.after(i).iter().zip(&leaves[i + 1..]) {
+                let (d, h) = (larger(entry.into(), 0.0), heights[latest[leaf as usize] as usize]);
+                line = [line[0] + d, line[1] + d * d, line[2] + d * h];
+            }
+            sums = [0, 1, 2].map(|at| sums[at] + line[at]);
+        }
+        Ok(sums)
+    })
 }
 
 /// A merge's number, and its height less the mean.

@@ -2,8 +2,6 @@
 
 use std::hint::black_box;
 
-use foldhash::HashMap;
-
 use crate::data::{Label, Labels, Weights, extent};
 use crate::ensure;
 use crate::error::Result;
@@ -165,27 +163,28 @@ fn count_by_sorting(
     memory::probe(truth.len().saturating_mul(160), "the working memory")?;
     let (rows, columns) = join(|| truth.encode(job), || predicted.encode(job));
     let (rows, columns) = (rows?, columns?);
-    let mut keys: Vec<u64> = rows
-        .codes
-        .iter()
-        .zip(&columns.codes)
-        .map(|(&row, &column)| u64::from(row) << 32 | u64::from(column))
-        .collect();
-    let mut totals: HashMap<u64, f64> = HashMap::default();
-    for (&key, weight) in keys.iter().zip(weights.0.unwrap_or_default()) {
+    let keys = (rows.codes.iter().zip(&columns.codes))
+        .map(|(&row, &column)| u64::from(row) << 32 | u64::from(column));
+    let cell = |key: u64, count: f64| {
+        (rows.names[(key >> 32) as usize], columns.names[key as u32 as usize], count)
+    };
+    let Some(weights) = weights.0 else {
+        let mut keys: Vec<u64> = keys.collect();
+        job.sort_by(&mut keys, u64::cmp)?;
+        return Ok(keys.chunk_by(u64::eq).map(|run| cell(run[0], run.len() as f64)).collect());
+    };
+    for weight in weights {
         ensure!(
             weight.fract() == 0.0,
             "external indices count rows, so sample_weight must be whole, not {weight}"
         );
-        *totals.entry(key).or_default() += weight;
     }
-    job.sort_by(&mut keys, u64::cmp)?;
-    let cell = |run: &[u64]| {
-        let count = if weights.0.is_some() { totals[&run[0]] } else { run.len() as f64 };
-        (rows.names[(run[0] >> 32) as usize], columns.names[run[0] as u32 as usize], count)
-    };
+    let mut entries: Vec<(u64, f64)> =
+        keys.zip(weights.iter().copied()).filter(|entry| entry.1 > 0.0).collect();
+    job.sort_by(&mut entries, |a, b| a.0.cmp(&b.0))?;
+    let runs = entries.chunk_by(|a, b| a.0 == b.0);
     let cells: Counted =
-        keys.chunk_by(|a, b| a == b).map(cell).filter(|cell| cell.2 > 0.0).collect();
+        runs.map(|run| cell(run[0].0, run.iter().map(|entry| entry.1).sum())).collect();
     ensure!(
         cells.iter().map(|cell| cell.2).sum::<f64>() <= 1e15,
         "sample_weight must sum to at most 1e15"

@@ -151,6 +151,27 @@ def test_forms_of_x(form):
     assert np.array_equal(data.toarray() if sparse.issparse(data) else np.asarray(data, float), X)
 
 
+@pytest.mark.parametrize("weights", [None, "counts", "shares"])
+@pytest.mark.parametrize("column", ["none", "far", "far or zero", "far or tiny"])
+def test_the_means_of_sparse_rows(route, column, weights):
+    rng = np.random.default_rng(0)
+    X = rng.normal(3, 1, (240, 300)) * (rng.random((240, 300)) < 0.02)
+    labels = rng.integers(-1, 5, 240)
+    X[labels == 4], X[7] = X[0], 0
+    if column != "none":
+        X[:, 9] = 2.0**30 + np.round(X[:, 10] * 8) + labels
+        X[labels == 3, 9] = {"far": 2.0**30, "far or zero": 0, "far or tiny": 1e-9}[column]
+    w = {"counts": rng.integers(4, size=240), "shares": rng.random(240)}.get(weights)
+    names = ["within_ss", "davies_bouldin", "wemmert_gancarski", "d_index", "pbm", "sd_scatter"]
+    expected = cv.score(X, labels, names, noise="drop", sample_weight=w)
+    found = cv.score(sparse.csr_array(X), labels, names, noise="drop", sample_weight=w)
+    # Beside values near zero, a far mean is rounded as coarsely as its rows.
+    assert found == close(expected, 1e-6 if column == "far or tiny" else 1e-9)
+    if column == "none" and weights is None:
+        kept = labels >= 0
+        assert found["davies_bouldin"] == close(crisp.davies_bouldin(X[kept], labels[kept]))
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_memory_maps_are_read_in_place(tmp_path, dtype):
     X, labels = blobs(20_000, 16, 3)

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::sparse::SparseRows;
 use crate::data::{Block, LEFT_OUT, Partition, Points, Row, Values, with_block};
 use crate::distance::kernels::{Columns, Term};
 use crate::distance::{Accuracy, Dense, Metric, STRIP, Space, stride};
@@ -115,23 +116,39 @@ impl Gaps {
 impl Moments {
     /// Each row's distance to its cluster's mean, or 0 if it is left out.
     pub fn radii(&self, job: &Job, points: &Points, partition: &Partition) -> Result<Vec<f64>> {
+        points.map(job, self.radii_writer(points, partition))
+    }
+
+    /// Writes those of some rows, with the help of a buffer.
+    fn radii_writer<'a>(
+        &'a self,
+        points: &'a Points<'a>,
+        partition: &'a Partition,
+    ) -> impl Fn(Range<usize>, &mut [f64], &mut Vec<f64>) -> Result<()> + Sync {
+        let sparse = SparseRows::new(points, &self.frame).map(|rows| rows.squares_to(self));
         let means = self.padded_means();
-        points.map(job, |rows, out, buffer| {
-            let block = self.frame.block(points, rows.clone(), buffer)?;
-            write_radii(block, &partition.codes[rows], &means, out);
+        move |rows, out, buffer| {
+            if let Some(square) = &sparse {
+                for (row, out) in rows.zip(out) {
+                    *out =
+                        partition.of(row).map_or(0.0, |(cluster, _)| square(row, cluster).sqrt());
+                }
+            } else {
+                let block = self.frame.block(points, rows.clone(), buffer)?;
+                write_radii(block, &partition.codes[rows], &means, out);
+            }
             Ok(())
-        })
+        }
     }
 
     /// Each cluster's mean of those.
     pub fn spreads(&self, job: &Job, points: &Points, partition: &Partition) -> Result<Vec<f64>> {
-        let (k, means) = (self.k(), self.padded_means());
+        let (k, write) = (self.k(), self.radii_writer(points, partition));
         let start = || Ok((Tally::new(k, points.n / points.chunks(4 * k)), Vec::new()));
         let chunks = points.fold(job, 4 * k, start, |(sums, radii), rows, buffer| {
-            let (block, codes) =
-                (self.frame.block(points, rows.clone(), buffer)?, &partition.codes[rows.clone()]);
+            let codes = &partition.codes[rows.clone()];
             radii.resize(rows.len(), 0.0);
-            write_radii(block, codes, &means, radii);
+            write(rows.clone(), radii, buffer)?;
             if let Some(weights) = partition.weights.0 {
                 radii.iter_mut().zip(&weights[rows]).for_each(|(radius, weight)| *radius *= weight);
             }
@@ -154,6 +171,20 @@ impl Moments {
         offsets: &[f64],
         formula: impl Fn(usize, f64, f64) -> f64 + Sync,
     ) -> Result<Vec<f64>> {
+        if let Some(square) = SparseRows::new(points, &self.frame).map(|rows| rows.squares_to(self))
+        {
+            let value = |row: usize, own: usize| {
+                let to = |cluster| square(row, cluster) + offsets.get(cluster).unwrap_or(&0.0);
+                let others = (0..self.k()).filter(|&other| other != own);
+                formula(own, to(own), others.map(to).fold(f64::INFINITY, smaller))
+            };
+            return points.map(job, |rows, out, _| {
+                for (row, out) in rows.zip(out) {
+                    *out = partition.of(row).map_or(f64::NAN, |(own, _)| value(row, own));
+                }
+                Ok(())
+            });
+        }
         let centers = Centers::new(&self.means, self.p);
         points.map(job, |rows, out, buffer| {
             let block = self.frame.read(points, rows.clone(), buffer)?;

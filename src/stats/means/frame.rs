@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::data::{Block, Partition, Points, Row};
+use crate::data::{Block, Partition, Points, Row, Values};
 use crate::distance::Metric;
 use crate::error::Result;
 use crate::runtime::Job;
@@ -133,6 +133,15 @@ fn rounded_features(
     counts: impl Fn(usize) -> bool + Sync,
 ) -> Result<Vec<usize>> {
     let rounds = |x: f64, origin: f64| (x - origin + origin - x).abs() > 1e-12 * x.abs();
+    if let Values::Sparse(csr) = points.values {
+        // A zero moves exactly.
+        let feature = |at: usize| csr.columns[at] as usize;
+        let entries = (0..points.n).filter(|&row| counts(row)).flat_map(|row| csr.span(row));
+        return Ok(entries
+            .filter(|&at| rounds(csr.values[at], origin[feature(at)]))
+            .map(feature)
+            .collect());
+    }
     let (p, origins) = (points.p, origin.repeat(points.block_len().min(points.n)));
     let sift = |(origins, found): &mut (Vec<f64>, Vec<usize>),
                 rows: Range<usize>,

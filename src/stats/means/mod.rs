@@ -9,4 +9,5 @@ pub mod moments;
 mod regrouping;
 pub mod representatives;
 pub mod scatter;
+mod sparse;
 mod sums;

@@ -1,5 +1,6 @@
 //! Each cluster's weight, mean and sums of squares, from one pass over the rows.
 
+use super::sparse::SparseRows;
 use super::sums::{Sums, WIDE};
 use crate::data::{Partition, Points};
 use crate::distance::Metric;
@@ -33,12 +34,25 @@ impl Moments {
             k * p.next_multiple_of(LANES) * (40 + 24 * points.chunks(64 * k)),
             "the clusters' means",
         )?;
+        let moments = match SparseRows::new(points, &frame) {
+            Some(rows) if partition.weights.least() >= 1.0 => rows.moments(job, partition)?,
+            _ => Self::by_chunks(job, points, partition, &frame)?,
+        };
+        let sum = |values: &[f64]| vectorized!(simd => sum_of(simd, values, values, |value, _| value.abs()));
+        let size = sum(&moments.means) + (sum(&moments.squares) / moments.n()).sqrt();
+
+        points.vouch(job, if partition.is_whole() { size + frame.offset() } else { f64::NAN })?;
+        Ok(moments)
+    }
+
+    fn by_chunks(job: &Job, points: &Points, partition: &Partition, frame: &Frame) -> Result<Self> {
+        let (k, p) = (partition.k(), frame.width(points.p));
         // Copies of a cluster only pay while those in use stay in the L1 cache.
         let has_giant =
             || partition.sizes.iter().copied().fold(0.0, larger) > partition.size() / 2.0;
         let are_few = p <= WIDE && (k * p <= 256 || has_giant());
         let ways = if are_few { ways(k, points.n / points.chunks(64 * k)) } else { 1 };
-        let of_chunk = |chunk| Sums::of(job, points, partition, &frame, (chunk, ways));
+        let of_chunk = |chunk| Sums::of(job, points, partition, frame, (chunk, ways));
         let mut parts = job.map(points.chunk_spans(64 * k), of_chunk)?.into_iter();
         let mut moments = parts.next().expect("there is at least one chunk");
         let rest_of_first = (ways > 1).then(|| (moments.clone(), k));
@@ -48,10 +62,6 @@ impl Moments {
         moments.sizes.truncate(k);
         moments.means.truncate(k * p);
         moments.squares.truncate(k * p);
-        let sum = |values: &[f64]| vectorized!(simd => sum_of(simd, values, values, |value, _| value.abs()));
-        let size = sum(&moments.means) + (sum(&moments.squares) / moments.n()).sqrt();
-
-        points.vouch(job, if partition.is_whole() { size + frame.offset() } else { f64::NAN })?;
         Ok(moments)
     }
 

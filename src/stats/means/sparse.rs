@@ -1,0 +1,86 @@
+//! The means of very sparse rows, and distances to them, at a cost that follows the stored entries.
+
+use crate::data::{Csr, Partition, Points, Values};
+use crate::error::Result;
+use crate::runtime::simd::*;
+use crate::runtime::{Job, forced};
+use crate::stats::{Frame, Moments};
+
+/// With more than one cell in so many stored, writing the rows out in full is as quick.
+const SPARSE: usize = 32;
+/// A square below this share of a zero row's has lost too many digits.
+const CANCELLED: f64 = 1.0 / 4096.0;
+
+/// Rows that are mostly zeros, and the origin of their frame.
+#[derive(Clone, Copy)]
+pub struct SparseRows<'a> {
+    csr: Csr<'a>,
+    origin: &'a [f64],
+}
+
+impl<'a> SparseRows<'a> {
+    pub fn new(points: &Points<'a>, frame: &'a Frame) -> Option<Self> {
+        let (Values::Sparse(csr), Frame::Shifted(origin)) = (points.values, frame) else {
+            return None;
+        };
+        forced::shortcut(csr.values.len() * SPARSE < points.n * points.p)
+            .then_some(Self { csr, origin })
+    }
+
+    /// Each stored entry's feature, and its value in the frame.
+    fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        let (features, values) = self.csr.row(row);
+        features.iter().zip(values).map(|(&f, x)| (f as usize, x - self.origin[f as usize]))
+    }
+
+    /// Weights must be at least 1: that of the zeros is a difference, which would lose tiny ones.
+    pub fn moments(&self, job: &Job, partition: &Partition) -> Result<Moments> {
+        let (k, p, members) = (partition.k(), self.csr.p, partition.members());
+        let (mut means, mut squares) = (vec![0.0; k * p], vec![0.0; k * p]);
+        let clusters = means.chunks_mut(p).zip(squares.chunks_mut(p)).enumerate();
+        let sizes = job.map(clusters, |(cluster, (means, squares))| {
+            // Welford's updates over the stored entries, and then all the zeros as one part.
+            let (mut size, mut stored) = (0.0, vec![0.0; p]);
+            for row in members.of(cluster).iter().map(|&row| row as usize) {
+                job.check()?;
+                let weight = partition.weights.of(row);
+                size += weight;
+                for (f, x) in self.entries(row) {
+                    let (step, before) = (x - means[f], stored[f]);
+                    stored[f] += weight;
+                    let share = weight / stored[f];
+                    means[f] += step * share;
+                    squares[f] += step * step * before * share;
+                }
+            }
+            for (f, stored) in stored.into_iter().enumerate() {
+                let (step, zeros) = (means[f] + self.origin[f], size - stored);
+                squares[f] += step * step * (stored * zeros / size);
+                means[f] = match stored > zeros {
+                    true => means[f] - step * (zeros / size),
+                    false => step * (stored / size) - self.origin[f],
+                };
+            }
+            Ok(size)
+        })?;
+        Ok(Moments { frame: Frame::Shifted(self.origin.to_vec()), p, sizes, means, squares })
+    }
+
+    /// The squared distance from a row to a cluster's mean: that of a zero row, corrected.
+    pub fn squares_to(self, moments: &'a Moments) -> impl Fn(usize, usize) -> f64 + Sync {
+        let from_zero = |mean: &[f64]| vectorized!(simd => sum_of(simd, mean, self.origin, |mean, origin| (mean + origin).powi(2)));
+        let starts: Vec<f64> = moments.means.chunks_exact(moments.p).map(from_zero).collect();
+        move |row, cluster| {
+            let (mean, start) = (moments.mean(cluster), starts[cluster]);
+            let change =
+                |(f, x): (usize, f64)| (x - mean[f]).powi(2) - (mean[f] + self.origin[f]).powi(2);
+            let square = start + self.entries(row).map(change).sum::<f64>();
+            if square >= CANCELLED * start {
+                return square;
+            }
+            let mut full: Vec<f64> = self.origin.iter().map(|origin| -origin).collect();
+            self.entries(row).for_each(|(f, x)| full[f] = x);
+            vectorized!(simd => squared_distance(simd, &full, mean))
+        }
+    }
+}

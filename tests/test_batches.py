@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from clusval_rs import _clusval_rs as core
+from plain import common, crisp
+from scipy import sparse
 from sklearn.cluster import KMeans
 from support import blobs, close
 
@@ -56,6 +58,21 @@ def test_the_silhouette_of_batches_is_exact(metric):
     scores = cv.score_batches(lambda: batches(X, labels), "silhouette", metric=metric)
     core.force(route="plain")
     assert scores["silhouette"] == close(cv.silhouette_score(X, labels, metric=metric))
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "cosine", "correlation"])
+def test_the_silhouette_of_sparse_batches(route, metric):
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 900)) * (rng.random((300, 900)) < 0.02)
+    labels = rng.integers(4, size=300)
+    X[labels == 3] = X[0] * rng.integers(1, 9, (np.sum(labels == 3), 1))
+    X[[3, 200]] *= metric == "correlation"
+    # One batch is dense, and must merge with the others.
+    forms = [(sparse.csr_array, slice(100)), (np.array, slice(100, 150))]
+    parts = [(f(X[at]), labels[at]) for f, at in [*forms, (sparse.csr_array, slice(150, None))]]
+    expected = crisp.silhouette_samples(common.distances(X, metric), labels, "precomputed").mean()
+    scores = cv.score_batches(lambda: parts, "silhouette", metric=metric)
+    assert scores["silhouette"] == close(expected)
 
 
 def test_batches_are_read_only_as_often_as_needed_and_refused_before_that():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from plain import fuzzy
 from scipy.linalg import qr
+from scipy.sparse import csr_array
 from scipy.special import logsumexp
 from scipy.stats import zscore
 from sklearn import datasets
@@ -23,6 +24,19 @@ def test_every_index_equals_its_definition(kernel, n, p, k, m, given):
     centers = centers if given else None
     expected = {name: getattr(fuzzy, name)(X, U, centers, m) for name in NAMES}
     assert cv.score_fuzzy(X, U, "all", centers=centers, m=m) == close(expected)
+
+
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_sparse_rows(route, offset):
+    rng = np.random.default_rng(0)
+    X = rng.random((200, 300)) * (rng.random((200, 300)) < 0.02)
+    X[:, 0] += offset
+    U, weights = rng.dirichlet([0.1] * 3, 200), rng.integers(3, size=200)
+    names = ["xie_beni", "kwon", "fukuyama_sugeno", "pbmf", "pcaes"]
+    repeated = [np.repeat(table, weights, axis=0) for table in (X - X[0], U)]
+    expected = {name: getattr(fuzzy, name)(*repeated, None, 1.5) for name in names}
+    found = cv.score_fuzzy(csr_array(X), U, names, m=1.5, sample_weight=weights)
+    assert found == close(expected)
 
 
 def test_the_functions_and_their_options():

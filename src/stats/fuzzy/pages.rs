@@ -2,13 +2,14 @@
 
 use std::ops::AddAssign;
 
-use crate::data::{Points, Weights};
+use crate::data::{Points, Row, Weights};
 use crate::error::Result;
 use crate::runtime::math::power;
 use crate::runtime::memory::prefetch_index;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, Sheet, add_up, spans};
+use crate::runtime::{Job, Sheet, add_up, memory, spans};
 use crate::stats::Frame;
+use crate::stats::means::sparse::SparseRows;
 
 /// X, and the powers uᵐ that weigh its rows in each cluster.
 pub struct Pages<'a> {
@@ -81,6 +82,11 @@ impl Pages<'_> {
     }
 
     pub fn sums(&self) -> Result<Sums> {
+        if let Some(rows) =
+            SparseRows::new(self.points, self.frame).filter(|_| self.frame.offset() == 0.0)
+        {
+            return self.sums_of_entries(&rows);
+        }
         let (clusters, p) = (self.memberships.p + 1, self.points.p);
         // Two more features make one product give all three sums.
         let start = |len| {
@@ -103,6 +109,29 @@ impl Pages<'_> {
         let column = |f| (0..clusters).map(|cluster| total[0].get(cluster, f)).collect();
         let rows = (0..clusters * p).map(|at| total[0].get(at / p, at % p)).collect();
         Ok(Sums { sizes: column(p), rows, norms: column(p + 1) })
+    }
+
+    /// The same where zeros add nothing.
+    fn sums_of_entries(&self, sparse: &SparseRows) -> Result<Sums> {
+        let (k, p) = (self.memberships.p, self.points.p);
+        let mut rows = memory::filled(0.0, (k + 1) * p, "the clusters' centres")?;
+        let totals = self.job.map(rows.chunks_mut(p).enumerate(), |(cluster, sums)| {
+            let (mut size, mut norms) = (0.0, 0.0);
+            for row in 0..self.points.n {
+                self.job.check()?;
+                let membership =
+                    if cluster < k { self.memberships.value(row as Row, cluster) } else { 1.0 };
+                let power = self.weights.of(row) * membership.powf(self.m);
+                size += power;
+                for (f, x) in sparse.entries(row) {
+                    sums[f] += power * x;
+                    norms += power * x * x;
+                }
+            }
+            Ok((size, norms))
+        })?;
+        let (sizes, norms) = totals.into_iter().unzip();
+        Ok(Sums { sizes, rows, norms })
     }
 }
 

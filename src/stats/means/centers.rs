@@ -125,13 +125,14 @@ impl Moments {
         points: &'a Points<'a>,
         partition: &'a Partition,
     ) -> impl Fn(Range<usize>, &mut [f64], &mut Vec<f64>) -> Result<()> + Sync {
-        let sparse = SparseRows::new(points, &self.frame).map(|rows| rows.squares_to(self));
+        let sparse = SparseRows::new(points, &self.frame).map(|rows| (rows.starts(self), rows));
         let means = self.padded_means();
         move |rows, out, buffer| {
-            if let Some(square) = &sparse {
+            if let Some((starts, sparse)) = &sparse {
                 for (row, out) in rows.zip(out) {
-                    *out =
-                        partition.of(row).map_or(0.0, |(cluster, _)| square(row, cluster).sqrt());
+                    *out = partition.of(row).map_or(0.0, |(own, _)| {
+                        sparse.square(row, self.mean(own), starts[own]).sqrt()
+                    });
                 }
             } else {
                 let block = self.frame.block(points, rows.clone(), buffer)?;
@@ -171,16 +172,23 @@ impl Moments {
         offsets: &[f64],
         formula: impl Fn(usize, f64, f64) -> f64 + Sync,
     ) -> Result<Vec<f64>> {
-        if let Some(square) = SparseRows::new(points, &self.frame).map(|rows| rows.squares_to(self))
-        {
+        if let Some(sparse) = SparseRows::new(points, &self.frame) {
+            let starts = sparse.starts(self);
             let value = |row: usize, own: usize| {
-                let to = |cluster| square(row, cluster) + offsets.get(cluster).unwrap_or(&0.0);
+                let to = |cluster| {
+                    sparse.square(row, self.mean(cluster), starts[cluster])
+                        + offsets.get(cluster).unwrap_or(&0.0)
+                };
                 let others = (0..self.k()).filter(|&other| other != own);
                 formula(own, to(own), others.map(to).fold(f64::INFINITY, smaller))
             };
             return points.map(job, |rows, out, _| {
                 for (row, out) in rows.zip(out) {
-                    *out = partition.of(row).map_or(f64::NAN, |(own, _)| value(row, own));
+                    *out = match partition.of(row) {
+                        None => f64::NAN,
+                        Some(_) if sparse.is_blank(row) => 0.0,
+                        Some((own, _)) => value(row, own),
+                    };
                 }
                 Ok(())
             });

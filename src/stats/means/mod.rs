@@ -9,5 +9,5 @@ pub mod moments;
 mod regrouping;
 pub mod representatives;
 pub mod scatter;
-mod sparse;
+pub mod sparse;
 mod sums;

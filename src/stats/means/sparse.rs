@@ -1,6 +1,9 @@
 //! The means of very sparse rows, and distances to them, at a cost that follows the stored entries.
 
-use crate::data::{Csr, Partition, Points, Values};
+use std::borrow::Cow;
+
+use crate::data::{Csr, Partition, Points, Row, Values};
+use crate::distance::{Metric, Sparse};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, forced};
@@ -11,31 +14,49 @@ const SPARSE: usize = 32;
 /// A square below this share of a zero row's has lost too many digits.
 const CANCELLED: f64 = 1.0 / 4096.0;
 
-/// Rows that are mostly zeros, and the origin of their frame.
-#[derive(Clone, Copy)]
+/// Rows that are mostly zeros, in a frame that leaves them so.
 pub struct SparseRows<'a> {
     csr: Csr<'a>,
-    origin: &'a [f64],
+    frame: &'a Frame,
+    origin: Cow<'a, [f64]>,
+    /// The unit vectors, under the cosine.
+    units: Option<Sparse<'a>>,
 }
 
 impl<'a> SparseRows<'a> {
     pub fn new(points: &Points<'a>, frame: &'a Frame) -> Option<Self> {
-        let (Values::Sparse(csr), Frame::Shifted(origin)) = (points.values, frame) else {
-            return None;
+        let Values::Sparse(csr) = points.values else { return None };
+        let (origin, units) = match frame {
+            _ if !forced::shortcut(csr.values.len() * SPARSE < points.n * points.p) => return None,
+            Frame::Shifted(origin) => (origin.into(), None),
+            Frame::Embedded(Metric::Cosine) => {
+                (vec![0.0; frame.width(csr.p)].into(), Some(Sparse::new(csr, Metric::Cosine).ok()?))
+            }
+            Frame::Embedded(_) => return None,
         };
-        forced::shortcut(csr.values.len() * SPARSE < points.n * points.p)
-            .then_some(Self { csr, origin })
+        Some(Self { csr, frame, origin, units })
+    }
+
+    fn stored(&self, row: usize) -> (&[u32], &[f64]) {
+        self.units.as_ref().map_or_else(|| self.csr.row(row), |units| units.row(row as Row))
+    }
+
+    /// Whether it has no direction, where the frame asks for one.
+    pub fn is_blank(&self, row: usize) -> bool {
+        self.units.is_some() && self.stored(row).1.iter().all(|&x| x == 0.0)
     }
 
     /// Each stored entry's feature, and its value in the frame.
-    fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
-        let (features, values) = self.csr.row(row);
-        features.iter().zip(values).map(|(&f, x)| (f as usize, x - self.origin[f as usize]))
+    pub fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        let (features, values) = self.stored(row);
+        let entries =
+            features.iter().zip(values).map(|(&f, x)| (f as usize, x - self.origin[f as usize]));
+        entries.chain(self.is_blank(row).then_some((self.csr.p, 1.0)))
     }
 
     /// Weights must be at least 1: that of the zeros is a difference, which would lose tiny ones.
     pub fn moments(&self, job: &Job, partition: &Partition) -> Result<Moments> {
-        let (k, p, members) = (partition.k(), self.csr.p, partition.members());
+        let (k, p, members) = (partition.k(), self.origin.len(), partition.members());
         let (mut means, mut squares) = (vec![0.0; k * p], vec![0.0; k * p]);
         let clusters = means.chunks_mut(p).zip(squares.chunks_mut(p)).enumerate();
         let sizes = job.map(clusters, |(cluster, (means, squares))| {
@@ -63,24 +84,25 @@ impl<'a> SparseRows<'a> {
             }
             Ok(size)
         })?;
-        Ok(Moments { frame: Frame::Shifted(self.origin.to_vec()), p, sizes, means, squares })
+        Ok(Moments { frame: self.frame.clone(), p, sizes, means, squares })
     }
 
-    /// The squared distance from a row to a cluster's mean: that of a zero row, corrected.
-    pub fn squares_to(self, moments: &'a Moments) -> impl Fn(usize, usize) -> f64 + Sync {
-        let from_zero = |mean: &[f64]| vectorized!(simd => sum_of(simd, mean, self.origin, |mean, origin| (mean + origin).powi(2)));
-        let starts: Vec<f64> = moments.means.chunks_exact(moments.p).map(from_zero).collect();
-        move |row, cluster| {
-            let (mean, start) = (moments.mean(cluster), starts[cluster]);
-            let change =
-                |(f, x): (usize, f64)| (x - mean[f]).powi(2) - (mean[f] + self.origin[f]).powi(2);
-            let square = start + self.entries(row).map(change).sum::<f64>();
-            if square >= CANCELLED * start {
-                return square;
-            }
-            let mut full: Vec<f64> = self.origin.iter().map(|origin| -origin).collect();
-            self.entries(row).for_each(|(f, x)| full[f] = x);
-            vectorized!(simd => squared_distance(simd, &full, mean))
+    /// The squared distance from a row of zeros to each mean.
+    pub fn starts(&self, moments: &Moments) -> Vec<f64> {
+        let start = |mean: &[f64]| vectorized!(simd => sum_of(simd, mean, &self.origin, |mean, origin| (mean + origin).powi(2)));
+        moments.means.chunks_exact(moments.p).map(start).collect()
+    }
+
+    /// The squared distance from a row to a mean: its `start`, corrected for the stored entries.
+    pub fn square(&self, row: usize, mean: &[f64], start: f64) -> f64 {
+        let change =
+            |(f, x): (usize, f64)| (x - mean[f]).powi(2) - (mean[f] + self.origin[f]).powi(2);
+        let square = start + self.entries(row).map(change).sum::<f64>();
+        if square >= CANCELLED * start {
+            return square;
         }
+        let mut full: Vec<f64> = self.origin.iter().map(|origin| -origin).collect();
+        self.entries(row).for_each(|(f, x)| full[f] = x);
+        vectorized!(simd => squared_distance(simd, &full, mean))
     }
 }

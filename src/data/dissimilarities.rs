@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{Real, Row, spell};
 use crate::ensure;
 use crate::error::Result;
+use crate::runtime::memory::prefetch_index;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, spans};
 
@@ -37,9 +38,19 @@ impl<'a, T: Real> Dissimilarities<'a, T> {
     /// The entries of row `i` to the right of the diagonal.
     #[inline]
     pub fn after(&self, i: usize) -> &'a [T] {
-        let start = i * self.n + if self.square { i + 1 } else { 0 };
-        let skipped = if self.square { 0 } else { i * (i + 1) / 2 };
-        &self.values[start - skipped..][..self.n - i - 1]
+        &self.values[self.start(i)..][..self.n - i - 1]
+    }
+
+    #[inline(always)]
+    fn start(&self, i: usize) -> usize {
+        if self.square { i * self.n + i + 1 } else { i * self.n - i * (i + 1) / 2 }
+    }
+
+    /// Starts to bring in the entry for [`Self::get`].
+    #[inline(always)]
+    pub fn prefetch_entry(&self, i: Row, j: Row) {
+        let at = self.start(i.min(j) as usize) + i.abs_diff(j) as usize;
+        prefetch_index(self.values, at.wrapping_sub(1));
     }
 
     /// The upper triangle decides, and rounding below zero counts as zero.
@@ -103,6 +114,8 @@ impl<'a, T: Real> Dissimilarities<'a, T> {
                 for j in (columns.start.max(i)..columns.end).step_by(LANES) {
                     let mut below = [seen[0]; LANES];
                     for (r, below) in below.iter_mut().enumerate() {
+                        prefetch_index(self.values, (j + r + BAND) * self.n + i);
+                        prefetch_index(self.values, (i + r) * self.n + j + BAND);
                         *below = padded(simd, &self.values[(j + r) * self.n + i..][..LANES]);
                     }
                     for (r, &mirror) in transposed(below).iter().enumerate() {

@@ -2,9 +2,9 @@
 
 use super::sparse::Sparse;
 use super::{Dense, Metric, Space};
-use crate::data::{Dissimilarities, Points, Row, Values};
+use crate::data::{Csr, Dissimilarities, Points, Row, Values};
 use crate::error::{Error, Result};
-use crate::runtime::{Job, Lazy};
+use crate::runtime::{Job, Lazy, forced};
 
 pub enum Source<'a> {
     Points(Points<'a>, Metric),
@@ -84,8 +84,12 @@ impl<'a> Dataset<'a> {
             Ok(match &self.source {
                 Source::Points(points, metric) => {
                     metric.check_range(points.magnitude(job)?, points.p)?;
+                    // From a quarter of the cells, a dense copy is under three times the size.
+                    let is_full = |csr: Csr| {
+                        4 * csr.values.len() >= points.n * points.p && forced::shortcut(true)
+                    };
                     match points.values {
-                        Values::Sparse(csr) if *metric != Metric::Haversine => {
+                        Values::Sparse(csr) if *metric != Metric::Haversine && !is_full(csr) => {
                             Box::new(Sparse::new(csr, *metric)?)
                         }
                         _ => Box::new(Dense::new(job, points, *metric)?),

@@ -21,9 +21,13 @@ struct Lookup<'a, T> {
 
 impl<T: Real> Panel for Lookup<'_, T> {
     fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        for (&row, line) in rows.iter().zip(out.chunks_exact_mut(stride(self.columns.len()))) {
+        let (matrix, lines) = (*self.matrix, out.chunks_exact_mut(stride(self.columns.len())));
+        for (at, (&row, line)) in rows.iter().zip(lines).enumerate() {
+            let next = *rows.get(at + 1).unwrap_or(&row);
             for (out, &column) in line.iter_mut().zip(self.columns) {
-                *out = self.matrix.get(row, column);
+                // Rows come in the order of their clusters, so nearly every entry misses the cache.
+                matrix.prefetch_entry(next, column);
+                *out = matrix.get(row, column);
             }
         }
         Ok(())

@@ -85,6 +85,9 @@ impl Space for Sparse<'_> {
         let (term, [a, b]) = (self.metric.term(), [i, j].map(|row| self.norms[row as usize]));
         let pairs = || self.csr.pairs(i as usize, j as usize, &self.values);
         let (shift, p) = (self.shift(i) - self.shift(j), self.csr.p as f64);
+        if a == b && shift == 0.0 && self.row(i) == self.row(j) {
+            return 0.0;
+        }
         if self.is_indexed() {
             let start = a + b - shift * shift * p;
             let total = pairs().fold(start, |total, (a, b)| total - overlap(term, a, b));

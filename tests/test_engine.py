@@ -113,6 +113,21 @@ def test_ties_among_counts_stay_ties(route, metric, form):
     assert cv.score(form(X), labels, names, metric=metric) == close(expected, 1e-6)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "jaccard"])
+def test_sparse_copies_score_as_dense_ones(route, metric):
+    rng = np.random.default_rng(0)
+    X = np.zeros((260, 40))
+    X[np.arange(260)[:, None], rng.geometric(0.6, (260, 2)) + np.array([0, 20])] = 1
+    X[:6], labels = 0, rng.integers(3, size=260)
+    X[:, 0] = metric != "cosine"
+    names = ["dunn", "dunn_mst", "dunn_rng", "c_index", "tau", "dbcv", "connectivity", "valley"]
+    expected = cv.score(X, labels, names, metric=metric)
+    assert cv.score(sparse.csr_array(X), labels, names, metric=metric) == close(expected)
+    for graph in (cv.minimum_spanning_tree, cv.relative_neighborhood_graph):
+        found = graph(sparse.csr_array(X), metric=metric)
+        assert np.array_equal(found.edges, graph(X, metric=metric).edges)
+
+
 def test_an_error_in_a_metric_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         cv.silhouette_score(*blobs(20, 2, 2), metric=lambda a, b: 1 / 0)

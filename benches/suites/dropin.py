@@ -34,6 +34,12 @@ def tfidf(n, vocabulary=50_000, length=100, k=20):
     return TfidfTransformer().fit_transform(counts), labels
 
 
+def sparse_within_ss(X, labels):
+    """scikit-learn's indices of means refuse sparse rows."""
+    sums = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels))))) @ X
+    return X.data @ X.data - np.sum(sums.power(2).sum(axis=1) / np.bincount(labels))
+
+
 def beside_sklearn(name, size, arguments, target, **kwds):
     ours, theirs = (getattr(package, f"{name}_score") for package in (cv, metrics))
     return Case(
@@ -69,6 +75,16 @@ def cases(data):
     documents = tfidf(20_000)
     for metric, target in [("cosine", 100), ("euclidean", 3)]:
         yield beside_sklearn("silhouette", "20,000 TF-IDF rows", documents, target, metric=metric)
+    yield Case(
+        "within_ss, 20,000 TF-IDF rows",
+        lambda: cv.score(*documents, "within_ss")["within_ss"],
+        lambda: sparse_within_ss(*documents),
+        "SciPy",
+        2,
+    )
+    X, labels = blobs(200_000, 8)
+    nullable = pd.DataFrame(X, dtype="Float64"), labels
+    yield beside_sklearn("calinski_harabasz", "200,000 × 8, a nullable frame", nullable, 2)
 
     X, labels = blobs(10_000, 16)
     ours, theirs = (

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
+use super::Row;
 use crate::ensure;
 use crate::error::Result;
 
@@ -70,6 +73,21 @@ impl<'a> Csr<'a> {
             let (a, b) = (take(&mut left, f <= g), take(&mut right, g <= f));
             a.or(b).map(|_| (a.unwrap_or(0.0), b.unwrap_or(0.0)))
         })
+    }
+
+    /// How many columns are not constant over some rows.
+    pub fn count_varying(&self, rows: &[Row]) -> usize {
+        // For each column, the first value other than zero and how often it occurs.
+        let mut firsts = HashMap::default();
+        for at in rows
+            .iter()
+            .flat_map(|&row| self.span(row as usize))
+            .filter(|&at| self.values[at] != 0.0)
+        {
+            let (first, count) = firsts.entry(self.columns[at]).or_insert((self.values[at], 0));
+            *count += usize::from(*first == self.values[at]);
+        }
+        firsts.values().filter(|(_, count)| *count < rows.len()).count()
     }
 
     /// The row and column of a stored entry.

@@ -9,7 +9,7 @@ use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::panel::{ByDifferences, ByProducts};
 use super::rounded::ByRounding;
-use super::{Accuracy, Metric, Panel, Space};
+use super::{Accuracy, Comparable, Metric, Panel, Space};
 use crate::data::{Block, Points, Real, Row, Values, widened, with_block};
 use crate::error::Result;
 use crate::runtime::math::power;
@@ -115,18 +115,6 @@ impl<'a> Dense<'a> {
                 (*low, *high) = (smaller(*low, widened(value)), larger(*high, widened(value)));
             }
         }));
-    }
-
-    /// Rows with equal coordinates have equal hashes.
-    pub fn hashes(&self, rows: &[Row]) -> impl Iterator<Item = u64> {
-        let mut bytes = vec![[0; 8]; self.p];
-        rows.iter().map(move |&row| {
-            with_block!(self.block(), values => for (out, &value) in bytes.iter_mut().zip(&values[row as usize * self.p..]) {
-                // Adding zero makes −0 hash like 0.
-                *out = (widened(value) + 0.0).to_ne_bytes();
-            });
-            FixedState::default().hash_one(bytes.as_flattened())
-        })
     }
 
     #[inline(always)]
@@ -255,6 +243,27 @@ impl Space for Dense<'_> {
 
     fn coordinates(&self) -> Option<&Dense<'_>> {
         self.blank.is_empty().then_some(self)
+    }
+}
+
+impl Comparable for Dense<'_> {
+    fn width(&self) -> usize {
+        self.p
+    }
+
+    fn hashes(&self, rows: &[Row]) -> Vec<u64> {
+        let mut bytes = vec![[0; 8]; self.p];
+        rows.iter().map(|&row| {
+            with_block!(self.block(), values => for (out, &value) in bytes.iter_mut().zip(&values[row as usize * self.p..]) {
+                // Adding zero makes −0 hash like 0.
+                *out = (widened(value) + 0.0).to_ne_bytes();
+            });
+            FixedState::default().hash_one(bytes.as_flattened())
+        }).collect()
+    }
+
+    fn are_copies(&self, i: Row, j: Row) -> bool {
+        (0..self.p).all(|f| self.value(i, f) == self.value(j, f))
     }
 }
 

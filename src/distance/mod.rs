@@ -16,7 +16,7 @@ mod tile;
 
 pub use dataset::{Dataset, Source};
 pub use dense::Dense;
-pub use distinct::Distinct;
+pub use distinct::{Comparable, Distinct};
 pub use engine::{Reducer, reduce_among, reduce_pairs};
 pub use metric::{Metric, PARALLEL};
 pub use sparse::Sparse;
@@ -109,6 +109,10 @@ pub trait Space: Send + Sync {
     /// The rows as coordinates, if equal coordinates mean a distance of zero.
     fn coordinates(&self) -> Option<&Dense<'_>> {
         None
+    }
+
+    fn comparable(&self) -> Option<&dyn Comparable> {
+        self.coordinates().map(|dense| dense as _)
     }
 }
 

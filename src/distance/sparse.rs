@@ -1,12 +1,14 @@
 //! Sparse rows under a native metric, at a cost that follows the stored entries.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
 
 use super::kernels::{Term, UNION_BASE};
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
-use super::{Accuracy, Metric, Panel, Space, stride};
+use super::{Accuracy, Comparable, Metric, Panel, Space, stride};
 use crate::data::{Csr, Row};
 use crate::error::Result;
 use crate::runtime::simd::least;
@@ -56,15 +58,20 @@ impl<'a> Sparse<'a> {
         )
     }
 
+    /// Whether it is zero under the cosine, and so 1 from every other row.
+    #[inline(always)]
+    fn is_blank(&self, row: Row) -> bool {
+        self.metric == Metric::Cosine && self.norms[row as usize] == 0.0
+    }
+
     fn shift(&self, row: Row) -> f64 {
         self.shifts.get(row as usize).copied().unwrap_or(0.0)
     }
 
     #[inline(always)]
     fn finish(&self, total: f64, i: Row, j: Row) -> f64 {
-        let is_blank = |row: Row| self.norms[row as usize] == 0.0;
         match self.metric {
-            Metric::Cosine if i != j && (is_blank(i) || is_blank(j)) => 1.0,
+            _ if i != j && (self.is_blank(i) || self.is_blank(j)) => 1.0,
             Metric::Minkowski(exponent) if !PLAIN_POWERS.contains(&total) => {
                 let pairs = self.csr.pairs(i as usize, j as usize, &self.values);
                 rescaled(exponent, pairs.map(|(a, b)| a - b))
@@ -85,7 +92,7 @@ impl Space for Sparse<'_> {
         let (term, [a, b]) = (self.metric.term(), [i, j].map(|row| self.norms[row as usize]));
         let pairs = || self.csr.pairs(i as usize, j as usize, &self.values);
         let (shift, p) = (self.shift(i) - self.shift(j), self.csr.p as f64);
-        if a == b && shift == 0.0 && self.row(i) == self.row(j) {
+        if a == b && self.are_copies(i, j) {
             return 0.0;
         }
         if self.is_indexed() {
@@ -116,6 +123,29 @@ impl Space for Sparse<'_> {
 
     fn block_len(&self) -> usize {
         1536
+    }
+
+    fn comparable(&self) -> Option<&dyn Comparable> {
+        Some(self)
+    }
+}
+
+impl Comparable for Sparse<'_> {
+    fn width(&self) -> usize {
+        1 + self.values.len() / self.csr.n()
+    }
+
+    fn hashes(&self, rows: &[Row]) -> Vec<u64> {
+        let hash = |&row: &Row| {
+            let (features, values) = self.row(row);
+            let bits: &[u64] = bytemuck::cast_slice(values);
+            FixedState::default().hash_one((features, bits, self.is_blank(row).then_some(row)))
+        };
+        rows.iter().map(hash).collect()
+    }
+
+    fn are_copies(&self, i: Row, j: Row) -> bool {
+        self.row(i) == self.row(j) && self.shift(i) == self.shift(j) && !self.is_blank(i)
     }
 }
 

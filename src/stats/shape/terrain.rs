@@ -6,7 +6,7 @@ use statrs::function::gamma::ln_gamma;
 
 use super::nearest::Nearest;
 use super::valleys::{Landscape, NEIGHBORS};
-use crate::data::{Row, places};
+use crate::data::{Row, Values, places};
 use crate::error::{Result, undefined};
 use crate::runtime::{Job, tabulate};
 use crate::spatial::{Edge, Neighbors};
@@ -130,10 +130,10 @@ impl Clustering<'_, '_> {
     pub fn terrain(&self) -> Result<&Terrain> {
         self.of_kept_rows().terrain.get(|| {
             let data = self.data()?;
-            let features = if data.is_dense() {
-                Some(self.varying_features()?.len().max(1))
-            } else {
-                data.source.p()
+            let features = match data.points().map(|points| points.values) {
+                Ok(Values::Sparse(csr)) => Some(csr.count_varying(&self.kept_rows())),
+                Ok(_) => Some(self.varying_features()?.len()),
+                Err(_) => data.source.p(),
             };
             Terrain::new(self, features)
         })

@@ -128,6 +128,32 @@ def test_sparse_copies_score_as_dense_ones(route, metric):
         assert np.array_equal(found.edges, graph(X, metric=metric).edges)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_rows_without_a_common_feature_tie_under_bray_curtis(form):
+    rng = np.random.default_rng(0)
+    X = rng.random((40, 200)) * (np.arange(200) % 40 == np.arange(40)[:, None])
+    assert set(cv.minimum_spanning_tree(form(X), metric="braycurtis").weights) == {1}
+
+
+def test_stored_zeros_change_nothing():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        S, labels = sparse.csr_array(1.0 * (rng.random((60, 30)) < 0.04)), rng.integers(3, size=60)
+        S.data[::4], stored = 0, S.nnz
+        expected = cv.dbcv_score(S.toarray(), labels, metric="rogerstanimoto")
+        assert cv.dbcv_score(S, labels, metric="rogerstanimoto") == close(expected)
+        assert S.nnz == stored
+
+
+def test_the_cosine_silhouette_of_nearly_parallel_sparse_rows(route):
+    rng = np.random.default_rng(0)
+    X, labels = rng.random((90, 50)) * (rng.random((90, 50)) < 0.1), rng.integers(3, size=90)
+    X[:, 0] = 1e6
+    D = squareform(pdist(X / np.linalg.norm(X, axis=1, keepdims=True), "sqeuclidean"))
+    found = cv.silhouette_samples(sparse.csr_array(X), labels, metric="cosine")
+    assert found == close(crisp.silhouette_samples(D, labels, "precomputed"), abs=1e-9)
+
+
 def test_an_error_in_a_metric_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         cv.silhouette_score(*blobs(20, 2, 2), metric=lambda a, b: 1 / 0)

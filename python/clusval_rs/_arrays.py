@@ -92,13 +92,19 @@ def as_rows(values: Data, name: str = "X") -> Any:
     return values.tocsr() if is_sparse(values) else as_table(values, name)
 
 
-def as_csr(matrix: Data, name: str) -> tuple[int, Floats, NDArray[np.uint32], NDArray[np.uintp]]:
+def as_csr(
+    matrix: Data, name: str, *, keep_zeros: bool = False
+) -> tuple[int, Floats, NDArray[np.uint32], NDArray[np.uintp]]:
+    """Stored zeros would make copies of a row differ, but among distances they are edges."""
     if matrix.ndim != 2 or matrix.shape[1] >= 2**32 - 1:
         raise ValueError(f"{name} has shape {matrix.shape}; expected rows, and under 2³² columns")
     csr = matrix.tocsr()
     if not csr.has_canonical_format:
         csr = csr.copy()
         csr.sum_duplicates()
+    if not (keep_zeros or csr.data.all()):
+        csr = csr.copy()
+        csr.eliminate_zeros()
     values = np.ascontiguousarray(as_floats(csr.data, name), dtype=np.float64)
     return csr.shape[1], values, csr.indices.astype(np.uint32), csr.indptr.astype(np.uintp)
 

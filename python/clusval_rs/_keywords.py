@@ -34,4 +34,4 @@ def split_options(
 def as_graph(neighbors: Data) -> Any:
     if neighbors is not None and not is_sparse(neighbors):
         raise TypeError(f"neighbors is a {type(neighbors).__name__}; expected a sparse matrix")
-    return None if neighbors is None else as_csr(neighbors, "neighbors")
+    return None if neighbors is None else as_csr(neighbors, "neighbors", keep_zeros=True)

@@ -95,7 +95,7 @@ def _as_distances(X: Data) -> NDArray[Any]:
 
 def _complete(X: Data) -> NDArray[Any]:
     """A sparse matrix of distances in full. Only copies of one row may lack an entry."""
-    n, _, columns, starts = as_csr(X, "X")
+    n, _, columns, starts = as_csr(X, "X", keep_zeros=True)
     if X.shape[0] != n:
         raise ValueError(f"a precomputed distance matrix must be square; got shape {X.shape}")
     stored = [row[row != at] for at, row in enumerate(np.split(columns, starts[1:-1].astype(int)))]

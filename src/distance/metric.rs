@@ -161,7 +161,7 @@ impl Metric {
 }
 
 /// Rounded to about 13 digits. Division spoils the last bits, which must not order what ties on
-/// paper: counts often do, and under the cosine all rows without a feature in common.
+/// paper: counts often do, and so do all rows without a feature in common.
 #[inline(always)]
 fn coarse(distance: f64) -> f64 {
     f64::from_bits((distance.to_bits() + 0x3ff) & !0x7ff)
@@ -170,7 +170,7 @@ fn coarse(distance: f64) -> f64 {
 /// Bray and Curtis's distance, from the Manhattan one and each row's sum. Zero rows are copies.
 #[inline(always)]
 pub fn bray_curtis(total: f64, sums: &[f64], i: Row, j: Row) -> f64 {
-    if total == 0.0 { 0.0 } else { total / (sums[i as usize] + sums[j as usize]) }
+    if total == 0.0 { 0.0 } else { coarse(total / (sums[i as usize] + sums[j as usize])) }
 }
 
 /// Minkowski's distance from the `gaps` in each feature, at any scale.

@@ -1,5 +1,6 @@
 //! Silhouette sums by eight clusters at a time: along sorted features, or from sums of directions.
 
+use super::groups::sums_to_groups;
 use super::widths::width_from_sum;
 use crate::data::{Csr, Partition, Points, Row};
 use crate::distance::{Metric, Sparse};
@@ -8,40 +9,54 @@ use crate::runtime::math::sortable;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Octet, memory, spans, threads};
 
-/// Widths from `sums(clusters)`, which gives each row's sums for up to eight clusters, in lanes.
+/// A mean cosine distance below this has lost too many digits to the subtraction from 1.
+const CANCELLED: f64 = 1e-5;
+
+/// A row's sum of distances to its own cluster, and its least mean distance to another.
+type Found = (f64, f64);
+const NOTHING: Found = (0.0, f64::INFINITY);
+
+#[inline(always)]
+fn note((own, nearest): &mut Found, partition: &Partition, code: u32, cluster: usize, sum: f64) {
+    if cluster == code as usize {
+        *own = sum
+    } else {
+        *nearest = smaller(*nearest, sum / partition.sizes[cluster])
+    }
+}
+
+/// From `sums(clusters)`, which gives each row's sums for up to eight clusters, in lanes.
 fn by_lanes(
     job: &Job,
     partition: &Partition,
     sums: impl Fn(std::ops::Range<usize>) -> Result<Vec<Octet>> + Sync,
-) -> Result<Vec<f64>> {
-    // Each row's sum of distances to its own cluster, and its least mean distance to another.
-    let mut found = vec![(0.0, f64::INFINITY); partition.codes.len()];
+) -> Result<Vec<Found>> {
+    let mut found = vec![NOTHING; partition.codes.len()];
     for groups in spans(0..partition.k(), LANES).collect::<Vec<_>>().chunks(threads()) {
         for (clusters, sums) in groups.iter().zip(job.map(groups.iter().cloned(), &sums)?) {
-            for (((own, nearest), sums), &code) in found.iter_mut().zip(sums).zip(&partition.codes)
-            {
+            for ((found, sums), &code) in found.iter_mut().zip(sums).zip(&partition.codes) {
                 for (cluster, sum) in clusters.clone().zip(sums.0) {
-                    if cluster == code as usize {
-                        *own = sum
-                    } else {
-                        *nearest = smaller(*nearest, sum / partition.sizes[cluster])
-                    }
+                    note(found, partition, code, cluster, sum);
                 }
             }
         }
     }
+    Ok(found)
+}
+
+fn widths(partition: &Partition, found: Vec<Found>) -> Vec<f64> {
     let width = |(row, (own, nearest))| {
         partition
             .of(row)
             .map_or(f64::NAN, |(cluster, _)| width_from_sum(partition.sizes[cluster], own, nearest))
     };
-    Ok(found.into_iter().enumerate().map(width).collect())
+    found.into_iter().enumerate().map(width).collect()
 }
 
 /// The cosine on sparse rows: the similarities to a cluster add up to that with its rows' sum.
 pub fn by_directions(job: &Job, csr: Csr, partition: &Partition) -> Result<Vec<f64>> {
     let (units, members) = (Sparse::new(csr, Metric::Cosine)?, partition.members());
-    by_lanes(job, partition, |clusters| {
+    let mut found = by_lanes(job, partition, |clusters| {
         let (mut totals, mut sizes) =
             (memory::filled(Octet::default(), csr.p, "the clusters' directions")?, [0.0; LANES]);
         for (lane, cluster) in clusters.clone().enumerate() {
@@ -71,7 +86,27 @@ pub fn by_directions(job: &Job, csr: Csr, partition: &Partition) -> Result<Vec<f
             }
         });
         Ok(sums)
-    })
+    })?;
+    // Rows that are nearly parallel to two clusters are measured pair by pair.
+    let is_doubtful = |&row: &Row| {
+        let ((own, nearest), size) =
+            (found[row as usize], partition.sizes[partition.codes[row as usize] as usize]);
+        size > 1.0 && own < CANCELLED * size && nearest < CANCELLED
+    };
+    let doubtful: Vec<Row> = members.rows.iter().copied().filter(is_doubtful).collect();
+    let again = job.map(doubtful.chunks(256), |rows| {
+        let (mut found, clusters) =
+            (vec![NOTHING; rows.len()], (0..partition.k()).map(|cluster| members.of(cluster)));
+        let weight = |row| partition.weights.of(row as usize);
+        sums_to_groups(job, &units, rows, clusters, weight, |cluster, sums| {
+            for ((found, &sum), &row) in found.iter_mut().zip(sums).zip(rows) {
+                note(found, partition, partition.codes[row as usize], cluster, sum);
+            }
+        })?;
+        Ok(found)
+    })?;
+    doubtful.into_iter().zip(again.concat()).for_each(|(row, exact)| found[row as usize] = exact);
+    Ok(widths(partition, found))
 }
 
 /// Manhattan: along each sorted feature, a row's sum follows from the weight and sum below it.
@@ -87,7 +122,7 @@ pub fn by_prefixes(job: &Job, points: &Points, partition: &Partition) -> Result<
         sorted.sort_unstable_by_key(|item| sortable(item.0));
         Ok(sorted)
     })?;
-    by_lanes(job, partition, |clusters| {
+    let found = by_lanes(job, partition, |clusters| {
         let mut sums = vec![Octet::default(); points.n];
         for sorted in &features {
             job.check()?;
@@ -97,7 +132,8 @@ pub fn by_prefixes(job: &Job, points: &Points, partition: &Partition) -> Result<
             });
         }
         Ok(sums)
-    })
+    })?;
+    Ok(widths(partition, found))
 }
 
 /// Adds each row's distances to the rows passed before it. Only gaps are added, so nothing cancels.

@@ -35,6 +35,7 @@ __all__ = [
     "force",
     "graph",
     "kmeans",
+    "kmeans_start",
     "matrix_links",
     "minimax_matrix",
     "nearest_distances",

@@ -66,12 +66,12 @@ class Blocks:
         if (self.metric, *self.keywords) == ("seuclidean", "V"):
             V = np.asarray(self.keywords["V"], np.float64)
             if V.shape == (p,) and np.all(V > 0):
-                return V**-0.5
+                return np.asarray(V**-0.5)
         if (self.metric, *self.keywords) == ("mahalanobis", "VI"):
             VI = np.asarray(self.keywords["VI"], np.float64)
             if VI.shape == (p, p) and np.isfinite(VI).all():
                 with contextlib.suppress(np.linalg.LinAlgError):
-                    return np.linalg.cholesky((VI + VI.T) / 2).astype(np.float64)
+                    return np.asarray(np.linalg.cholesky((VI + VI.T) / 2))
         return None
 
     def _rows(self, rows: NDArray[np.uint32]) -> Any:

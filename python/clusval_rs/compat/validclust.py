@@ -19,7 +19,7 @@ def dunn(dist: Data, labels: Labels) -> np.float64:
         3.0
     """
     diameters, gaps, _ = _links(dist, labels, "dunn")
-    return np.float64(_ratio(gaps.min(), diameters.max(), "dunn"))
+    return np.float64(float(_ratio(gaps.min(), diameters.max(), "dunn")))
 
 
 def cop(data: Data, dist: Data, labels: Labels) -> np.float64:

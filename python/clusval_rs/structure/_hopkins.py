@@ -97,5 +97,5 @@ def _log_odds(distances: Floats, sides: Floats) -> float:
     """log(Σuᵖ/Σwᵖ), which keeps its order where the statistic rounds to 1."""
     with np.errstate(divide="ignore"):
         logs = np.count_nonzero(sides) * np.log(distances).reshape(2, -1)
-    probes, rows = np.logaddexp.reduce(logs, axis=1)
+    probes, rows = np.asarray(np.logaddexp.reduce(logs, axis=1))
     return float(probes - rows)

@@ -99,12 +99,11 @@ def as_csr(
     if matrix.ndim != 2 or matrix.shape[1] >= 2**32 - 1:
         raise ValueError(f"{name} has shape {matrix.shape}; expected rows, and under 2³² columns")
     csr = matrix.tocsr()
-    if not csr.has_canonical_format:
+    if not (csr.has_canonical_format and (keep_zeros or csr.data.all())):
         csr = csr.copy()
         csr.sum_duplicates()
-    if not (keep_zeros or csr.data.all()):
-        csr = csr.copy()
-        csr.eliminate_zeros()
+        if not keep_zeros:
+            csr.eliminate_zeros()
     values = np.ascontiguousarray(as_floats(csr.data, name), dtype=np.float64)
     return csr.shape[1], values, csr.indices.astype(np.uint32), csr.indptr.astype(np.uintp)
 

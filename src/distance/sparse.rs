@@ -60,7 +60,7 @@ impl<'a> Sparse<'a> {
 
     /// Whether it is zero under the cosine, and so 1 from every other row.
     #[inline(always)]
-    fn is_blank(&self, row: Row) -> bool {
+    pub fn is_blank(&self, row: Row) -> bool {
         self.metric == Metric::Cosine && self.norms[row as usize] == 0.0
     }
 

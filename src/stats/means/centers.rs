@@ -126,7 +126,7 @@ impl Moments {
         partition: &'a Partition,
     ) -> impl Fn(Range<usize>, &mut [f64], &mut Vec<f64>) -> Result<()> + Sync {
         let sparse = SparseRows::new(points, &self.frame).map(|rows| (rows.starts(self), rows));
-        let means = self.padded_means();
+        let means = if sparse.is_some() { Vec::new() } else { self.padded_means() };
         move |rows, out, buffer| {
             if let Some((starts, sparse)) = &sparse {
                 for (row, out) in rows.zip(out) {

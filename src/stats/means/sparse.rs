@@ -37,18 +37,15 @@ impl<'a> SparseRows<'a> {
         Some(Self { csr, frame, origin, units })
     }
 
-    fn stored(&self, row: usize) -> (&[u32], &[f64]) {
-        self.units.as_ref().map_or_else(|| self.csr.row(row), |units| units.row(row as Row))
-    }
-
     /// Whether it has no direction, where the frame asks for one.
     pub fn is_blank(&self, row: usize) -> bool {
-        self.units.is_some() && self.stored(row).1.iter().all(|&x| x == 0.0)
+        self.units.as_ref().is_some_and(|units| units.is_blank(row as Row))
     }
 
     /// Each stored entry's feature, and its value in the frame.
     pub fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
-        let (features, values) = self.stored(row);
+        let (features, values) =
+            self.units.as_ref().map_or_else(|| self.csr.row(row), |units| units.row(row as Row));
         let entries =
             features.iter().zip(values).map(|(&f, x)| (f as usize, x - self.origin[f as usize]));
         entries.chain(self.is_blank(row).then_some((self.csr.p, 1.0)))

@@ -81,7 +81,7 @@ pub fn by_directions(job: &Job, csr: Csr, partition: &Partition) -> Result<Vec<f
             store(sums.simd_gt(load(simd, &sizes) * 1e-13).select(sums, f64x8::splat(simd, 0.0)), out);
             // A zero row is at distance 1 from every row but itself.
             let own = (partition.codes[row as usize] as usize).wrapping_sub(clusters.start);
-            if own < LANES && values.iter().all(|&value| value == 0.0) {
+            if own < LANES && units.is_blank(row) {
                 out[own] -= 1.0;
             }
         });

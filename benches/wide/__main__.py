@@ -6,18 +6,16 @@ Run it from benches/ as `python -m wide`. It prints each row as it goes, then th
 import argparse
 import re
 import warnings
-from functools import cache
 from itertools import groupby
 from pathlib import Path
 from statistics import median
-from time import sleep
 from typing import NamedTuple
 
 from clusval_rs import _clusval_rs as core
 from harness import as_ratio, seconds
 
 from .inputs import inputs
-from .timing import least_time, time_or_none
+from .timing import best_times, least_time
 from .works import SIZES, works
 
 
@@ -36,14 +34,10 @@ class Row(NamedTuple):
 
 
 def rows(chosen, d):
-    """All of ours go first, since the rivals' threads spin for a while after they return."""
-    sleep(0.3)
-    ours = [time_or_none(work.ours, d) for work in chosen]
-    time_of = cache(lambda rival: time_or_none(rival, d, Exception))
-    for work, own in zip(chosen, ours, strict=True):
-        times = {
-            name: time for name, rival in work.rivals.items() if own and (time := time_of(rival))
-        }
+    found = best_times(chosen, d)
+    for work in chosen:
+        own = found[work.ours]
+        times = {name: found[rival] for name, rival in work.rivals.items() if own and found[rival]}
         if times:
             rival = min(times, key=times.get)
             yield Row(work.name, d.name, own, rival, times[rival] / own, least_time(work, d) / own)

@@ -2,18 +2,22 @@
 
 import timeit
 from functools import cache
+from time import sleep
 
 import clusval_rs as cv
 import numpy as np
 
+#: A longer call is timed once.
+LONG = 0.3
 
-def best_time(call, budget=0.03):
+
+def best_time(call, budget=0.01):
     first = timeit.timeit(call, number=1)
-    if first > 0.3:
+    if first > 10 * budget:
         return first
     loops = max(int(5e-4 / first), 1)
-    repeats = min(max(int(budget / first / loops), 3), 30)
-    return min(timeit.repeat(call, number=loops, repeat=repeats)) / loops
+    repeats = min(max(int(budget / first / loops), 1), 30)
+    return min(first, min(timeit.repeat(call, number=loops, repeat=repeats)) / loops)
 
 
 def time_or_none(function, d, refusal=cv.UndefinedIndexError):
@@ -21,6 +25,29 @@ def time_or_none(function, d, refusal=cv.UndefinedIndexError):
         return best_time(lambda: function(d))
     except refusal:
         return None
+
+
+def best_times(works, d, rounds=3):
+    """The time on `d` of each function of some works, or None where it has no value.
+
+    The sides take turns, since a shared host can run at half speed for a second.
+    """
+    times = {}
+
+    def take_turn(functions, refusal):
+        for function in functions:
+            if function not in times:
+                times[function] = time_or_none(function, d, refusal)
+            elif (best := times[function]) and best < LONG:
+                times[function] = min(best, time_or_none(function, d))
+
+    for _ in range(rounds):
+        # The rivals' threads spin for a while after they return.
+        sleep(0.2)
+        take_turn((work.ours for work in works), cv.UndefinedIndexError)
+        rivals = (rival for work in works if times[work.ours] for rival in work.rivals.values())
+        take_turn(dict.fromkeys(rivals), Exception)
+    return times
 
 
 @cache

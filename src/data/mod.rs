@@ -12,7 +12,7 @@ mod sparse;
 
 pub use dissimilarities::Dissimilarities;
 pub use labels::{Encoded, Label, Labels, extent};
-pub use linkage::{Linkage, Step};
+pub use linkage::{Branch, Linkage, Step};
 pub use memberships::Memberships;
 pub use partition::{LEFT_OUT, Members, Noise, Partition, Weights};
 pub(crate) use points::with_block;

@@ -96,6 +96,9 @@ fn beale(m: &Merge) -> f64 {
 }
 
 fn beale_pvalue(m: &Merge) -> f64 {
+    if m.size == 2.0 {
+        return f64::NAN;
+    }
     let (a, b, x) =
         ((m.size - 2.0) * m.p / 2.0, m.p / 2.0, 1.0 / (1.0 + beale(m) / (m.size - 2.0)));
     if b.fract() != 0.0 || b > 16.0 {
@@ -105,6 +108,6 @@ fn beale_pvalue(m: &Merge) -> f64 {
     let series = (1..b as u32)
         .rev()
         .map(f64::from)
-        .fold(1.0, |sum, j| 1.0 + sum * (a + j - 1.0) / j * (1.0 - x));
-    if a > 0.0 { (series * x.powf(a)).clamp(0.0, 1.0) } else { f64::NAN }
+        .fold(1.0, |sum, j| 1.0 + sum * ((a + j - 1.0) / j * (1.0 - x)));
+    (series * x.powf(a)).clamp(0.0, 1.0)
 }

@@ -6,7 +6,7 @@ use crate::distance::Dataset;
 use crate::error::{Error, Result, undefined};
 use crate::require;
 use crate::runtime::{memory, spans};
-use crate::stats::{Clustering, Contingency, Fuzzy, Needs, Options, Shared, merges, share_widths};
+use crate::stats::{Clustering, Contingency, Fuzzy, Merges, Needs, Options, Shared, share_widths};
 
 /// A value, or the reason why there is none.
 pub type Cell<T = f64> = std::result::Result<T, String>;
@@ -200,18 +200,20 @@ pub fn score_hierarchy(
     linkage: &Linkage,
     options: &Options,
 ) -> Result<Vec<Vec<f64>>> {
-    const CHUNK: usize = 4096;
-    let merges = merges(data.job, data.points()?, linkage)?;
-    let mut columns: Vec<Vec<f64>> =
-        request.entries.iter().map(|_| vec![0.0; merges.len()]).collect();
-    let pieces = request.entries.iter().zip(&mut columns).flat_map(|(entry, column)| {
-        merges.chunks(CHUNK).zip(column.chunks_mut(CHUNK)).map(move |piece| (entry, piece))
-    });
-    data.job.map(pieces, |(entry, (merges, out))| {
-        let Formula::Hierarchy(formula) = entry.formula else {
-            unreachable!("a request holds one kind")
-        };
-        out.iter_mut().zip(merges).for_each(|(out, merge)| *out = formula(merge, options));
+    const CHUNK: usize = 1024;
+    let (merges, len) = (Merges::new(data.job, data.points()?, linkage)?, linkage.0.len());
+    let mut columns: Vec<Vec<f64>> = request.entries.iter().map(|_| vec![0.0; len]).collect();
+    let mut chunks: Vec<_> = columns.iter_mut().map(|column| column.chunks_mut(CHUNK)).collect();
+    let pieces = spans(0..len, CHUNK)
+        .map(|span| (span, chunks.iter_mut().flat_map(Iterator::next).collect::<Vec<_>>()));
+    data.job.map(pieces, |(span, pieces)| {
+        let merges: Vec<_> = span.map(|at| merges.get(at)).collect();
+        for (entry, out) in request.entries.iter().zip(pieces) {
+            let Formula::Hierarchy(formula) = entry.formula else {
+                unreachable!("a request holds one kind")
+            };
+            out.iter_mut().zip(&merges).for_each(|(out, merge)| *out = formula(merge, options));
+        }
         Ok(())
     })?;
     Ok(columns)

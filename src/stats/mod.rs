@@ -19,7 +19,7 @@ pub use external::contingency::{Contingency, PairCounts, Table};
 pub use fuzzy::{CMeans, Fuzzy};
 pub use hierarchy::agglomeration::{Agglomerated, agglomerate};
 pub use hierarchy::cophenetic::cophenetic_correlation;
-pub use hierarchy::merges::{Merge, merges};
+pub use hierarchy::merges::{Merge, Merges};
 pub use means::centers::Centers;
 pub use means::density::Densities;
 pub use means::frame::Frame;

@@ -1,6 +1,6 @@
 //! Single linkage and Ward's method, as far as the statistics need them.
 
-use crate::data::{Linkage, Points, Row, Step, Values};
+use crate::data::{Branch, Linkage, Points, Row, Step, Values};
 use crate::distance::{Dense, Metric};
 use crate::error::Result;
 use crate::graph::spanning_edges;
@@ -12,17 +12,16 @@ use crate::spatial::{Edge, UnionFind};
 pub fn single_linkage(mut edges: Vec<Edge>) -> Linkage {
     edges.sort_by(|a, b| a.weight.total_cmp(&b.weight));
     let n = edges.len() + 1;
-    let (mut sets, mut clusters) =
-        (UnionFind::new(n), (0..n).map(|row| (row, 1)).collect::<Vec<_>>());
-    let mut linkage = Linkage(Vec::with_capacity(n));
-    for Edge { a, b, weight } in edges {
+    let mut sets = UnionFind::new(n);
+    let mut clusters: Vec<_> = (0..n as Row).map(|row| Branch { row, size: 1 }).collect();
+    let step = |Edge { a, b, weight }| {
         let [left, right] = [a, b].map(|end| clusters[sets.find(end) as usize]);
+        let step = Step { left, right, height: weight };
         sets.union(a, b);
-        let size = left.1 + right.1;
-        clusters[sets.find(a) as usize] = (n + linkage.0.len(), size);
-        linkage.0.push(Step { children: [left.0, right.0], height: weight, size });
-    }
-    linkage
+        clusters[sets.find(a) as usize] = step.merged();
+        step
+    };
+    Linkage(edges.into_iter().map(step).collect())
 }
 
 /// Of each merge by single linkage, its height and the size of its smaller part. Then what each
@@ -35,8 +34,7 @@ pub fn agglomerate(job: &Job, rows: &[f64], p: usize) -> Result<Agglomerated> {
     let (space, all) =
         (Dense::new(job, &points, Metric::Euclidean)?, (0..n as Row).collect::<Vec<_>>());
     let Linkage(steps) = single_linkage(spanning_edges(job, &space, &all, None)?);
-    let size = |cluster: usize| cluster.checked_sub(n).map_or(1, |step| steps[step].size);
-    let parts = steps.iter().map(|step| size(step.children[0]).min(size(step.children[1])) as f64);
+    let parts = steps.iter().map(|step| f64::from(step.left.size.min(step.right.size)));
     Ok([steps.iter().map(|step| step.height).collect(), parts.collect(), ward_costs(rows, p)])
 }
 

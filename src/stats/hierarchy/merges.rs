@@ -1,10 +1,18 @@
 //! The sums of squares at every merge of a hierarchy, in O(np) for all of them.
 
-use crate::data::{Linkage, Points, Row};
+use std::ops::Range;
+
+use aligned_vec::avec;
+
+use crate::data::{Linkage, Points, Step};
 use crate::error::Result;
-use crate::runtime::Job;
+use crate::runtime::memory::{self, prefetch_index};
 use crate::runtime::simd::*;
+use crate::runtime::{Job, add_up, spans};
 use crate::stats::Frame;
+
+/// The most tasks that share the features. Each holds 72 bytes a row.
+const TASKS: usize = 4;
 
 /// Clusters K and L merge into M.
 #[derive(Clone, Copy)]
@@ -22,48 +30,86 @@ pub struct Merge {
     pub remaining_share: f64,
 }
 
-pub fn merges(job: &Job, points: &Points, linkage: &Linkage) -> Result<Vec<Merge>> {
-    points.magnitude(job)?;
-    let (n, p, frame) = (points.n, points.p, Frame::near(job, points, |_| true)?);
-    let (rows, joins) = linkage.leaves();
-    let blank = Merge {
-        p: p as f64,
-        size: 0.0,
-        height: 0.0,
-        apart: 0.0,
-        loss: 0.0,
-        lost_share: 0.0,
-        remaining_share: 0.0,
-    };
-    let mut merges = vec![blank; n - 1];
-    // In the order of the leaves, the open clusters form a stack, which stays in the cache.
-    let (mut means, mut open, mut buffer) = (Vec::new(), Vec::<(f64, f64, Row)>::new(), Vec::new());
-    let mut joins = joins.into_iter();
-    for rows in rows.chunks(points.block_len()) {
+/// What each [`Merge`] is made from.
+pub struct Merges<'a> {
+    steps: &'a [Step],
+    p: f64,
+    losses: Vec<f64>,
+    apart: Vec<f64>,
+    /// The losses of all later merges.
+    remaining: Vec<f64>,
+    total: f64,
+}
+
+impl<'a> Merges<'a> {
+    pub fn new(job: &Job, points: &Points, Linkage(steps): &'a Linkage) -> Result<Self> {
+        let (frame, p) = (Frame::near(job, points, |_| true)?, points.p);
+        let of_features = |features| match p {
+            ..=2 => losses::<2>(job, points, &frame, features, steps),
+            _ => losses::<LANES>(job, points, &frame, features, steps),
+        };
+        let shares = spans(0..p, p.div_ceil(TASKS).next_multiple_of(LANES));
+        let losses = add_up(job.map(shares, of_features)?);
+
+        let mut squares = vec![0.0; points.n];
+        let merge = |(Step { left, right, .. }, loss): (&Step, &f64)| {
+            let apart = squares[left.row as usize] + squares[right.row as usize];
+            squares[left.row as usize] = apart + loss;
+            apart
+        };
+        let apart: Vec<f64> = steps.iter().zip(&losses).map(merge).collect();
+        let total = apart[steps.len() - 1] + losses[steps.len() - 1];
+        points.vouch(job, frame.offset() + (total / points.n as f64).sqrt())?;
+        let (mut remaining, mut sum) = (squares, 0.0);
+        for (remaining, loss) in remaining.iter_mut().zip(&losses).rev() {
+            (*remaining, sum) = (sum, sum + loss);
+        }
+        Ok(Self { steps, p: p as f64, losses, apart, remaining, total })
+    }
+
+    pub fn get(&self, at: usize) -> Merge {
+        let (step, loss) = (self.steps[at], self.losses[at]);
+        Merge {
+            p: self.p,
+            size: step.merged().size.into(),
+            height: step.height,
+            apart: self.apart[at],
+            loss,
+            lost_share: loss / self.total,
+            remaining_share: self.remaining[at] / self.total,
+        }
+    }
+}
+
+/// What each merge adds to the sum of squares of some `features`. It takes `W` of them at a time,
+/// and keeps a cluster's mean in the place of its first row.
+fn losses<const W: usize>(
+    job: &Job,
+    points: &Points,
+    frame: &Frame,
+    features: Range<usize>,
+    steps: &[Step],
+) -> Result<Vec<f64>> {
+    memory::probe(points.n * size_of::<[f64; W]>(), "the clusters' means")?;
+    let (mut means, mut losses) = (avec![[64]| [0.0; W]; points.n], vec![0.0; steps.len()]);
+    for first in features.step_by(W) {
         job.check()?;
-        let block = frame.gather(points, rows, &mut buffer);
-        vectorized!(simd => for row in block.chunks_exact(p) {
-            means.extend_from_slice(row);
-            let (mut size, mut squares, next) = (1.0, 0.0, joins.next().unwrap_or(Row::MAX));
-            while let Some((left_size, left_squares, at)) = open.pop_if(|left| left.2 < next) {
-                let (left, right) = means[open.len() * p..].split_at_mut(p);
-                let share = size / (left_size + size);
-                let (apart, loss) = (left_squares + squares, squared_distance(simd, left, right) * left_size * share);
-                for (left, right) in left.iter_mut().zip(&*right) {
-                    *left += (right - *left) * share;
+        frame.columns(points, first, &mut means);
+        vectorized!(_ => {
+            let means = &mut means[..];
+            for (at, (step, loss)) in steps.iter().zip(&mut losses).enumerate() {
+                let ahead = steps.get(at + Linkage::AHEAD).unwrap_or(step);
+                prefetch_index(&*means, ahead.left.row as usize);
+                prefetch_index(&*means, ahead.right.row as usize);
+                let (right, left) = (means[step.right.row as usize], &mut means[step.left.row as usize]);
+                let (share, mut square) = (f64::from(step.right.size) / f64::from(step.merged().size), 0.0);
+                for (left, right) in left.iter_mut().zip(right) {
+                    let gap = right - *left;
+                    (*left, square) = (*left + gap * share, square + gap * gap);
                 }
-                means.truncate((open.len() + 1) * p);
-                (size, squares) = (left_size + size, apart + loss);
-                merges[at as usize] = Merge { size, apart, loss, ..blank };
+                *loss += square * f64::from(step.left.size) * share;
             }
-            open.push((size, squares, next));
         });
     }
-    let (total, mut remaining) = (open[0].1, 0.0);
-    for (merge, step) in merges.iter_mut().zip(&linkage.0).rev() {
-        (merge.height, merge.lost_share, merge.remaining_share) =
-            (step.height, merge.loss / total, remaining / total);
-        remaining += merge.loss;
-    }
-    Ok(merges)
+    Ok(losses)
 }

@@ -18,7 +18,7 @@ pub struct Table {
     run: Run,
 }
 
-type Cells<'py> = (Vector<'py, u32>, Vector<'py, u32>, Vector<'py, f64>);
+type Cells<'py> = (Vector<'py, isize>, Vector<'py, isize>, Vector<'py, f64>);
 
 impl Table {
     /// Only the mean over shuffles visits the empty cells too.
@@ -67,8 +67,12 @@ impl Table {
 
     /// The row, the column and the count of each cell that is not empty.
     fn cells<'py>(&self, py: Python<'py>) -> Cells<'py> {
-        let (rows, columns, counts): (Vec<_>, Vec<_>, Vec<_>) =
-            self.table.cells.iter().copied().collect();
+        let (rows, columns, counts): (Vec<_>, Vec<_>, Vec<_>) = self
+            .table
+            .cells
+            .iter()
+            .map(|cell| (cell.0 as isize, cell.1 as isize, cell.2))
+            .collect();
         (rows.into_pyarray(py), columns.into_pyarray(py), counts.into_pyarray(py))
     }
 

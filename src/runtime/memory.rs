@@ -29,8 +29,11 @@ pub fn filled<T: Copy + Send + Sync>(value: T, len: usize, what: &str) -> Result
 
 /// The parts one after the other. Each is freed once it is copied.
 pub fn concat<T>(parts: Vec<Vec<T>>, what: &str) -> Result<Vec<T>> {
-    let mut items = reserve(parts.iter().map(Vec::len).sum(), what)?;
-    parts.into_iter().for_each(|part| items.extend(part));
+    let (len, mut parts) = (parts.iter().map(Vec::len).sum::<usize>(), parts.into_iter());
+    let mut items = parts.next().unwrap_or_default();
+    let more = len - items.len();
+    grow(&mut items, more, what)?;
+    parts.for_each(|part| items.extend(part));
     Ok(items)
 }
 

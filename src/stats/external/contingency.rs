@@ -2,14 +2,15 @@
 
 use std::ops::Deref;
 
-use crate::data::{Labels, MAX_ROWS, Weights};
+use super::counting::{Cells, Counted, count};
+use crate::data::{Labels, MAX_ROWS, Weights, places};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::{Job, Lazy};
 
 pub struct Table {
     /// (true cluster, predicted cluster, weight) of the cells that are not empty, sorted.
-    pub cells: Vec<(u32, u32, f64)>,
+    pub cells: Cells,
     /// The sizes of the true clusters, and of the predicted ones.
     pub sizes: [Vec<f64>; 2],
     pub n: f64,
@@ -54,17 +55,20 @@ impl Table {
         );
         ensure!(n <= MAX_ROWS, "there are {n} labels; the limit is {MAX_ROWS}");
         let weights = Weights::new(weights, n)?;
-        let counted = super::counting::count(job, truth, predicted, weights)?;
-        let columns =
-            Labels::Wide(&Vec::from_iter(counted.iter().map(|cell| cell.1))).encode(job)?;
-        let (mut sizes, mut cells) =
-            ([Vec::new(), vec![0.0; columns.names.len()]], Vec::with_capacity(counted.len()));
-        for (row, run) in (0..).zip(counted.chunk_by(|a, b| a.0 == b.0)) {
+        let Counted { mut cells, width } = count(job, truth, predicted, weights)?;
+        let mut sizes = [Vec::with_capacity(cells.len().min(width)), vec![0.0; width]];
+        for (row, run) in (0..).zip(cells.chunk_by_mut(|a, b| a.0 == b.0)) {
             sizes[0].push(run.iter().map(|cell| cell.2).sum());
-            for (&(.., count), &column) in run.iter().zip(&columns.codes[cells.len()..]) {
-                sizes[1][column as usize] += count;
-                cells.push((row, column, count));
+            for cell in run {
+                cell.0 = row;
+                sizes[1][cell.1 as usize] += cell.2;
             }
+        }
+        if sizes[1].contains(&0.0) {
+            let used: Vec<u32> = (0..).zip(&sizes[1]).filter(|x| *x.1 > 0.0).map(|x| x.0).collect();
+            let columns = places(&used, width);
+            cells.iter_mut().for_each(|cell| cell.1 = columns[cell.1 as usize]);
+            sizes[1].retain(|&size| size > 0.0);
         }
         Ok(Self { n: sizes[0].iter().sum(), cells, sizes })
     }

@@ -2,18 +2,34 @@
 
 use std::hint::black_box;
 
-use crate::data::{Label, Labels, Weights, extent};
+use crate::data::{Label, Labels, MAX_ROWS, Weights, extent};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::{Job, Tally, forced, join, memory, spans, ways};
 
-/// Labels whose extents give the first table.
-const BLOCK: usize = 1 << 11;
 /// Labels whose places are found together, before they are counted.
 const RUN: usize = 64;
 
-/// The true label, the predicted one and the weight of each pair that occurs, sorted.
-type Counted = Vec<(i64, i64, f64)>;
+/// The row, the column and the weight of each pair of labels that occurs, sorted.
+pub type Cells = Vec<(u32, u32, f64)>;
+
+/// Rows and columns rise with the labels, but may skip some numbers.
+pub struct Counted {
+    pub cells: Cells,
+    /// A bound on the columns.
+    pub width: usize,
+}
+
+/// The lowest and the highest label of each side.
+type Extents = [(i64, i64); 2];
+
+fn union(a: Extents, b: Extents) -> Extents {
+    [0, 1].map(|side| (a[side].0.min(b[side].0), a[side].1.max(b[side].1)))
+}
+
+fn shape(extents: Extents) -> [usize; 2] {
+    extents.map(|(low, high)| high.abs_diff(low).saturating_add(1) as usize)
+}
 
 pub fn count(job: &Job, truth: Labels, predicted: Labels, weights: Weights) -> Result<Counted> {
     let counted = match (truth, predicted) {
@@ -36,8 +52,8 @@ fn count_directly<A: Label, B: Label>(
     let chunk = truth.len().div_ceil(16).max(1 << 16);
     let parts = job.map(spans(0..truth.len(), chunk), |span| {
         let mut grid = Grid::default();
-        let (mut truth, mut predicted, mut ahead) =
-            (&truth[span.clone()], &predicted[span.clone()], BLOCK);
+        let (mut truth, mut predicted) = (&truth[span.clone()], &predicted[span.clone()]);
+        let mut ahead = (span.len() / 8).clamp(256, 2048);
         while !truth.is_empty() {
             let len = ahead.min(truth.len());
             if !grid.cover([extent(&truth[..len]), extent(&predicted[..len])], span.len())? {
@@ -48,41 +64,48 @@ fn count_directly<A: Label, B: Label>(
             (truth, predicted, ahead) = (&truth[done..], &predicted[done..], 8 * len);
         }
         grid.flush();
-        Ok(Some(grid.cells))
+        Ok(grid.extents.map(|extents| (extents, grid.cells)))
     })?;
-    let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>() else { return Ok(None) };
-    let mut cells = memory::concat(parts, "the contingency table")?;
-    if cells.is_sorted_by(|a, b| (a.0, a.1) < (b.0, b.1)) {
-        return Ok(Some(cells));
+    let Some((extents, parts)) = parts.into_iter().collect::<Option<(Vec<_>, Vec<_>)>>() else {
+        return Ok(None);
+    };
+    let Some(extents) = extents.into_iter().reduce(union) else { return Ok(None) };
+    let ([height, width], [top, left]) = (shape(extents), extents.map(|side| side.0 as u32));
+    if height.max(width) > (4 * truth.len()).min(MAX_ROWS) {
+        return Ok(None);
     }
-    cells.sort_by_key(|cell| (cell.0, cell.1));
+    let mut cells = memory::concat(parts, "the contingency table")?;
+    for cell in &mut cells {
+        (cell.0, cell.1) = (cell.0.wrapping_sub(top), cell.1.wrapping_sub(left));
+    }
+    let key = |cell: &(u32, u32, f64)| u64::from(cell.0) << 32 | u64::from(cell.1);
+    if cells.is_sorted_by(|a, b| key(a) < key(b)) {
+        return Ok(Some(Counted { cells, width }));
+    }
+    cells.sort_by_key(key);
     cells.dedup_by(|cell, kept| {
         let is_same = (cell.0, cell.1) == (kept.0, kept.1);
         kept.2 += if is_same { cell.2 } else { 0.0 };
         is_same
     });
-    Ok(Some(cells))
+    Ok(Some(Counted { cells, width }))
 }
 
 /// A dense table that widens as it meets new labels.
 #[derive(Default)]
 struct Grid {
-    /// The lowest and the highest label of each side.
-    extents: Option<[(i64, i64); 2]>,
+    extents: Option<Extents>,
     width: usize,
     counts: Tally<u32>,
-    /// What was counted before it last widened.
-    cells: Counted,
+    /// What was counted before it last widened, by the labels' low bits.
+    cells: Cells,
 }
 
 impl Grid {
     /// Widens to take in these extents, unless that is too large a table for so many `rows`.
-    fn cover(&mut self, extents: [(i64, i64); 2], rows: usize) -> Result<bool> {
-        let old = self.extents.unwrap_or(extents);
-        let wider =
-            [0, 1].map(|side| (old[side].0.min(extents[side].0), old[side].1.max(extents[side].1)));
-        let [height, width] =
-            wider.map(|(low, high)| high.abs_diff(low).saturating_add(1) as usize);
+    fn cover(&mut self, extents: Extents, rows: usize) -> Result<bool> {
+        let wider = union(self.extents.unwrap_or(extents), extents);
+        let [height, width] = shape(wider);
         let size = height.saturating_mul(width);
         if size <= 4 * rows && Some(wider) != self.extents {
             memory::probe(size * 4 + size.min(rows) * 128, "the contingency table")?;
@@ -121,9 +144,9 @@ impl Grid {
             for (first, counts) in (0..).step_by(16).zip(line.chunks(16)) {
                 if counts.iter().fold(0, |any, count| any | count) > 0 {
                     let filled = (first..).zip(counts).filter(|cell| *cell.1 > 0);
-                    self.cells.extend(
-                        filled.map(|(column, &count)| (top + row, left + column, count.into())),
-                    );
+                    self.cells.extend(filled.map(|(column, &count)| {
+                        ((top + row) as u32, (left + column) as u32, count.into())
+                    }));
                 }
             }
         }
@@ -165,13 +188,13 @@ fn count_by_sorting(
     let (rows, columns) = (rows?, columns?);
     let keys = (rows.codes.iter().zip(&columns.codes))
         .map(|(&row, &column)| u64::from(row) << 32 | u64::from(column));
-    let cell = |key: u64, count: f64| {
-        (rows.names[(key >> 32) as usize], columns.names[key as u32 as usize], count)
-    };
+    let cell = |key: u64, count: f64| ((key >> 32) as u32, key as u32, count);
+    let width = columns.names.len();
     let Some(weights) = weights.0 else {
         let mut keys: Vec<u64> = keys.collect();
         job.sort_by(&mut keys, u64::cmp)?;
-        return Ok(keys.chunk_by(u64::eq).map(|run| cell(run[0], run.len() as f64)).collect());
+        let cells = keys.chunk_by(u64::eq).map(|run| cell(run[0], run.len() as f64)).collect();
+        return Ok(Counted { cells, width });
     };
     for weight in weights {
         ensure!(
@@ -183,11 +206,11 @@ fn count_by_sorting(
         keys.zip(weights.iter().copied()).filter(|entry| entry.1 > 0.0).collect();
     job.sort_by(&mut entries, |a, b| a.0.cmp(&b.0))?;
     let runs = entries.chunk_by(|a, b| a.0 == b.0);
-    let cells: Counted =
+    let cells: Cells =
         runs.map(|run| cell(run[0].0, run.iter().map(|entry| entry.1).sum())).collect();
     ensure!(
         cells.iter().map(|cell| cell.2).sum::<f64>() <= 1e15,
         "sample_weight must sum to at most 1e15"
     );
-    Ok(cells)
+    Ok(Counted { cells, width })
 }

@@ -11,7 +11,17 @@ const FREE: usize = usize::MAX;
 impl Contingency<'_> {
     /// The most rows that a matching of true to predicted clusters can cover.
     pub fn matched(&self) -> Result<f64> {
-        self.matched.get(|| self.match_clusters()).copied()
+        self.matched.get(|| self.match_largest().map_or_else(|| self.match_clusters(), Ok)).copied()
+    }
+
+    /// No matching beats the largest cell of each row, unless two of those share a column.
+    fn match_largest(&self) -> Option<f64> {
+        let mut is_taken = vec![false; self.sizes[1].len()];
+        let take = |row: &[(u32, u32, f64)]| {
+            let &(_, column, count) = row.iter().max_by_key(|cell| cell.2.to_bits())?;
+            (!std::mem::replace(&mut is_taken[column as usize], true)).then_some(count)
+        };
+        self.cells.chunk_by(|a, b| a.0 == b.0).map(take).sum()
     }
 
     /// The Hungarian method, by shortest augmenting paths. A cell costs minus its count, and each
@@ -27,10 +37,11 @@ impl Contingency<'_> {
         let mut holdings = vec![(FREE, 0); height];
         // For each column that the search has reached: the distance, the row before, and the cost.
         let mut paths = vec![(i64::MAX, FREE, 0); width + height];
+        let (mut queue, mut reached) = (BinaryHeap::new(), Vec::new());
         for start in 0..height {
             self.job.check()?;
-            let (mut queue, mut reached, mut row, mut base) =
-                (BinaryHeap::new(), Vec::new(), start, 0);
+            queue.clear();
+            let (mut row, mut base) = (start, 0);
             let (mut column, length) = loop {
                 for (column, cost) in costs(row) {
                     let distance = base + cost - prices[column];
@@ -56,7 +67,7 @@ impl Contingency<'_> {
                 owners[column] = row;
                 column = std::mem::replace(&mut holdings[row], (column, cost)).0;
             }
-            for column in reached {
+            for column in reached.drain(..) {
                 prices[column] -= (length - paths[column].0).max(0);
                 paths[column] = (i64::MAX, FREE, 0);
             }

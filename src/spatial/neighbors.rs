@@ -143,11 +143,21 @@ impl Lists<'_> {
         found: impl Iterator<Item = (f64, usize)>,
         limit: impl Fn(f64) -> f64,
     ) -> Option<usize> {
-        for (place, (value, other)) in found.enumerate() {
-            if place >= self.k && (value == f64::INFINITY || value > limit(self.radius(query))) {
+        let (k, mut found) = (self.k, found);
+        let (others, distances) =
+            (&mut self.others[query * k..][..k], &mut self.distances[query * k..][..k]);
+        others.iter_mut().zip(&mut found).for_each(|(out, (_, other))| *out = other as u32);
+        tree.distances(own, others, distances);
+        if !distances.is_sorted_by(|a, b| a < b) {
+            for at in query * k + 1..(query + 1) * k {
+                self.insert(query, at - query * k, self.others[at] as usize, self.distances[at]);
+            }
+        }
+        for (value, other) in found {
+            if value == f64::INFINITY || value > limit(self.radius(query)) {
                 return None;
             }
-            self.insert(query, place.min(self.k), other, tree.distance(own, other));
+            self.insert(query, k, other, tree.distance(own, other));
         }
         Some(query)
     }

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use crate::data::Row;
-use crate::distance::{Dense, Space};
+use crate::distance::{Dense, Metric, Space};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, append, forced, join, memory, tabulate};
@@ -196,6 +196,25 @@ impl<'a> Tree<'a> {
         self.finish(
             self.features.iter().fold(0.0, |total, values| total + (values[a] - values[b]).powi(2)),
         )
+    }
+
+    /// Writes the same from one position to several.
+    #[inline(always)]
+    pub fn distances(&self, own: usize, others: &[u32], out: &mut [f64]) {
+        if !self.is_narrow() || self.dense.is_some_and(|dense| dense.metric != Metric::Euclidean) {
+            return others
+                .iter()
+                .zip(out)
+                .for_each(|(&b, out)| *out = self.distance(own, b as usize));
+        }
+        out.fill(0.0);
+        for values in &self.features {
+            let (values, own) = (&values[..], values[own]);
+            for (total, &other) in out.iter_mut().zip(others) {
+                *total += (own - values[other as usize]).powi(2);
+            }
+        }
+        out.iter_mut().for_each(|total| *total = total.sqrt());
     }
 
     /// Cuts rising positions into pieces of whole leaves: at most `most` positions, or one leaf.

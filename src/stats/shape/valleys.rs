@@ -24,7 +24,7 @@ pub struct Landscape<'a> {
 #[derive(Clone, Copy)]
 struct Pass {
     key: u128,
-    ranks: [u32; 2],
+    ranks: u64,
     ends: [u32; 2],
 }
 
@@ -114,7 +114,8 @@ impl<'a> Landscape<'a> {
         let height = (GAP * weight).max(self.spacings[a]).max(self.spacings[b]);
         let (a, b) = std::hint::select_unpredictable(self.ranks[a] < self.ranks[b], (a, b), (b, a));
         let key = u128::from(height.to_bits()) << 64 | u128::from(weight.to_bits());
-        Pass { key, ranks: [self.ranks[a], self.ranks[b]], ends: [a as u32, b as u32] }
+        let ranks = u64::from(self.ranks[a]) << 32 | u64::from(self.ranks[b]);
+        Pass { key, ranks, ends: [a as u32, b as u32] }
     }
 
     fn sort(&self, passes: &mut [Pass]) -> Result<()> {

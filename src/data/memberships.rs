@@ -31,10 +31,11 @@ impl<'a> Memberships<'a> {
             let is_fine = vectorized!(simd => {
                 // Copies, since captured values would be read again after each store.
                 let (block, k) = (block, block.len() / rows.len());
-                *squares += dot(simd, block, block);
+                let (sum, least) = squares_and_least(simd, block);
+                *squares += sum;
                 totals.resize(rows.len(), 0.0);
                 sum_rows(simd, k, totals, #[inline(always)] |row| (&block[row * k..], &block[row * k..]), |value, _| value);
-                least(simd, block) >= 0.0 && totals.iter().fold(true, |all, &total| all & sums_to_one(total))
+                least >= 0.0 && totals.iter().fold(true, |all, &total| all & sums_to_one(total))
             });
             for (row, values) in rows.zip(block.chunks_exact(k)).filter(|_| !is_fine) {
                 for (column, value) in values.iter().enumerate() {
@@ -47,4 +48,19 @@ impl<'a> Memberships<'a> {
         })?;
         Ok(Self { table, squares: chunks.iter().map(|chunk| chunk.0).sum() })
     }
+}
+
+/// From one reading, in two chains that hide the latency.
+#[inline(always)]
+fn squares_and_least<S: Simd>(simd: S, values: &[f64]) -> (f64, f64) {
+    let (pairs, rest) = values.as_chunks::<{ 2 * LANES }>();
+    let [mut sums, mut lows] = [[f64x8::splat(simd, 0.0); 2]; 2];
+    for pair in pairs {
+        for half in 0..2 {
+            let values = load(simd, &pair[half * LANES..]);
+            (sums[half], lows[half]) = (values.mul_add(values, sums[half]), lows[half].min(values));
+        }
+    }
+    let low = smaller(lows[0].min(lows[1]).reduce_min(), least(simd, rest));
+    ((sums[0] + sums[1]).reduce_sum() + dot(simd, rest, rest), low)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::simd::*;
-use super::{join, memory};
+use super::{join, memory, spans};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Default)]
@@ -192,8 +192,11 @@ impl Sheet {
         symmetric: bool,
     ) {
         let step = if S::f64s::LEN == LANES { 3 } else { 1 };
-        for right in panels.clone().step_by(step) {
-            for left in if symmetric { right } else { 0 }..a.panels() {
+        // A run of left panels stays in the L2 cache while the right ones pass.
+        for (lefts, right) in spans(0..a.panels(), 16)
+            .flat_map(|lefts| panels.clone().step_by(step).map(move |right| (lefts.clone(), right)))
+        {
+            for left in lefts.start.max(if symmetric { right } else { 0 })..lefts.end {
                 let end = if symmetric { left + 1 } else { b.panels() };
                 tiled!(end - right, R, C => for first in (0..LANES.min(a.p - left * LANES)).step_by(R) {
                     let factors = &a.panel(left)[..b.rows];

@@ -17,8 +17,6 @@ use crate::spatial::{Edge, Neighbors, Tree};
 /// Rows in one table.
 const WIDTH: usize = 48;
 const NEIGHBORS: usize = 16;
-/// The neighbours that try all of a row's edges first.
-const FACING: usize = 3;
 
 /// A row, after its distance from the one whose edges are sought.
 type Other = (f64, Row);
@@ -50,8 +48,8 @@ pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
         |task| {
             let len = tree.len().next_multiple_of(STRIP) * WIDTH;
             let values = memory::filled(0.0, len, "a table of distances")?;
-            let (sums, mut edges) = (vec![0.0; tree.len()], Vec::new());
-            let mut table = Table { job, tree, rule, values, sums, stride: WIDTH };
+            let (mut table, mut edges) =
+                (Table { job, tree, rule, values, stride: WIDTH }, Vec::new());
             for span in spans(task, WIDTH) {
                 table.fill(&tree.rows[span.clone()])?;
                 table.collect(span, &neighbors, &mut edges)?;
@@ -68,8 +66,6 @@ struct Table<'a> {
     rule: &'a Rule<'a>,
     /// A line of distances for each position, with a column for each of the table's rows.
     values: Vec<f64>,
-    /// The sum of each line.
-    sums: Vec<f64>,
     stride: usize,
 }
 
@@ -81,10 +77,7 @@ impl Table<'_> {
         for strip in spans(0..rows.len(), height) {
             self.job.check()?;
             space.prefetch(&rows[strip.end..rows.len().min(strip.end + height)]);
-            let lines = &mut self.values[strip.start * self.stride..];
-            panel.fill(&rows[strip.clone()], lines)?;
-            let (lines, stride) = (&*lines, self.stride);
-            vectorized!(simd => sum_rows(simd, columns.len(), &mut self.sums[strip], #[inline(always)] |at| (&lines[at * stride..], &lines[at * stride..]), |value, _| value));
+            panel.fill(&rows[strip.clone()], &mut self.values[strip.start * self.stride..])?;
         }
         Ok(())
     }
@@ -97,16 +90,14 @@ impl Table<'_> {
         edges: &mut Vec<Edge>,
     ) -> Result<()> {
         let mut candidates = vec![Vec::new(); span.len()];
-        vectorized!(simd => for others in spans(span.start + 1..self.tree.len(), LANES) {
-            let mut facing = [[0; FACING]; LANES];
-            for (other, facing) in others.clone().zip(&mut facing) {
-                *facing = self.facing(neighbors.of(other).0);
+        vectorized!(simd => for other in span.start + 1..self.tree.len() {
+            // The witnesses' lines lie anywhere in a table that is larger than the cache.
+            for &witness in neighbors.others.iter().skip((other + 2) * neighbors.k).take(4) {
+                memory::prefetch(&self.values[witness as usize * self.stride..][..self.stride]);
             }
-            for (other, facing) in others.zip(facing) {
-                let earlier = (1 << (other - span.start).min(span.len())) - 1;
-                for column in set_bits(self.unblocked(simd, other, earlier, neighbors.of(other), facing)) {
-                    candidates[column].push(self.entry(other, column));
-                }
+            let earlier = (1 << (other - span.start).min(span.len())) - 1;
+            for column in set_bits(self.unblocked(simd, other, earlier, neighbors.of(other))) {
+                candidates[column].push(self.entry(other, column));
             }
         });
         let mut reaches = [0.0; WIDTH];
@@ -124,22 +115,6 @@ impl Table<'_> {
         Ok(())
     }
 
-    /// The places of those `neighbors` that are nearest to the columns, and so block the most edges.
-    /// It starts to fetch their lines, which lie anywhere in a table that outgrows the cache.
-    #[inline(always)]
-    fn facing(&self, neighbors: &[u32]) -> [usize; FACING] {
-        let mut least = [u64::MAX; FACING];
-        for (place, &neighbor) in neighbors.iter().enumerate() {
-            let mut key = self.sums[neighbor as usize].to_bits() & !0xff | place as u64;
-            for least in &mut least {
-                (*least, key) = (key.min(*least), key.max(*least));
-            }
-        }
-        let places = least.map(|key| (key as usize & 0xff).min(neighbors.len() - 1));
-        places.iter().for_each(|&place| memory::prefetch(self.line(neighbors[place] as usize)));
-        places
-    }
-
     /// Those of the `columns` whose edge to `other` none of its neighbours clearly blocks.
     #[inline(always)]
     fn unblocked<S: Simd>(
@@ -147,47 +122,27 @@ impl Table<'_> {
         simd: S,
         other: usize,
         columns: u64,
-        (witnesses, distances): (&[u32], &[f64]),
-        facing: [usize; FACING],
+        neighbors: (&[u32], &[f64]),
     ) -> u64 {
-        let (own, floor, mut open) = (self.line(other), self.rule.floor() * (1.0 - MARGIN), 0);
-        macro_rules! passes {
-            ($place:expr, $first:expr) => {{
-                let far = load(simd, &self.line(witnesses[$place] as usize)[$first..]);
-                let (near, lengths) =
-                    (f64x8::splat(simd, distances[$place]), load(simd, &own[$first..]));
-                self.rule
-                    .threshold(near * near, far * far)
-                    .simd_ge(lengths * lengths * (1.0 - MARGIN))
-            }};
-        }
+        let mut open = 0;
         for first in (0..self.stride).step_by(LANES) {
-            let mut mask = load(simd, &own[first..]).simd_ge(floor);
-            for place in facing {
-                mask &= passes!(place, first);
-            }
-            open |= mask.to_bitmask() << first;
-        }
-        open &= columns;
-        let mut unseen = open;
-        while unseen != 0 {
-            let first = unseen.trailing_zeros() as usize / LANES * LANES;
-            for places in spans(0..witnesses.len(), LANES) {
-                if open >> first & 0xff == 0 {
+            let lengths = load(simd, &self.values[other * self.stride + first..]);
+            let limits = lengths * lengths * (1.0 - MARGIN);
+            let mut mask = lengths.simd_ge(self.rule.floor() * (1.0 - MARGIN)).to_bitmask()
+                & (columns >> first);
+            for (witnesses, distances) in neighbors.0.chunks(4).zip(neighbors.1.chunks(4)) {
+                if mask == 0 {
                     break;
                 }
-                for place in places {
-                    open &= !((!passes!(place, first)).to_bitmask() << first);
+                for (&witness, &distance) in witnesses.iter().zip(distances) {
+                    let far = load(simd, &self.values[witness as usize * self.stride + first..]);
+                    let near = f64x8::splat(simd, distance * distance);
+                    mask &= self.rule.threshold(near, far * far).simd_ge(limits).to_bitmask();
                 }
             }
-            unseen &= !(0xff << first);
+            open |= mask << first;
         }
         open
-    }
-
-    #[inline(always)]
-    fn line(&self, position: usize) -> &[f64] {
-        &self.values[position * self.stride..][..self.stride]
     }
 
     fn entry(&self, position: usize, column: usize) -> Other {

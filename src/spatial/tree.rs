@@ -214,7 +214,13 @@ impl<'a> Tree<'a> {
                 *total += (own - values[other as usize]).powi(2);
             }
         }
-        out.iter_mut().for_each(|total| *total = total.sqrt());
+        vectorized!(simd => {
+            let (fours, rest) = out.as_chunks_mut::<4>();
+            for four in fours {
+                f64x4::from_slice(simd, four).sqrt().store_slice(four);
+            }
+            rest.iter_mut().for_each(|total| *total = total.sqrt());
+        });
     }
 
     /// Cuts rising positions into pieces of whole leaves: at most `most` positions, or one leaf.

@@ -4,7 +4,6 @@ use super::nearest::Nearest;
 use crate::data::{Csr, LEFT_OUT, Row};
 use crate::ensure;
 use crate::error::Result;
-use crate::runtime::simd::*;
 use crate::runtime::{Job, Lazy, memory, spans};
 use crate::spatial::Neighbors;
 use crate::stats::Clustering;
@@ -62,32 +61,20 @@ impl Neighborhood {
         (&self.others[start..][..len.min(k)], &self.distances[start..][..len.min(k)])
     }
 
-    /// Whether `other` is among them.
-    #[inline(always)]
-    fn has<S: Simd>(&self, simd: S, row: usize, k: usize, other: Row) -> bool {
-        let (start, len) = self.lists[row];
-        match self.others[start..].get(..16).filter(|_| len.min(k) <= 16) {
-            Some(values) => {
-                let equal = fearless_simd::u32x16::from_slice(simd, values).simd_eq(other);
-                (equal.to_bitmask().trailing_zeros() as usize) < len.min(k)
-            }
-            None => self.of(row, k).0.contains(&other),
-        }
-    }
-
     /// Each pair once where either row is among the other's `k` nearest. A call has just one `k`.
     pub fn undirected(&self, job: &Job, k: usize) -> Result<&[(Row, Row)]> {
         let edges = |rows: std::ops::Range<usize>| {
             let most = rows.clone().map(|row| self.of(row, k).0.len()).sum();
             let (mut edges, mut count) = (vec![(0, 0); most], 0);
             // Which edges are new is unpredictable, so every one is written, and those are counted.
-            vectorized!(simd => for row in rows.map(|row| row as Row) {
+            for row in rows.map(|row| row as Row) {
                 for &other in self.of(row as usize, k).0 {
-                    let is_mutual = self.has(simd, other as usize, k, row);
+                    let theirs = self.of(other as usize, k).0;
+                    let is_mutual = theirs.iter().fold(false, |found, &own| found | (own == row));
                     edges[count] = (row, other);
                     count += usize::from((row < other) | !is_mutual);
                 }
-            });
+            }
             edges.truncate(count);
             Ok(edges)
         };

@@ -100,6 +100,31 @@ def test_whitening_keeps_digits_and_copies(metric):
     assert cv.silhouette_score(X, labels, metric=metric) == close(widths.mean())
 
 
+@pytest.mark.parametrize("p", [1, 3, 11])
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+@pytest.mark.parametrize("gap", [0, 1e11])
+def test_whitened_ties_stay_ties(path, metric, p, gap):
+    rng = np.random.default_rng(p)
+    X, labels = rng.integers(4, size=(260, p)).astype(float), rng.integers(3, size=260)
+    X[::3, -1] += gap
+    root = np.tril(rng.random((p, p))) * (metric == "mahalanobis") + np.diag(1 + rng.random(p))
+    VI = root @ root.T
+    kwds = {"metric": metric} | (
+        {"VI": VI} if metric == "mahalanobis" else {"V": 1 / VI.diagonal()}
+    )
+    D = squareform(pdist(X, **kwds))
+    names = ["silhouette", "dunn", "dunn_mst", "dunn_rng", "c_index", "connectivity", "wcnn"]
+    # Across the gap, distances differ only in their last digits.
+    names += [] if gap else ["baker_hubert_gamma"]
+    assert cv.score(X, labels, names, **kwds) == close(
+        cv.score(D, labels, names, metric="precomputed")
+    )
+    for graph in cv.minimum_spanning_tree, cv.relative_neighborhood_graph:
+        found, expected = graph(X, **kwds), graph(D, metric="precomputed")
+        assert np.array_equal(found.edges, expected.edges)
+        assert found.weights == close(expected.weights, 1e-13)
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("metric", ["canberra", "braycurtis", *BINARY])
 def test_ties_among_counts_stay_ties(route, metric, form):

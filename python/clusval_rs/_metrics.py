@@ -11,6 +11,7 @@ from ._arrays import as_csr, as_floats, as_rows, as_table, is_missing, is_sparse
 from ._labels import encode
 from ._remote import Blocks
 from ._types import Data, Floats, Metric
+from ._whitening import Whitening, whiten
 
 #: Each name that the core computes, and what the core calls it.
 _NATIVE = {
@@ -36,8 +37,7 @@ def as_input(
 
 def for_sums(data: Input) -> Input:
     """A faster equivalent, for work that compares no distances: its rounding may split ties."""
-    rows = data[0].whitened() if isinstance(data[0], Blocks) else None
-    return data if rows is None else as_input(rows)
+    return as_input(data[0].images) if isinstance(data[0], Whitening) else data
 
 
 class Space(NamedTuple):
@@ -79,7 +79,9 @@ class Space(NamedTuple):
         # The core's Bray–Curtis divides by the rows' sums, which is wrong for mixed signs.
         is_signed = metric == "braycurtis" and values.size > 0 and values.min() < 0
         if callable(metric) or metric not in _NATIVE or is_signed or {"w", "squared"} & {*keywords}:
-            return Blocks(values, metric, keywords), "remote", 2.0
+            blocks = Blocks(values, metric, keywords)
+            whitening = whiten(values, metric, blocks.keywords)
+            return (blocks, "remote", 2.0) if whitening is None else (whitening, "whitened", 2.0)
         for name in keywords.keys() - ({"p"} if metric == "minkowski" else set()):
             raise TypeError(f"unexpected keyword argument {name!r} with metric {metric!r}")
         if is_sparse(values):

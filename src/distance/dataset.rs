@@ -1,6 +1,7 @@
 //! The data of one call, with its metric.
 
 use super::sparse::Sparse;
+use super::whitened::{Whitened, Whitening};
 use super::{Dense, Metric, Space};
 use crate::data::{Csr, Dissimilarities, Points, Row, Values};
 use crate::error::{Error, Result};
@@ -10,6 +11,7 @@ pub enum Source<'a> {
     Points(Points<'a>, Metric),
     Single(Dissimilarities<'a, f32>),
     Double(Dissimilarities<'a, f64>),
+    Whitened(Whitening<'a>),
     /// Distances that the caller computes on request, among `n` rows of `p` features.
     Remote {
         space: &'a dyn Space,
@@ -21,7 +23,7 @@ pub enum Source<'a> {
 impl Source<'_> {
     pub fn n(&self) -> usize {
         match self {
-            Self::Points(points, _) => points.n,
+            Self::Points(rows, _) | Self::Whitened(Whitening { rows, .. }) => rows.n,
             Self::Single(matrix) => matrix.n,
             Self::Double(matrix) => matrix.n,
             Self::Remote { n, .. } => *n,
@@ -31,7 +33,7 @@ impl Source<'_> {
     /// The number of features, if it is known.
     pub fn p(&self) -> Option<usize> {
         match self {
-            Self::Points(points, _) => Some(points.p),
+            Self::Points(rows, _) | Self::Whitened(Whitening { rows, .. }) => Some(rows.p),
             Self::Remote { p, .. } => Some(*p),
             _ => None,
         }
@@ -97,6 +99,7 @@ impl<'a> Dataset<'a> {
                 }
                 Source::Single(matrix) => matrix.check(job).map(|()| Box::new(*matrix))?,
                 Source::Double(matrix) => matrix.check(job).map(|()| Box::new(*matrix))?,
+                Source::Whitened(whitening) => Box::new(Whitened::new(job, whitening)?),
                 Source::Remote { .. } => unreachable!("a remote space is used as it is"),
             })
         };

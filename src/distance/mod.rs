@@ -13,6 +13,7 @@ mod roots;
 mod rounded;
 mod sparse;
 mod tile;
+mod whitened;
 
 pub use dataset::{Dataset, Source};
 pub use dense::Dense;
@@ -21,6 +22,7 @@ pub use engine::{Reducer, reduce_among, reduce_pairs};
 pub use metric::{Metric, PARALLEL};
 pub use sparse::Sparse;
 pub use tile::Tile;
+pub use whitened::Whitening;
 
 use crate::data::Row;
 use crate::error::Result;

@@ -11,7 +11,7 @@ use pyo3::pybacked::PyBackedStr;
 use super::call::{Run, call};
 use super::remote::Remote;
 use crate::data::{Csr, Dissimilarities, Labels, Points, Values};
-use crate::distance::{Dataset, Metric, Source};
+use crate::distance::{Dataset, Metric, Source, Whitening};
 use crate::error::Result;
 use crate::runtime::memory;
 
@@ -104,11 +104,21 @@ impl LabelArray<'_> {
     }
 }
 
+/// `(rows, root, images, errors)`.
+#[derive(FromPyObject)]
+pub struct WhiteningArrays<'py>(
+    Table<'py>,
+    PyReadonlyArray1<'py, f64>,
+    Table<'py>,
+    PyReadonlyArray1<'py, f64>,
+);
+
 /// Data with its metric, from `(values, metric, Minkowski's exponent)`.
 pub enum Input<'py> {
     Points(Table<'py>, Metric),
     Single(PyReadonlyArrayDyn<'py, f32>),
     Double(PyReadonlyArrayDyn<'py, f64>),
+    Whitened(Box<WhiteningArrays<'py>>),
     Remote(Remote),
 }
 
@@ -122,6 +132,7 @@ impl<'py> FromPyObject<'_, 'py> for Input<'py> {
                 || values.extract().map(Self::Double),
                 |single| Ok(Self::Single(single)),
             )?,
+            "whitened" => Self::Whitened(Box::new(values.extract()?)),
             "remote" => Self::Remote(Remote::new(&values)?),
             name => Self::Points(values.extract()?, Metric::parse(name, exponent)?),
         })
@@ -138,6 +149,12 @@ impl Input<'_> {
             Self::Double(matrix) => {
                 Source::Double(Dissimilarities::new(slice(matrix)?, matrix.shape())?)
             }
+            Self::Whitened(arrays) => Source::Whitened(Whitening {
+                rows: arrays.0.points("X")?,
+                root: slice(&arrays.1)?,
+                images: arrays.2.points("the whitened X")?,
+                errors: slice(&arrays.3)?,
+            }),
             Self::Remote(remote) => Source::Remote { space: remote, n: remote.n, p: remote.p },
         })
     }

@@ -1,0 +1,61 @@
+"""The metrics that are Euclidean after a linear map: `seuclidean` and `mahalanobis`."""
+
+import contextlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arrays import is_sparse
+from ._types import Floats, Metric
+
+
+class Whitening(NamedTuple):
+    """Rows whose distances are ‖(a − b)R‖, as the core takes them."""
+
+    rows: Any
+    #: R, which is lower triangular, or only its diagonal. It is flat.
+    root: Floats
+    #: Rows whose Euclidean distances are those but for rounding, and how far that moved each.
+    images: Floats
+    errors: Floats
+
+
+def with_spread(X: Any, metric: Metric, keywords: dict[str, Any]) -> dict[str, Any]:
+    """The keywords with `V` or `VI`, which SciPy would estimate anew from each block."""
+    if metric in ("seuclidean", "mahalanobis") and is_sparse(X) and not keywords:
+        raise TypeError(f"metric {metric!r} needs a dense X, or its V or VI as a keyword")
+    if metric == "seuclidean" and "V" not in keywords:
+        return {**keywords, "V": np.var(X, axis=0, ddof=1)}
+    if metric == "mahalanobis" and "VI" not in keywords:
+        try:
+            return {**keywords, "VI": np.linalg.inv(np.atleast_2d(np.cov(X.T))).T}
+        except np.linalg.LinAlgError as error:
+            raise ValueError("the covariance of X is singular; pass VI") from error
+    return keywords
+
+
+def whiten(X: Any, metric: Metric, keywords: dict[str, Any]) -> Whitening | None:
+    """None if the metric is not of that kind."""
+    p = X.shape[1]
+    root = None if is_sparse(X) else _root(metric, keywords, p)
+    if root is None:
+        return None
+    offsets = X - np.median(X[:: len(X) // 1000 + 1], axis=0).astype(np.float64)
+    # Unlike BLAS, einsum rounds every row alike, so copies stay copies.
+    images = np.einsum("ij,jk", offsets, root) if root.ndim == 2 else offsets * root
+    sizes = np.abs(offsets, out=offsets) @ np.linalg.norm(root.reshape(p, -1), axis=1)
+    errors = sizes * np.finfo(np.float64).eps * (p if root.ndim == 2 else 1)
+    return Whitening(X, root.ravel(), images, errors)
+
+
+def _root(metric: Metric, keywords: dict[str, Any], p: int) -> Floats | None:
+    if (metric, *keywords) == ("seuclidean", "V"):
+        V = np.asarray(keywords["V"], np.float64)
+        if V.shape == (p,) and np.all(V > 0):
+            return np.asarray(V**-0.5)
+    if (metric, *keywords) == ("mahalanobis", "VI"):
+        VI = np.asarray(keywords["VI"], np.float64)
+        if VI.shape == (p, p) and np.isfinite(VI).all():
+            with contextlib.suppress(np.linalg.LinAlgError):
+                return np.asarray(np.linalg.cholesky((VI + VI.T) / 2))
+    return None

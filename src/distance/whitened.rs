@@ -1,0 +1,129 @@
+//! The distances ‖(a − b)R‖ of the standardised Euclidean and Mahalanobis metrics.
+//!
+//! Tiles come from the rows' images under R, at Euclidean speed. Rounding those would split ties,
+//! so whatever decides a comparison takes the rows' difference first.
+
+use super::panel::loosen;
+use super::{Accuracy, CLOSE_ERROR, Comparable, Dense, Metric, Panel, Space, stride};
+use crate::data::{Points, Row, widened, with_block};
+use crate::ensure;
+use crate::error::Result;
+use crate::runtime::Job;
+use crate::runtime::simd::*;
+
+pub struct Whitening<'a> {
+    pub rows: Points<'a>,
+    /// R, which is lower triangular: p × p, or only its diagonal.
+    pub root: &'a [f64],
+    /// Each row's offset from some origin, times R.
+    pub images: Points<'a>,
+    /// A bound on how far rounding has moved each of those.
+    pub errors: &'a [f64],
+}
+
+pub struct Whitened<'a> {
+    rows: Dense<'a>,
+    /// With a vector more, so that any line can be loaded whole.
+    root: Vec<f64>,
+    images: Dense<'a>,
+    errors: &'a [f64],
+}
+
+impl<'a> Whitened<'a> {
+    pub fn new(
+        job: &Job,
+        Whitening { rows, root, images, errors }: &Whitening<'a>,
+    ) -> Result<Self> {
+        let Points { n, p, .. } = *rows;
+        let fits =
+            (images.n, images.p, errors.len()) == (n, p, n) && [p, p * p].contains(&root.len());
+        ensure!(fits, "the whitening does not fit the shape of X");
+        let dense = |points| Dense::new(job, points, Metric::Euclidean);
+        let root = [root, &[0.0; LANES][..]].concat();
+        Ok(Self { rows: dense(rows)?, root, images: dense(images)?, errors })
+    }
+
+    #[inline(always)]
+    fn length<S: Simd>(&self, simd: S, i: Row, j: Row) -> f64 {
+        let (p, zero) = (self.rows.p, f64x8::splat(simd, 0.0));
+        let mut squares = zero;
+        with_block!(self.rows.block(), values => {
+            let [a, b] = [i, j].map(|row| &values[row as usize * p..]);
+            for first in (0..p).step_by(LANES) {
+                let mut image = zero;
+                if self.root.len() == p + LANES {
+                    image = (padded(simd, &a[first..]) - padded(simd, &b[first..])) * load(simd, &self.root[first..]);
+                } else {
+                    for (f, (&a, &b)) in (first..).zip(a[first..p].iter().zip(&b[first..p])) {
+                        image += load(simd, &self.root[f * p + first..]) * (widened(a) - widened(b));
+                    }
+                }
+                squares += lane_numbers(simd).simd_lt((p - first) as f64).select(image * image, zero);
+            }
+        });
+        squares.to_array().iter().sum::<f64>().sqrt()
+    }
+}
+
+impl Space for Whitened<'_> {
+    fn distance(&self, i: Row, j: Row) -> f64 {
+        vectorized!(simd => self.length(simd, i, j))
+    }
+
+    fn panel<'s>(&'s self, columns: &'s [Row], accuracy: Accuracy) -> Box<dyn Panel + 's> {
+        let images =
+            (accuracy != Accuracy::Exact).then(|| self.images.panel(columns, Accuracy::Close));
+        let error = columns.iter().map(|&column| self.errors[column as usize]).fold(0.0, larger);
+        Box::new(Mended { space: self, columns, accuracy, images, error })
+    }
+
+    fn block_len(&self) -> usize {
+        self.images.block_len()
+    }
+
+    fn comparable(&self) -> Option<&dyn Comparable> {
+        Some(&self.rows)
+    }
+}
+
+/// The images' distances, but for those so short that their rounding shows.
+struct Mended<'a> {
+    space: &'a Whitened<'a>,
+    columns: &'a [Row],
+    accuracy: Accuracy,
+    /// Without them, every distance is taken exactly.
+    images: Option<Box<dyn Panel + 'a>>,
+    /// The largest among the columns.
+    error: f64,
+}
+
+impl Panel for Mended<'_> {
+    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
+        self.fill_after(0, rows, out)
+    }
+
+    fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
+        /// A distance that is so many times its error is well within [`CLOSE_ERROR`].
+        const CLEAR: f64 = 30.0 / CLOSE_ERROR;
+        match &mut self.images {
+            Some(images) => images.fill_after(skip, rows, out)?,
+            None => out[..rows.len() * stride(self.columns.len())].fill(0.0),
+        }
+        let (space, columns) = (self.space, &self.columns[skip..]);
+        vectorized!(simd => for (&row, line) in rows.iter().zip(out.chunks_exact_mut(stride(self.columns.len()))) {
+            let (line, own) = (&mut line[skip..self.columns.len()], space.errors[row as usize]);
+            if least(simd, line) <= CLEAR * (own + self.error) {
+                for (distance, &column) in line.iter_mut().zip(columns) {
+                    if *distance <= CLEAR * (own + space.errors[column as usize]) {
+                        *distance = space.length(simd, row, column);
+                    }
+                }
+            }
+        });
+        Ok(())
+    }
+
+    fn limit(&self, distance: f64) -> f64 {
+        loosen(distance, self.accuracy, 2.0 * CLOSE_ERROR)
+    }
+}

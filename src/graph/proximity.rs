@@ -19,8 +19,6 @@ pub enum Proximity {
     Gabriel,
 }
 
-/// What a comparison of squares from tiles of `Accuracy::Close` may be off by.
-pub(super) const MARGIN: f64 = 4.0 * CLOSE_ERROR;
 /// What an edge takes here and, meanwhile, as NumPy arrays.
 const EDGE_BYTES: usize = 40;
 

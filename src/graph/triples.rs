@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use super::proximity::{MARGIN, Rule};
+use super::proximity::Rule;
 use crate::data::Row;
-use crate::distance::{Accuracy, Reducer, Tile, reduce_pairs};
+use crate::distance::{Accuracy, CLOSE_ERROR, Reducer, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Lazy, Octet, memory, spans};
@@ -17,6 +17,8 @@ use crate::spatial::Edge;
 const SCOUTS: usize = 2 * LANES;
 /// The doubtful witnesses of an edge that are settled one by one.
 const MOST_TIES: usize = 16;
+/// What a comparison of squares in the table may be off by.
+const MARGIN: f64 = 4.0 * CLOSE_ERROR;
 
 pub(super) fn edges(job: &Job, rows: &[Row], rule: &Rule) -> Result<Vec<Edge>> {
     let (n, width) = (rows.len(), rows.len().next_multiple_of(SCOUTS) / LANES);

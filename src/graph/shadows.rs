@@ -1,8 +1,9 @@
 //! The RNG and the Gabriel graph in a few dimensions, in about n log n.
 //!
-//! Seen from a point, each other point casts a shadow: the half-space behind it. Whatever lies
-//! there is blocked in both graphs. A walk over the tree, nearest first, skips the boxes in
-//! shadow and meets few candidates, each of which is then tested against the definition.
+//! Seen from a point, each other point casts a shadow, in which it blocks every edge. In the Gabriel
+//! graph that is the half-space behind it. In the RNG it starts halfway there, but spares what is
+//! nearer. A walk over the tree, nearest first, skips the boxes in shadow and meets few candidates,
+//! each of which is then tested against the definition.
 
 use super::proximity::Rule;
 use crate::error::Result;
@@ -28,12 +29,23 @@ pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
     memory::concat(found, "the graph's edges")
 }
 
-/// A point that is in no earlier shadow.
-struct Candidate {
-    position: usize,
-    /// Where it lies from the origin, and the squared length of that.
-    offset: Point,
-    square: f64,
+/// The shadows of eight candidates, or of fewer and then of none.
+#[derive(Clone, Copy)]
+struct Shadows {
+    /// Where each lies from the origin, by feature.
+    offsets: [[f64; LANES]; MOST_FEATURES],
+    /// The squared length of that.
+    squares: [f64; LANES],
+    /// The product with its offset at which the shadow starts.
+    starts: [f64; LANES],
+}
+
+impl Shadows {
+    const NONE: Self = Self {
+        offsets: [[0.0; LANES]; MOST_FEATURES],
+        squares: [f64::INFINITY; LANES],
+        starts: [0.0; LANES],
+    };
 }
 
 struct View<'a, S> {
@@ -42,7 +54,9 @@ struct View<'a, S> {
     rule: &'a Rule<'a>,
     p: usize,
     origin: Point,
-    candidates: Vec<Candidate>,
+    /// The positions that are in no earlier shadow.
+    candidates: Vec<usize>,
+    shadows: Vec<Shadows>,
     stack: Vec<usize>,
 }
 
@@ -56,6 +70,7 @@ impl<'a, S: Simd> View<'a, S> {
             p,
             origin: Point::default(),
             candidates: Vec::new(),
+            shadows: Vec::new(),
             stack: Vec::new(),
         }
     }
@@ -67,7 +82,8 @@ impl<'a, S: Simd> View<'a, S> {
             self.origin = self.point(own);
             self.look_around(own);
             for at in 0..self.candidates.len() {
-                let Candidate { position, square, .. } = self.candidates[at];
+                let (position, square) =
+                    (self.candidates[at], self.shadows[at / LANES].squares[at % LANES]);
                 if position > own {
                     let weight = tree.finish(square);
                     if weight >= rule.floor() && !self.is_blocked(own, position, square) {
@@ -96,6 +112,7 @@ impl<'a, S: Simd> View<'a, S> {
     #[inline(always)]
     fn look_around(&mut self, own: usize) {
         self.candidates.clear();
+        self.shadows.clear();
         self.stack.push(0);
         while let Some(node) = self.stack.pop() {
             // An edge is found from its lower end, so earlier nodes are of no interest.
@@ -115,50 +132,42 @@ impl<'a, S: Simd> View<'a, S> {
 
     #[inline(always)]
     fn is_in_shadow(&self, node: usize) -> bool {
-        let (low, high) = self.tree.corners(node);
-        let (mut sides, mut farthest) = ([(0.0, 0.0); MOST_FEATURES], 0.0);
+        let (simd, (low, high)) = (self.simd, self.tree.corners(node));
+        let (mut sides, mut nearest, mut farthest) = ([(0.0, 0.0); MOST_FEATURES], 0.0, 0.0);
         for f in 0..self.p {
             sides[f] = (low[f] - self.origin[f], high[f] - self.origin[f]);
+            nearest += larger(larger(sides[f].0, -sides[f].1), 0.0).powi(2);
             farthest += larger(-sides[f].0, sides[f].1).powi(2);
         }
-        let mut hidden = false;
-        for Candidate { offset, square, .. } in &self.candidates {
-            let mut depth = -square;
-            for f in 0..self.p {
-                depth += smaller(sides[f].0 * offset[f], sides[f].1 * offset[f]);
+        for Shadows { offsets, squares, starts } in &self.shadows {
+            let mut depths = -load(simd, starts);
+            for (offsets, &(low, high)) in offsets.iter().zip(&sides[..self.p]) {
+                depths += (load(simd, offsets) * low).min(load(simd, offsets) * high);
             }
-            hidden |= depth > Rule::MARGIN * farthest;
+            let are_nearer = load(simd, squares).simd_lt(nearest * (1.0 - Rule::MARGIN));
+            if (depths.simd_gt(Rule::MARGIN * farthest) & are_nearer).any_true() {
+                return true;
+            }
         }
-        hidden
+        false
     }
 
     /// Adds the leaf's points that are in no shadow, nearest first, so that they hide the rest.
     #[inline(always)]
     fn scan(&mut self, own: usize, node: usize) {
-        let (simd, span) = (self.simd, self.tree.span(node));
-        let mut squares = [0.0; LEAF];
-        for first in (0..LEAF).step_by(LANES) {
-            let positions = lane_numbers(simd) + (span.start + first) as f64;
+        let (simd, span, none) =
+            (self.simd, self.tree.span(node), f64x8::splat(self.simd, f64::INFINITY));
+        let mut squares = [f64::INFINITY; LEAF];
+        for (first, out) in span.clone().step_by(LANES).zip(squares.as_chunks_mut::<LANES>().0) {
+            let positions = lane_numbers(simd) + first as f64;
             let wanted = positions.simd_lt(span.end as f64) & positions.simd_ne(own as f64);
-            let found = self.tree.squares(simd, &self.origin[..self.p], span.start + first);
-            store(wanted.select(found, f64x8::splat(simd, f64::INFINITY)), &mut squares[first..]);
+            store(wanted.select(self.tree.squares(simd, &self.origin[..self.p], first), none), out);
         }
         let mut cast = 0;
         loop {
-            for first in (0..LEAF).step_by(LANES) {
-                let mut lit = load(simd, &squares[first..]);
-                for Candidate { offset, square, .. } in &self.candidates[cast..] {
-                    let mut depth = f64x8::splat(simd, -square);
-                    for (f, &offset) in offset[..self.p].iter().enumerate() {
-                        depth += (load(simd, self.tree.feature(f, span.start + first))
-                            - self.origin[f])
-                            * offset;
-                    }
-                    lit = depth
-                        .simd_gt(lit * Rule::MARGIN)
-                        .select(f64x8::splat(simd, f64::INFINITY), lit);
-                }
-                store(lit, &mut squares[first..]);
+            for (first, lit) in span.clone().step_by(LANES).zip(squares.as_chunks_mut::<LANES>().0)
+            {
+                store(self.shade(first, load(simd, lit), cast), lit);
             }
             cast = self.candidates.len();
             let square = least(simd, &squares);
@@ -167,10 +176,43 @@ impl<'a, S: Simd> View<'a, S> {
             }
             let at = squares.iter().take_while(|&&other| other != square).count();
             squares[at] = f64::INFINITY;
-            let mut offset = self.point(span.start + at);
-            (0..self.p).for_each(|f| offset[f] -= self.origin[f]);
-            self.candidates.push(Candidate { position: span.start + at, offset, square });
+            self.add(span.start + at, square);
         }
+    }
+
+    /// The `squares` of eight positions, made infinite in the shadows of the later candidates.
+    #[inline(always)]
+    fn shade(&self, first: usize, mut squares: f64x8<S>, from: usize) -> f64x8<S> {
+        let (simd, none) = (self.simd, f64x8::splat(self.simd, f64::INFINITY));
+        let mut points = [none; MOST_FEATURES];
+        for (f, points) in points[..self.p].iter_mut().enumerate() {
+            *points = load(simd, self.tree.feature(f, first)) - self.origin[f];
+        }
+        let (margins, reaches) = (squares * Rule::MARGIN, squares * (1.0 - Rule::MARGIN));
+        for at in from..self.candidates.len() {
+            if at % 4 == 0 && squares.simd_eq(none).all_true() {
+                break;
+            }
+            let (shadows, lane) = (&self.shadows[at / LANES], at % LANES);
+            let mut depths = f64x8::splat(simd, -shadows.starts[lane]);
+            for (points, offsets) in points[..self.p].iter().zip(&shadows.offsets) {
+                depths = points.mul_add(offsets[lane], depths);
+            }
+            squares = (depths.simd_gt(margins) & reaches.simd_gt(shadows.squares[lane]))
+                .select(none, squares);
+        }
+        squares
+    }
+
+    #[inline(always)]
+    fn add(&mut self, position: usize, square: f64) {
+        let (at, point) = (self.candidates.len(), self.point(position));
+        self.candidates.push(position);
+        self.shadows.resize(at / LANES + 1, Shadows::NONE);
+        let (shadows, lane) = (&mut self.shadows[at / LANES], at % LANES);
+        (0..self.p).for_each(|f| shadows.offsets[f][lane] = point[f] - self.origin[f]);
+        shadows.squares[lane] = square;
+        shadows.starts[lane] = if self.rule.gabriel { square } else { square / 2.0 };
     }
 
     /// Whether any point at all blocks the edge, whose squared length is `square`.
@@ -183,8 +225,8 @@ impl<'a, S: Simd> View<'a, S> {
             if if rule.gabriel { a + b } else { larger(a, b) } > square {
                 continue;
             }
-            if let Some(children) = tree.children(node) {
-                self.stack.extend(children);
+            if let Some([a, b]) = tree.children(node) {
+                self.stack.extend(if own < tree.span(b).start { [b, a] } else { [a, b] });
                 continue;
             }
             for chunk in spans(tree.span(node), LANES) {

@@ -9,7 +9,7 @@ use crate::ensure;
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Bound, Job, forced, memory};
-use crate::spatial::{Edge, Tree};
+use crate::spatial::{Edge, MOST_FEATURES, Tree};
 
 #[derive(Clone, Copy, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
@@ -116,7 +116,8 @@ impl<'a> Rule<'a> {
     /// The edges among distinct rows. With `longest`, only some, that one among them.
     fn edges(&self, job: &Job, rows: &[Row]) -> Result<Vec<Edge>> {
         let (n, dense) = (rows.len(), self.space.coordinates());
-        let is_flat = dense.is_some_and(|dense| dense.is_euclidean() && dense.p <= 4);
+        let is_flat =
+            dense.is_some_and(|dense| dense.is_euclidean() && self.has_few_features(n, dense.p));
         let is_large = n > if is_flat { 200 } else { 2048 };
         let is_dense =
             is_large && !is_flat && self.density(job, rows)? > (n as f64 / 1e5).min(0.125);
@@ -129,6 +130,12 @@ impl<'a> Rule<'a> {
         } else {
             lunes::edges(job, &tree, self)
         }
+    }
+
+    /// Whether shadows beat a pass over all pairs. Each feature multiplies the rows that this takes.
+    fn has_few_features(&self, n: usize, p: usize) -> bool {
+        let factor: usize = if self.gabriel { 4 } else { 2 };
+        p <= 4 || (p <= MOST_FEATURES && n > 4000 * factor.pow(p as u32 - 4))
     }
 
     /// About the share of pairs that the whole Gabriel graph joins, or else 0. A graph too large

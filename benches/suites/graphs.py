@@ -32,6 +32,7 @@ def cases(data):
         # libpysal tests only some witnesses of an edge, so it keeps more.
         yield Case(f"{name}, {n:,} × 2", lambda: ours(X), lambda: peer(X), "libpysal", target, None)
     for name, n, p, build in [
+        ("RNG", 20_000, 5, cv.relative_neighborhood_graph),
         ("RNG", 10_000, 8, cv.relative_neighborhood_graph),
         ("RNG", 5_000, 64, cv.relative_neighborhood_graph),
         ("Gabriel", 10_000, 8, cv.gabriel_graph),

@@ -134,8 +134,8 @@ impl<'a> Rule<'a> {
 
     /// Whether shadows beat a pass over all pairs. Each feature multiplies the rows that this takes.
     fn has_few_features(&self, n: usize, p: usize) -> bool {
-        let factor: usize = if self.gabriel { 4 } else { 2 };
-        p <= 4 || (p <= MOST_FEATURES && n > 4000 * factor.pow(p as u32 - 4))
+        let factor: f64 = if self.gabriel { 4.5 } else { 2.4 };
+        p <= 4 || (p <= MOST_FEATURES && n as f64 > 4000.0 * factor.powi(p as i32 - 4))
     }
 
     /// About the share of pairs that the whole Gabriel graph joins, or else 0. A graph too large

@@ -96,11 +96,20 @@ def test_values_from_r(name):
 
 @pytest.mark.parametrize("n", [2047, 2113, 150_001])
 @pytest.mark.parametrize("order", ["rising", "falling", "last"])
-@pytest.mark.parametrize("first", [0, -7, 2**63 - 40, -(2**63)])
+@pytest.mark.parametrize("first", [0, -7, 2**32 - 9, 2**63 - 40, -(2**63)])
 def test_labels_that_first_occur_late(route, n, order, first):
     steps = np.arange(n) * 40 // n
     steps = {"rising": steps, "falling": steps[::-1], "last": 39 * (np.arange(n) == n - 1)}[order]
     truth, predicted = first + steps, (steps + np.arange(n) % 3).astype(np.int32)
+    for pair in [(truth, predicted), (predicted, truth)]:
+        expected = metrics.cluster.contingency_matrix(*pair)
+        assert np.array_equal(cv.contingency_matrix(*pair), expected)
+
+
+@pytest.mark.parametrize("gap", [10**5, 2**32])
+def test_long_runs_of_labels_that_lie_far_apart(gap):
+    rows = np.arange(140_000)
+    truth, predicted = rows % 3 + gap * (rows >= 2**16), rows % 5
     for pair in [(truth, predicted), (predicted, truth)]:
         expected = metrics.cluster.contingency_matrix(*pair)
         assert np.array_equal(cv.contingency_matrix(*pair), expected)

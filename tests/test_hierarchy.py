@@ -4,6 +4,7 @@ import clusval_rs as cv
 import numpy as np
 import pytest
 from plain import hierarchy
+from scipy import sparse
 from scipy.cluster.hierarchy import cophenet, linkage
 from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import AgglomerativeClustering
@@ -12,7 +13,7 @@ from support import blobs, close, reference
 
 
 @pytest.mark.parametrize("method", ["ward", "single", "centroid"])
-@pytest.mark.parametrize("p", [1, 6, 11])
+@pytest.mark.parametrize("p", [1, 2, 6, 11, 41])
 @pytest.mark.parametrize("ties", [False, True])
 def test_every_merge_equals_the_definition(method, p, ties):
     X = np.round(blobs(230, p, 4)[0] * (1 if ties else 2**20))
@@ -22,6 +23,24 @@ def test_every_merge_equals_the_definition(method, p, ties):
     for name, values in expected.items():
         assert scores[name] == close(values, abs=1e-11), name
     assert set(scores.reasons) == {name for name in scores if np.isnan(scores[name]).any()}
+
+
+@pytest.mark.parametrize("form", [np.asfortranarray, np.float32, sparse.csr_array])
+@pytest.mark.parametrize("p", [2, 41])
+def test_merges_of_any_layout(form, p):
+    X = np.round(blobs(230, p, 4)[0]).clip(0)
+    X[:, -1] += 2**20
+    tree = linkage(X, "ward")
+    scores = cv.score_hierarchy(form(X), tree)
+    for name, values in hierarchy.per_merge(X - X[0], tree).items():
+        assert scores[name] == close(values, abs=1e-11), name
+
+
+def test_merges_name_a_missing_value():
+    X = blobs(20, 9, 2)[0]
+    tree, X[7, 8] = linkage(X), np.nan
+    with pytest.raises(ValueError, match="NaN at row 7, column 8"):
+        cv.score_hierarchy(X, tree)
 
 
 @pytest.mark.parametrize("method", ["average", "centroid"])
@@ -67,6 +86,9 @@ def test_a_linkage_that_does_not_fit():
     for wrong, message in [
         (tree[1:], "18 merges but X has 20 rows"),
         (tree[::-1], "row 0 of linkage joins cluster"),
+        (tree[:, [0, 0, 2, 3]], "row 0 of linkage joins cluster"),
+        (tree - np.array([20, 0, 0, 0]), "row 0 of linkage joins cluster -"),
+        (tree + np.array([0, 0.5, 0, 0]), r"joins cluster \d+\.5"),
         (tree + np.array([0, 0, 0, 1]), "counts 3 rows"),
         (tree[:, :3], "shape"),
         (AgglomerativeClustering(), "fit it"),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use aligned_vec::avec;
 
+use super::columns::Columns;
 use crate::data::{Linkage, Points, Step};
 use crate::error::Result;
 use crate::runtime::memory::{self, prefetch_index};
@@ -11,7 +12,7 @@ use crate::runtime::simd::*;
 use crate::runtime::{Job, add_up, spans};
 use crate::stats::Frame;
 
-/// The most tasks that share the features. Each holds 72 bytes a row.
+/// The most tasks that share the features. Each holds about 100 bytes a row.
 const TASKS: usize = 4;
 
 /// Clusters K and L merge into M.
@@ -44,9 +45,10 @@ pub struct Merges<'a> {
 impl<'a> Merges<'a> {
     pub fn new(job: &Job, points: &Points, Linkage(steps): &'a Linkage) -> Result<Self> {
         let (frame, p) = (Frame::near(job, points, |_| true)?, points.p);
+        let Frame::Shifted(origin) = &frame else { unreachable!("it was asked for a shift") };
         let of_features = |features| match p {
-            ..=2 => losses::<2>(job, points, &frame, features, steps),
-            _ => losses::<LANES>(job, points, &frame, features, steps),
+            ..=2 => losses::<2>(job, points, origin, features, steps),
+            _ => losses::<LANES>(job, points, origin, features, steps),
         };
         let shares = spans(0..p, p.div_ceil(TASKS).next_multiple_of(LANES));
         let losses = add_up(job.map(shares, of_features)?);
@@ -86,15 +88,16 @@ impl<'a> Merges<'a> {
 fn losses<const W: usize>(
     job: &Job,
     points: &Points,
-    frame: &Frame,
+    origin: &[f64],
     features: Range<usize>,
     steps: &[Step],
 ) -> Result<Vec<f64>> {
     memory::probe(points.n * size_of::<[f64; W]>(), "the clusters' means")?;
     let (mut means, mut losses) = (avec![[64]| [0.0; W]; points.n], vec![0.0; steps.len()]);
-    for first in features.step_by(W) {
+    let mut columns = Columns::new(points, origin, features.start);
+    for _ in features.step_by(W) {
         job.check()?;
-        frame.columns(points, first, &mut means);
+        columns.read(&mut means);
         vectorized!(_ => {
             let means = &mut means[..];
             for (at, (step, loss)) in steps.iter().zip(&mut losses).enumerate() {

@@ -1,5 +1,6 @@
 //! Statistics of a tree of merges.
 
 pub mod agglomeration;
+mod columns;
 pub mod cophenetic;
 pub mod merges;

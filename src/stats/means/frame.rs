@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::data::{Block, Partition, Points, Row, Values, with_block};
+use crate::data::{Block, Partition, Points, Row, Values};
 use crate::distance::Metric;
 use crate::error::Result;
+use crate::runtime::Job;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, memory};
 
 #[derive(Clone)]
 pub enum Frame {
@@ -111,28 +111,6 @@ impl Frame {
         let block = points.gather(rows, buffer);
         self.shift(block);
         block
-    }
-
-    /// Writes `W` features of every row in a shifted frame, from the `first`. Past the last are zeros.
-    pub fn columns<const W: usize>(&self, points: &Points, first: usize, out: &mut [[f64; W]]) {
-        let Self::Shifted(origin) = self else { unreachable!("only a shift keeps features apart") };
-        let (origin, p) = (&origin[first..points.p.min(first + W)], points.p);
-        let Some(block) = points.in_place(0..points.n) else {
-            for (row, out) in (0..).zip(out) {
-                let value = |f| origin.get(f).map_or(0.0, |x| points.value(row, first + f) - x);
-                *out = std::array::from_fn(value);
-            }
-            return;
-        };
-        with_block!(block, values => vectorized!(simd => {
-            let is_real = lane_numbers(simd).simd_lt(origin.len() as f64);
-            let (origin, zero) = (padded(simd, origin), f64x8::splat(simd, 0.0));
-            for (at, out) in (first..).step_by(p).zip(out) {
-                memory::prefetch_index(values, at + 16 * p + W - 1);
-                let offsets = is_real.select(padded(simd, &values[at..]) - origin, zero);
-                out.copy_from_slice(&offsets.as_slice()[..W]);
-            }
-        }));
     }
 
     /// Moves rows to the origin of a shifted frame.

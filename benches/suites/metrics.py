@@ -1,7 +1,8 @@
-"""The silhouette under the other metrics."""
+"""The silhouette and the MST under the other metrics."""
 
 import clusval_rs as cv
 from harness import Case, blobs
+from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 
@@ -25,4 +26,12 @@ def cases(data):
             "scikit-learn",
             2,
             1e-4,
+        )
+    for metric in ("seuclidean", "mahalanobis"):
+        yield Case(
+            f"MST, {metric}, 4,000 rows",
+            lambda: cv.minimum_spanning_tree(X, metric=metric).weights.sum(),
+            lambda: linkage(X, "single", metric)[:, 2].sum(),
+            "SciPy",
+            2,
         )

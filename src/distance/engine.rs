@@ -80,7 +80,12 @@ pub fn reduce_among<R: Reducer>(
         false => (96, space.block_len()),
     };
     let most = if R::WHOLE_TILES { most.min(192) } else { most };
-    let least = if space.is_remote() { usize::MAX } else { (space.block_len() / 96 * 48).max(96) };
+    let least = match space.block_len() {
+        _ if space.is_remote() => usize::MAX,
+        // Rows this long make even a small tile worth a turn.
+        ..=192 => 96,
+        _ => 192,
+    };
     let len = (among.len() / blocks).next_multiple_of(48).max(least).min(most);
     let slot = |span: Range<usize>| {
         let (state, panel) = (Mutex::new(reducer.block(span.clone())), Mutex::new(None));

@@ -6,7 +6,7 @@ use super::counting::{Cells, Counted, count};
 use crate::data::{Labels, MAX_ROWS, Weights, places};
 use crate::ensure;
 use crate::error::Result;
-use crate::runtime::{Job, Lazy};
+use crate::runtime::{Job, Lazy, memory};
 
 pub struct Table {
     /// (true cluster, predicted cluster, weight) of the cells that are not empty, sorted.
@@ -56,7 +56,8 @@ impl Table {
         ensure!(n <= MAX_ROWS, "there are {n} labels; the limit is {MAX_ROWS}");
         let weights = Weights::new(weights, n)?;
         let Counted { mut cells, width } = count(job, truth, predicted, weights)?;
-        let mut sizes = [Vec::with_capacity(cells.len().min(width)), vec![0.0; width]];
+        let columns = memory::filled(0.0, width, "the contingency table")?;
+        let mut sizes = [Vec::with_capacity(cells.len().min(width)), columns];
         for (row, run) in (0..).zip(cells.chunk_by_mut(|a, b| a.0 == b.0)) {
             sizes[0].push(run.iter().map(|cell| cell.2).sum());
             for cell in run {

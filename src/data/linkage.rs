@@ -56,24 +56,17 @@ impl Linkage {
             }
             let mut take = |child: f64| match clusters.get_mut(child as i64 as usize) {
                 Some(cluster) if cluster.size > 0 && child == child as i64 as f64 => {
-                    Some(std::mem::replace(cluster, Branch { row: 0, size: 0 }))
+                    Ok(std::mem::replace(cluster, Branch { row: 0, size: 0 }))
                 }
-                _ => None,
+                _ => Err(Error::Invalid(format!(
+                    "row {at} of linkage joins cluster {child}, which does not exist at that point"
+                ))),
             };
-            let (left, right) = match (take(a), take(b)) {
-                (Some(left), Some(right)) => (left, right),
-                (left, _) => {
-                    let child = if left.is_none() { a } else { b };
-                    return Err(Error::Invalid(format!(
-                        "row {at} of linkage joins cluster {child}, which does not exist at that point"
-                    )));
-                }
-            };
+            let step = Step { left: take(a)?, right: take(b)?, height };
             ensure!(
                 (0.0..f64::INFINITY).contains(&height),
                 "row {at} of linkage has height {height}"
             );
-            let step = Step { left, right, height };
             let size = step.merged().size;
             ensure!(
                 count == f64::from(size),

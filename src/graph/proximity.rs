@@ -7,6 +7,7 @@ use crate::data::Row;
 use crate::distance::{CLOSE_ERROR, Dataset, Distinct, Space};
 use crate::ensure;
 use crate::error::Result;
+use crate::runtime::math::pair_key;
 use crate::runtime::simd::*;
 use crate::runtime::{Bound, Job, forced, memory};
 use crate::spatial::{Edge, MOST_FEATURES, Tree};
@@ -42,9 +43,7 @@ impl Graph {
             }
             edges
         };
-        job.sort_by(&mut edges, |x, y| {
-            (u64::from(x.a) << 32 | u64::from(x.b)).cmp(&(u64::from(y.a) << 32 | u64::from(y.b)))
-        })?;
+        job.sort_by(&mut edges, |x, y| pair_key(x.a, x.b).cmp(&pair_key(y.a, y.b)))?;
         Ok(Self(edges))
     }
 }

@@ -36,16 +36,11 @@ struct Shadows {
     offsets: [[f64; LANES]; MOST_FEATURES],
     /// The squared length of that.
     squares: [f64; LANES],
-    /// The product with its offset at which the shadow starts.
-    starts: [f64; LANES],
 }
 
 impl Shadows {
-    const NONE: Self = Self {
-        offsets: [[0.0; LANES]; MOST_FEATURES],
-        squares: [f64::INFINITY; LANES],
-        starts: [0.0; LANES],
-    };
+    const NONE: Self =
+        Self { offsets: [[0.0; LANES]; MOST_FEATURES], squares: [f64::INFINITY; LANES] };
 }
 
 struct View<'a, S> {
@@ -109,6 +104,12 @@ impl<'a, S: Simd> View<'a, S> {
         self.tree.gap(node, &point[..self.p], &point[..self.p])
     }
 
+    /// The share of the way to a candidate at which its shadow starts.
+    #[inline(always)]
+    fn start(&self) -> f64 {
+        if self.rule.gabriel { 1.0 } else { 0.5 }
+    }
+
     #[inline(always)]
     fn look_around(&mut self, own: usize) {
         self.candidates.clear();
@@ -133,14 +134,14 @@ impl<'a, S: Simd> View<'a, S> {
     #[inline(always)]
     fn is_in_shadow(&self, node: usize) -> bool {
         let (simd, (low, high)) = (self.simd, self.tree.corners(node));
-        let (mut sides, mut nearest, mut farthest) = ([(0.0, 0.0); MOST_FEATURES], 0.0, 0.0);
+        let (mut sides, mut farthest) = ([(0.0, 0.0); MOST_FEATURES], 0.0);
         for f in 0..self.p {
             sides[f] = (low[f] - self.origin[f], high[f] - self.origin[f]);
-            nearest += larger(larger(sides[f].0, -sides[f].1), 0.0).powi(2);
             farthest += larger(-sides[f].0, sides[f].1).powi(2);
         }
-        for Shadows { offsets, squares, starts } in &self.shadows {
-            let mut depths = -load(simd, starts);
+        let (nearest, start) = (self.gap(node, &self.origin), self.start());
+        for Shadows { offsets, squares } in &self.shadows {
+            let mut depths = load(simd, squares) * -start;
             for (offsets, &(low, high)) in offsets.iter().zip(&sides[..self.p]) {
                 depths += (load(simd, offsets) * low).min(load(simd, offsets) * high);
             }
@@ -194,7 +195,7 @@ impl<'a, S: Simd> View<'a, S> {
                 break;
             }
             let (shadows, lane) = (&self.shadows[at / LANES], at % LANES);
-            let mut depths = f64x8::splat(simd, -shadows.starts[lane]);
+            let mut depths = f64x8::splat(simd, shadows.squares[lane] * -self.start());
             for (points, offsets) in points[..self.p].iter().zip(&shadows.offsets) {
                 depths = points.mul_add(offsets[lane], depths);
             }
@@ -212,7 +213,6 @@ impl<'a, S: Simd> View<'a, S> {
         let (shadows, lane) = (&mut self.shadows[at / LANES], at % LANES);
         (0..self.p).for_each(|f| shadows.offsets[f][lane] = point[f] - self.origin[f]);
         shadows.squares[lane] = square;
-        shadows.starts[lane] = if self.rule.gabriel { square } else { square / 2.0 };
     }
 
     /// Whether any point at all blocks the edge, whose squared length is `square`.

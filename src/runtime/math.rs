@@ -66,3 +66,9 @@ pub fn sortable(value: f64) -> i64 {
     let bits = value.to_bits() as i64;
     bits ^ (((bits >> 63) as u64) >> 1) as i64
 }
+
+/// An integer that sorts as the pair does, in one comparison.
+#[inline(always)]
+pub fn pair_key(first: u32, second: u32) -> u64 {
+    u64::from(first) << 32 | u64::from(second)
+}

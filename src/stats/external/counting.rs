@@ -5,6 +5,7 @@ use std::hint::black_box;
 use crate::data::{Label, Labels, MAX_ROWS, Weights, extent};
 use crate::ensure;
 use crate::error::Result;
+use crate::runtime::math::pair_key;
 use crate::runtime::{Job, Tally, forced, join, memory, spans, ways};
 
 /// Labels whose places are found together, before they are counted.
@@ -78,7 +79,7 @@ fn count_directly<A: Label, B: Label>(
     for cell in &mut cells {
         (cell.0, cell.1) = (cell.0.wrapping_sub(top), cell.1.wrapping_sub(left));
     }
-    let key = |cell: &(u32, u32, f64)| u64::from(cell.0) << 32 | u64::from(cell.1);
+    let key = |cell: &(u32, u32, f64)| pair_key(cell.0, cell.1);
     if cells.is_sorted_by(|a, b| key(a) < key(b)) {
         return Ok(Some(Counted { cells, width }));
     }
@@ -186,8 +187,7 @@ fn count_by_sorting(
     memory::probe(truth.len().saturating_mul(160), "the working memory")?;
     let (rows, columns) = join(|| truth.encode(job), || predicted.encode(job));
     let (rows, columns) = (rows?, columns?);
-    let keys = (rows.codes.iter().zip(&columns.codes))
-        .map(|(&row, &column)| u64::from(row) << 32 | u64::from(column));
+    let keys = (rows.codes.iter().zip(&columns.codes)).map(|(&row, &column)| pair_key(row, column));
     let cell = |key: u64, count: f64| ((key >> 32) as u32, key as u32, count);
     let width = columns.names.len();
     let Some(weights) = weights.0 else {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::error::Result;
+use crate::runtime::math::pair_key;
 use crate::runtime::{Job, memory, spans, tabulate};
 use crate::spatial::{Edge, Neighbors, UnionFind};
 
@@ -114,7 +115,7 @@ impl<'a> Landscape<'a> {
         let height = (GAP * weight).max(self.spacings[a]).max(self.spacings[b]);
         let (a, b) = std::hint::select_unpredictable(self.ranks[a] < self.ranks[b], (a, b), (b, a));
         let key = u128::from(height.to_bits()) << 64 | u128::from(weight.to_bits());
-        let ranks = u64::from(self.ranks[a]) << 32 | u64::from(self.ranks[b]);
+        let ranks = pair_key(self.ranks[a], self.ranks[b]);
         Pass { key, ranks, ends: [a as u32, b as u32] }
     }
 

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from plain import common, crisp
 from scipy import sparse
+from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn import metrics
 from support import blobs, close
 
-BINARY = ("jaccard", "dice", "sokalsneath", "rogerstanimoto")
+BINARY = ("jaccard", "dice", "sokalsneath", "rogerstanimoto", "russellrao", "yule")
 METRICS = [
     *[(name, {}) for name in ("euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine")],
     *[(name, {}) for name in ("correlation", "canberra", "braycurtis", "hamming", *BINARY)],
@@ -30,7 +31,7 @@ def with_distances(X, labels, metric, kwds):
     X = np.abs(X) if metric == "braycurtis" else X
     D = squareform(pdist(X != 0 if metric in BINARY else X, metric, **kwds))
     # SciPy has 0/0 between empty rows for some metrics.
-    D[np.ix_(~X.any(axis=1), ~X.any(axis=1))] = 0
+    D[np.isnan(D)] = 0
     return X, labels, D
 
 
@@ -49,6 +50,74 @@ def test_native_metrics(path, metric, kwds, p):
 def test_shapes(path, n, p, k):
     X, labels = blobs(n, p, k)
     check(X, labels, cdist(X, X))
+
+
+@pytest.mark.parametrize("metric", ["hamming", *BINARY])
+@pytest.mark.parametrize("p", [1, 63, 64, 65, 300])
+def test_sets_of_any_width(kernel, metric, p):
+    rng = np.random.default_rng(p)
+    X, labels = rng.random((215, p)) < rng.random(p), rng.integers(3, size=215)
+    X[:3], X[3:6], X[6:30] = False, True, X[30]
+    D = with_distances(X, labels, metric, {})[2]
+    widths = crisp.silhouette_samples(D, labels, "precomputed")
+    assert cv.silhouette_samples(X, labels, metric=metric) == close(widths, abs=1e-12)
+    tree = cv.minimum_spanning_tree(X, metric=metric)
+    assert np.sort(tree.weights) == close(linkage(squareform(D), "single")[:, 2])
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("metric", BINARY)
+def test_neighbours_among_equal_sets(route, metric, form):
+    rng = np.random.default_rng(0)
+    X, labels = rng.poisson(0.3, (300, 5)).astype(float), rng.integers(3, size=300)
+    # In the order of the coordinates, ties go as they do in a precomputed matrix.
+    X = X[np.lexsort(X.T[::-1])]
+    D, names = with_distances(X, labels, metric, {})[2], ["connectivity", "wcnn", "modularity"]
+    expected = cv.score(D.round(9), labels, names, metric="precomputed")
+    assert cv.score(form(X), labels, names, metric=metric) == close(expected)
+
+
+def with_gaps(X):
+    """A fifth of the values missing, but for the first feature's."""
+    X = np.array(X)
+    X[:, 1:][np.random.default_rng(0).random(X[:, 1:].shape) < 0.2] = np.nan
+    return X
+
+
+def over_shared_features(X):
+    return np.sqrt(X.shape[1] * np.nanmean((X[:, None] - X) ** 2, axis=2))
+
+
+@pytest.mark.parametrize("p", [1, 5, 70])
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.float32])
+def test_missing_values(path, p, form):
+    X, labels = blobs(437, p, 5)
+    X = form(with_gaps(X))
+    D = over_shared_features(X.astype(float))
+    assert np.allclose(D, metrics.pairwise.nan_euclidean_distances(X.astype(float)), atol=1e-6)
+    check(X, labels, D, metric="nan_euclidean")
+
+
+def test_missing_values_keep_ties_far_from_the_origin():
+    rng = np.random.default_rng(0)
+    X, labels = with_gaps(1.0 * rng.integers(4, size=(200, 12))), rng.integers(3, size=200)
+    D = over_shared_features(X)
+    names = ["silhouette", "dunn_mst", "dunn_rng", "c_index", "tau", "connectivity"]
+    expected = cv.score(D, labels, names, metric="precomputed")
+    assert cv.score(X + 1e9, labels, names, metric="nan_euclidean") == close(expected)
+
+
+@pytest.mark.parametrize("name", ["silhouette", "dunn", "c_index", "connectivity", "valley"])
+def test_rows_without_a_shared_value_are_refused(name):
+    X, labels = blobs(300, 2, 3)
+    X[7, 0] = X[250, 1] = np.nan
+    with pytest.raises(ValueError, match="rows 7 and 250 of X have no feature"):
+        cv.score(X, labels, name, metric="nan_euclidean")
+    labels[7] = -1
+    assert np.isfinite(cv.score(X, labels, name, metric="nan_euclidean", noise="drop")[name])
+    X[9, 1] = np.inf
+    with pytest.raises(ValueError, match="infinity at row 9, column 1"):
+        cv.score(X, labels, name, metric="nan_euclidean")
 
 
 def test_haversine(path):
@@ -70,7 +139,8 @@ def test_sparse(route, metric, kwds, form):
     X[np.abs(X) < 3] = 0
     X[5] = X[4]
     X, labels, D = with_distances(X, labels, metric, kwds)
-    D[4, 5] = D[5, 4] = 0
+    if metric != "russellrao":
+        D[4, 5] = D[5, 4] = 0
     check(form(X), labels, D, metric=metric, **kwds)
 
 

@@ -22,7 +22,7 @@ CHOICES = {
     "metric": [
         *("sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation"),
         *("hamming", "jaccard", "haversine", "gower", "precomputed", "canberra", "mahalanobis"),
-        *("dice", "braycurtis", "seuclidean", "yule"),
+        *("dice", "braycurtis", "seuclidean", "yule", "russellrao", "nan_euclidean"),
     ],
     "noise": ["drop", "singletons"],
     "separation": ["complete", "average", "centroid", "scatter", "hausdorff"],

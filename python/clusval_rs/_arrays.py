@@ -92,10 +92,11 @@ def as_rows(values: Data, name: str = "X") -> Any:
     return values.tocsr() if is_sparse(values) else as_table(values, name)
 
 
-def as_csr(
-    matrix: Data, name: str, *, keep_zeros: bool = False
-) -> tuple[int, Floats, NDArray[np.uint32], NDArray[np.uintp]]:
-    """Stored zeros would make copies of a row differ, but among distances they are edges."""
+def as_canonical(matrix: Data, name: str, *, keep_zeros: bool = False) -> Any:
+    """A CSR matrix with rising columns in each row.
+
+    Stored zeros would make copies of a row differ, but among distances they are edges.
+    """
     if matrix.ndim != 2 or matrix.shape[1] >= 2**32 - 1:
         raise ValueError(f"{name} has shape {matrix.shape}; expected rows, and under 2³² columns")
     csr = matrix.tocsr()
@@ -104,6 +105,14 @@ def as_csr(
         csr.sum_duplicates()
         if not keep_zeros:
             csr.eliminate_zeros()
+    return csr
+
+
+def as_csr(
+    matrix: Data, name: str, *, keep_zeros: bool = False
+) -> tuple[int, Floats, NDArray[np.uint32], NDArray[np.uintp]]:
+    """The parts of that, as the core takes them."""
+    csr = as_canonical(matrix, name, keep_zeros=keep_zeros)
     values = np.ascontiguousarray(as_floats(csr.data, name), dtype=np.float64)
     return csr.shape[1], values, csr.indices.astype(np.uint32), csr.indptr.astype(np.uintp)
 

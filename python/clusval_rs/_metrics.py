@@ -1,17 +1,27 @@
 """Data together with its metric, as the core takes it."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import as_csr, as_floats, as_rows, as_table, is_missing, is_sparse, reject_masked
+from ._arrays import (
+    as_canonical,
+    as_csr,
+    as_floats,
+    as_rows,
+    as_table,
+    is_missing,
+    is_sparse,
+    reject_masked,
+)
 from ._labels import encode
-from ._remote import Blocks
+from ._remote import Blocks, check_rows
 from ._types import Data, Floats, Metric
-from ._whitening import Whitening, whiten
+from ._whitening import Whitening, whiten, with_spread
 
 #: Each name that the core computes, and what the core calls it.
 _NATIVE = {
@@ -19,7 +29,8 @@ _NATIVE = {
     for name in (
         *("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine"),
         *("correlation", "hamming", "jaccard", "dice", "sokalsneath", "rogerstanimoto"),
-        *("canberra", "braycurtis", "haversine", "gower", "precomputed"),
+        *("russellrao", "yule", "canberra", "braycurtis", "haversine", "nan_euclidean"),
+        *("gower", "precomputed"),
     )
 } | {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 
@@ -76,17 +87,26 @@ class Space(NamedTuple):
 
     def to_input(self) -> Input:
         values, metric, keywords = self
-        # The core's Bray–Curtis divides by the rows' sums, which is wrong for mixed signs.
-        is_signed = metric == "braycurtis" and values.size > 0 and values.min() < 0
-        if callable(metric) or metric not in _NATIVE or is_signed or {"w", "squared"} & {*keywords}:
-            blocks = Blocks(values, metric, keywords)
-            whitening = whiten(values, metric, blocks.keywords)
-            return (blocks, "remote", 2.0) if whitening is None else (whitening, "whitened", 2.0)
+        if not self._is_native():
+            check_rows(values, metric)
+            keywords = with_spread(values, metric, keywords)
+            if whitening := whiten(values, metric, keywords):
+                return whitening, "whitened", 2.0
+            return Blocks(values, metric, keywords), "remote", 2.0
         for name in keywords.keys() - ({"p"} if metric == "minkowski" else set()):
             raise TypeError(f"unexpected keyword argument {name!r} with metric {metric!r}")
         if is_sparse(values):
             values = as_csr(values, "X")
-        return values, metric, keywords.get("p", 2.0)
+        return values, str(metric), keywords.get("p", 2.0)
+
+    def _is_native(self) -> bool:
+        values, metric, keywords = self
+        if metric == "nan_euclidean":
+            return not keywords and not is_sparse(values)
+        # The core's Bray–Curtis divides by the rows' sums, which is wrong for mixed signs.
+        if metric == "braycurtis" and values.size > 0 and values.min() < 0:
+            return False
+        return isinstance(metric, str) and metric in _NATIVE and not {"w", "squared"} & {*keywords}
 
 
 def _as_distances(X: Data) -> NDArray[Any]:
@@ -97,23 +117,32 @@ def _as_distances(X: Data) -> NDArray[Any]:
 
 def _complete(X: Data) -> NDArray[Any]:
     """A sparse matrix of distances in full. Only copies of one row may lack an entry."""
-    n, _, columns, starts = as_csr(X, "X", keep_zeros=True)
-    if X.shape[0] != n:
+    csr = as_canonical(X, "X", keep_zeros=True)
+    n = csr.shape[1]
+    if csr.shape[0] != n:
         raise ValueError(f"a precomputed distance matrix must be square; got shape {X.shape}")
-    stored = [row[row != at] for at, row in enumerate(np.split(columns, starts[1:-1].astype(int)))]
-    copies = Counter(row.tobytes() for row in stored)
-    incomplete = [at for at, row in enumerate(stored) if len(row) + copies[row.tobytes()] < n]
+    # Copies lack the same entries, which are those between them.
+    sets = defaultdict(list)
+    for at, (start, end) in enumerate(pairwise(csr.indptr.tolist())):
+        stored = csr.indices[start:end]
+        place = stored.searchsorted(at)
+        if len(stored) - (place < len(stored) and stored[place] == at) < n - 1:
+            sets[stored[stored != at].tobytes()].append(at)
+    incomplete = [
+        rows[0] for key, rows in sets.items() if len(key) // csr.indices.itemsize + len(rows) < n
+    ]
     if not incomplete:
-        matrix = as_floats(X.toarray(), "X")
-        firsts: dict[bytes, int] = {}
-        originals = [firsts.setdefault(row.tobytes(), at) for at, row in enumerate(stored)]
-        tolerance = 1e-6 * matrix.max(initial=0)
+        matrix = as_floats(csr.toarray(), "X")
+        tolerance = 1e-6 * matrix.max(initial=0) if sets else 0
         incomplete = [
-            at for at in range(n) if np.abs(matrix[at] - matrix[originals[at]]).max() > tolerance
+            at
+            for first, *copies in sets.values()
+            for at in copies
+            if np.abs(matrix[at] - matrix[first]).max() > tolerance
         ]
     if incomplete:
         raise ValueError(
-            f"row {incomplete[0]} of the sparse precomputed matrix lacks distances, as a "
+            f"row {min(incomplete)} of the sparse precomputed matrix lacks distances, as a "
             "nearest-neighbour graph does. Pass all the distances, or the graph as neighbors="
         )
     return matrix

@@ -7,7 +7,15 @@ from numpy.typing import NDArray
 
 from ._arrays import is_sparse
 from ._types import Floats, Metric
-from ._whitening import with_spread
+
+
+def check_rows(X: Any, metric: Metric) -> None:
+    """Before SciPy or NumPy computes with them. The core checks the rows that it is given."""
+    if 0 in X.shape:
+        raise ValueError(f"X has shape {X.shape}; it needs a row and a column")
+    if metric != "nan_euclidean" and not is_sparse(X) and not np.isfinite(X).all():
+        row, column = np.argwhere(~np.isfinite(X))[0]
+        raise ValueError(f"X contains NaN or infinity at row {row}, column {column}")
 
 
 class Blocks:
@@ -16,12 +24,6 @@ class Blocks:
     def __init__(self, X: Any, metric: Metric, keywords: dict[str, Any]) -> None:
         from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, pairwise_distances
 
-        if 0 in X.shape:
-            raise ValueError(f"X has shape {X.shape}; it needs a row and a column")
-        if metric != "nan_euclidean" and not is_sparse(X) and not np.isfinite(X).all():
-            row, column = np.argwhere(~np.isfinite(X))[0]
-            raise ValueError(f"X contains NaN or infinity at row {row}, column {column}")
-        keywords = with_spread(X, metric, keywords)
         if metric in PAIRWISE_BOOLEAN_FUNCTIONS:
             X = X.astype(bool)
         self.X, self.metric, self.keywords, self.shape = X, metric, keywords, X.shape

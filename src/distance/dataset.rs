@@ -1,17 +1,21 @@
 //! The data of one call, with its metric.
 
+use super::incomplete::Incomplete;
+use super::sets::BySets;
 use super::sparse::Sparse;
 use super::whitened::{Whitened, Whitening};
-use super::{Dense, Metric, Space};
-use crate::data::{Csr, Dissimilarities, Points, Row, Values};
+use super::{Boolean, Dense, Metric, Space};
+use crate::data::{Dissimilarities, Points, Row, Values};
 use crate::error::{Error, Result};
-use crate::runtime::{Job, Lazy, forced};
+use crate::runtime::{Job, Lazy, forced, spans};
 
 pub enum Source<'a> {
     Points(Points<'a>, Metric),
     Single(Dissimilarities<'a, f32>),
     Double(Dissimilarities<'a, f64>),
     Whitened(Whitening<'a>),
+    /// Dense rows in which NaN is a missing value.
+    Incomplete(Points<'a>),
     /// Distances that the caller computes on request, among `n` rows of `p` features.
     Remote {
         space: &'a dyn Space,
@@ -23,7 +27,9 @@ pub enum Source<'a> {
 impl Source<'_> {
     pub fn n(&self) -> usize {
         match self {
-            Self::Points(rows, _) | Self::Whitened(Whitening { rows, .. }) => rows.n,
+            Self::Points(rows, _)
+            | Self::Whitened(Whitening { rows, .. })
+            | Self::Incomplete(rows) => rows.n,
             Self::Single(matrix) => matrix.n,
             Self::Double(matrix) => matrix.n,
             Self::Remote { n, .. } => *n,
@@ -33,7 +39,9 @@ impl Source<'_> {
     /// The number of features, if it is known.
     pub fn p(&self) -> Option<usize> {
         match self {
-            Self::Points(rows, _) | Self::Whitened(Whitening { rows, .. }) => Some(rows.p),
+            Self::Points(rows, _)
+            | Self::Whitened(Whitening { rows, .. })
+            | Self::Incomplete(rows) => Some(rows.p),
             Self::Remote { p, .. } => Some(*p),
             _ => None,
         }
@@ -84,22 +92,11 @@ impl<'a> Dataset<'a> {
         let job = self.job;
         let build = || -> Result<Box<dyn Space + 'a>> {
             Ok(match &self.source {
-                Source::Points(points, metric) => {
-                    metric.check_range(points.magnitude(job)?, points.p)?;
-                    // From a quarter of the cells, a dense copy is under three times the size.
-                    let is_full = |csr: Csr| {
-                        4 * csr.values.len() >= points.n * points.p && forced::shortcut(true)
-                    };
-                    match points.values {
-                        Values::Sparse(csr) if *metric != Metric::Haversine && !is_full(csr) => {
-                            Box::new(Sparse::new(csr, *metric)?)
-                        }
-                        _ => Box::new(Dense::new(job, points, *metric)?),
-                    }
-                }
+                Source::Points(points, metric) => space_of(job, points, *metric)?,
                 Source::Single(matrix) => matrix.check(job).map(|()| Box::new(*matrix))?,
                 Source::Double(matrix) => matrix.check(job).map(|()| Box::new(*matrix))?,
                 Source::Whitened(whitening) => Box::new(Whitened::new(job, whitening)?),
+                Source::Incomplete(points) => Box::new(Incomplete::new(job, points)?),
                 Source::Remote { .. } => unreachable!("a remote space is used as it is"),
             })
         };
@@ -108,4 +105,36 @@ impl<'a> Dataset<'a> {
             _ => Ok(self.space.get(build)?.as_ref()),
         }
     }
+
+    /// [`Space::check`], if any distance was asked for.
+    pub fn check(&self) -> Result<()> {
+        let is_used = self.space.is_set() || matches!(self.source, Source::Remote { .. });
+        is_used.then(|| self.space().ok()).flatten().map_or(Ok(()), Space::check)
+    }
+}
+
+fn space_of<'a>(job: &Job, points: &Points<'a>, metric: Metric) -> Result<Box<dyn Space + 'a>> {
+    metric.check_range(points.magnitude(job)?, points.p)?;
+    if let Values::Sparse(csr) = points.values {
+        // With an entry for so many cells, a dense copy is under three times the size.
+        let cells = if matches!(metric, Metric::Boolean(_)) { 64 } else { 4 };
+        let is_full = cells * csr.values.len() >= points.n * points.p && forced::shortcut(true);
+        if metric != Metric::Haversine && !is_full {
+            return Ok(Box::new(Sparse::new(csr, metric)?));
+        }
+    }
+    Ok(match metric {
+        Metric::Boolean(metric) => Box::new(BySets::new(job, points, metric)?),
+        Metric::Hamming if forced::shortcut(true) && is_binary(points) => {
+            Box::new(BySets::new(job, points, Boolean::Hamming)?)
+        }
+        _ => Box::new(Dense::new(job, points, metric)?),
+    })
+}
+
+fn is_binary(points: &Points) -> bool {
+    let mut buffer = Vec::new();
+    spans(0..points.n, points.block_len()).all(|rows| {
+        points.read(rows, &mut buffer).iter().fold(true, |all, &x| all & ((x == 0.0) | (x == 1.0)))
+    })
 }

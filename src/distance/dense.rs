@@ -142,10 +142,6 @@ impl<'a> Dense<'a> {
             Metric::SqEuclidean | Metric::Manhattan | Metric::Chebyshev => {}
             Metric::Euclidean => all!(Metric::Euclidean),
             Metric::Hamming | Metric::Gower => all!(Metric::Hamming),
-            Metric::Jaccard => all!(Metric::Jaccard),
-            Metric::Dice => all!(Metric::Dice),
-            Metric::SokalSneath => all!(Metric::SokalSneath),
-            Metric::RogersTanimoto => all!(Metric::RogersTanimoto),
             Metric::Canberra => all!(Metric::Canberra),
             Metric::Cosine | Metric::Correlation if self.blank.is_empty() => all!(Metric::Cosine),
             // A pair's root must not depend on the others in its line, or ties would split.
@@ -238,7 +234,7 @@ impl Space for Dense<'_> {
     }
 
     fn has_exact_tiles(&self) -> bool {
-        matches!(self.metric.term(), Term::Largest | Term::Unequal | Term::Union)
+        matches!(self.metric.term(), Term::Largest | Term::Unequal)
     }
 
     fn coordinates(&self) -> Option<&Dense<'_>> {
@@ -267,7 +263,7 @@ impl Comparable for Dense<'_> {
     }
 }
 
-fn panel_len(row_bytes: usize) -> usize {
+pub(super) fn panel_len(row_bytes: usize) -> usize {
     (PANEL_BYTES / row_bytes / 48).clamp(2, 8) * 48
 }
 

@@ -9,9 +9,6 @@ use crate::data::Real;
 use crate::runtime::math::power;
 use crate::runtime::simd::{self, *};
 
-/// [`Term::Union`] counts unequal features in multiples of this, and features in use in ones.
-pub const UNION_BASE: f64 = (1 << 26) as f64;
-
 /// What one feature adds to the total of a pair. Two zeros add nothing.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Term {
@@ -22,7 +19,8 @@ pub enum Term {
     Largest,
     Power(f64),
     Unequal,
-    Union,
+    /// A square, or nothing where either value is NaN.
+    Present,
     Capped,
     /// The gap over the sum of both magnitudes.
     Relative,
@@ -31,7 +29,7 @@ pub enum Term {
 /// Repeats the body for each term with `$term` a constant, so that the loops hold no branch.
 macro_rules! specialized {
     ($term:ident => $body:expr) => {
-        specialized!($term => $body; Square, FusedSquare, Absolute, Largest, Unequal, Union, Capped, Relative)
+        specialized!($term => $body; Square, FusedSquare, Absolute, Largest, Unequal, Present, Capped, Relative)
     };
     ($term:ident => $body:expr; $($name:ident),+) => {
         match $term {
@@ -53,7 +51,7 @@ impl Term {
             Self::Largest => total.max(gap.abs()),
             Self::Power(exponent) => total + power(gap.abs(), exponent),
             Self::Unequal => a.simd_eq(b).select(total, total + one),
-            Self::Union => gap.abs().mul_add(UNION_BASE, total + a.max(b)),
+            Self::Present => total + (gap * gap).max_precise(0.0),
             Self::Capped => total + gap.abs().min(one),
             Self::Relative => total + gap.abs() / a.simd_eq(b).select(one, a.abs() + b.abs()),
         }

@@ -2,7 +2,8 @@
 
 use strum::EnumString;
 
-use super::kernels::{Term, UNION_BASE};
+use super::Boolean;
+use super::kernels::Term;
 use crate::data::Row;
 use crate::ensure;
 use crate::error::{Error, Result};
@@ -25,10 +26,9 @@ pub enum Metric {
     Cosine,
     Correlation,
     Hamming,
-    Jaccard,
-    Dice,
-    SokalSneath,
-    RogersTanimoto,
+    /// Its space finishes the number of unequal features with the sizes of both sets.
+    #[strum(disabled)]
+    Boolean(Boolean),
     Canberra,
     /// On values from 0. Its space divides the total by the sum of both rows.
     BrayCurtis,
@@ -40,8 +40,8 @@ pub enum Metric {
 impl Metric {
     /// `exponent` is Minkowski's.
     pub fn parse(name: &str, exponent: f64) -> Result<Self> {
-        let metric =
-            name.parse().map_err(|_| Error::Invalid(format!("unknown metric '{name}'")))?;
+        let metric = name.parse().or_else(|_| name.parse().map(Self::Boolean));
+        let metric = metric.map_err(|_| Error::Invalid(format!("unknown metric '{name}'")))?;
         if !matches!(metric, Self::Minkowski(_)) {
             return Ok(metric);
         }
@@ -59,8 +59,7 @@ impl Metric {
             Self::Manhattan | Self::BrayCurtis => Term::Absolute,
             Self::Chebyshev => Term::Largest,
             Self::Minkowski(exponent) => Term::Power(exponent),
-            Self::Hamming => Term::Unequal,
-            Self::Jaccard | Self::Dice | Self::SokalSneath | Self::RogersTanimoto => Term::Union,
+            Self::Hamming | Self::Boolean(_) => Term::Unequal,
             Self::Canberra => Term::Relative,
             Self::Gower => Term::Capped,
             _ => Term::Square,
@@ -72,7 +71,11 @@ impl Metric {
     pub fn finish(self, total: f64, p: usize) -> f64 {
         match self {
             Self::Euclidean => total.sqrt(),
-            Self::SqEuclidean | Self::Manhattan | Self::Chebyshev | Self::BrayCurtis => total,
+            Self::SqEuclidean
+            | Self::Manhattan
+            | Self::Chebyshev
+            | Self::BrayCurtis
+            | Self::Boolean(_) => total,
             Self::Minkowski(exponent) => total.powf(exponent.recip()),
             Self::Cosine | Self::Correlation => {
                 coarse(if total < PARALLEL { 0.0 } else { 0.5 * total })
@@ -80,16 +83,6 @@ impl Metric {
             Self::Canberra => coarse(total),
             Self::Hamming | Self::Gower => total / p as f64,
             Self::Haversine => 2.0 * (0.5 * total.sqrt()).min(1.0).asin(),
-            Self::Jaccard | Self::Dice | Self::SokalSneath | Self::RogersTanimoto => {
-                let unequal = (total / UNION_BASE).floor();
-                let union = (total - unequal * UNION_BASE).max(1.0);
-                match self {
-                    Self::Jaccard => unequal / union,
-                    Self::Dice => unequal / (2.0 * union - unequal),
-                    Self::SokalSneath => 2.0 * unequal / (union + unequal),
-                    _ => 2.0 * unequal / (p as f64 + unequal),
-                }
-            }
         }
     }
 
@@ -111,8 +104,7 @@ impl Metric {
 
     /// Whether [`Self::embed`] changes the rows.
     pub fn embeds(self) -> bool {
-        matches!(self, Self::Cosine | Self::Correlation | Self::Haversine)
-            || self.term() == Term::Union
+        matches!(self, Self::Cosine | Self::Correlation | Self::Haversine | Self::Boolean(_))
     }
 
     /// The number of features of an embedded row.
@@ -147,7 +139,7 @@ impl Metric {
                 let offset = row.iter().map(|value| value - row[0]).sum::<f64>() / row.len() as f64;
                 normalize(row, row[0] + offset, out);
             }
-            _ if self.term() == Term::Union => {
+            Self::Boolean(_) => {
                 out.iter_mut().zip(row).for_each(|(out, &x)| *out = f64::from(x != 0.0))
             }
             Self::Haversine => {

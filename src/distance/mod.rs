@@ -1,20 +1,24 @@
 //! Metrics, their SIMD kernels, and the engine that visits every pair of rows.
 
+mod boolean;
 mod center;
 mod dataset;
 mod dense;
 mod distinct;
 mod engine;
+mod incomplete;
 pub mod kernels;
 mod metric;
 mod panel;
 mod precomputed;
 mod roots;
 mod rounded;
+mod sets;
 mod sparse;
 mod tile;
 mod whitened;
 
+pub use boolean::Boolean;
 pub use dataset::{Dataset, Source};
 pub use dense::Dense;
 pub use distinct::{Comparable, Distinct};
@@ -115,6 +119,11 @@ pub trait Space: Send + Sync {
 
     fn comparable(&self) -> Option<&dyn Comparable> {
         self.coordinates().map(|dense| dense as _)
+    }
+
+    /// Fails if a pair has turned out to have no distance, which [`Self::distance`] cannot say.
+    fn check(&self) -> Result<()> {
+        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use super::kernels::{Term, UNION_BASE};
+use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::{Accuracy, Comparable, Metric, Panel, Space, stride};
 use crate::data::{Csr, Row};
@@ -52,10 +52,7 @@ impl<'a> Sparse<'a> {
 
     /// Whether the term has an [`overlap`].
     fn is_indexed(&self) -> bool {
-        matches!(
-            self.metric.term(),
-            Term::Square | Term::Absolute | Term::Unequal | Term::Union | Term::Relative
-        )
+        matches!(self.metric.term(), Term::Square | Term::Absolute | Term::Unequal | Term::Relative)
     }
 
     /// Whether it is zero under the cosine, and so 1 from every other row.
@@ -77,6 +74,10 @@ impl<'a> Sparse<'a> {
                 rescaled(exponent, pairs.map(|(a, b)| a - b))
             }
             Metric::BrayCurtis => bray_curtis(total, &self.norms, i, j),
+            Metric::Boolean(metric) if i != j => {
+                let [a, b] = [i, j].map(|row| self.norms[row as usize]);
+                metric.distance((a + b - total) / 2.0, [a, b], self.csr.p as f64)
+            }
             metric => metric.finish(total, self.csr.p),
         }
     }
@@ -126,7 +127,10 @@ impl Space for Sparse<'_> {
     }
 
     fn comparable(&self) -> Option<&dyn Comparable> {
-        Some(self)
+        match self.metric {
+            Metric::Boolean(metric) if !metric.joins_copies() => None,
+            _ => Some(self),
+        }
     }
 }
 
@@ -176,7 +180,7 @@ fn overlap(term: Term, a: f64, b: f64) -> f64 {
         Term::Unequal => f64::from(a != 0.0) + f64::from(b != 0.0) - f64::from(a != b),
         Term::Relative if a == 0.0 || b == 0.0 => 0.0,
         Term::Relative => 2.0 - (a - b).abs() / (a.abs() + b.abs()),
-        _ => a * b * (2.0 * UNION_BASE + 1.0),
+        _ => unreachable!("the other terms are not indexed"),
     }
 }
 

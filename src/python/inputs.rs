@@ -119,6 +119,7 @@ pub enum Input<'py> {
     Single(PyReadonlyArrayDyn<'py, f32>),
     Double(PyReadonlyArrayDyn<'py, f64>),
     Whitened(Box<WhiteningArrays<'py>>),
+    Incomplete(Table<'py>),
     Remote(Remote),
 }
 
@@ -133,6 +134,7 @@ impl<'py> FromPyObject<'_, 'py> for Input<'py> {
                 |single| Ok(Self::Single(single)),
             )?,
             "whitened" => Self::Whitened(Box::new(values.extract()?)),
+            "nan_euclidean" => Self::Incomplete(values.extract()?),
             "remote" => Self::Remote(Remote::new(&values)?),
             name => Self::Points(values.extract()?, Metric::parse(name, exponent)?),
         })
@@ -155,6 +157,7 @@ impl Input<'_> {
                 images: arrays.2.points("the whitened X")?,
                 errors: slice(&arrays.3)?,
             }),
+            Self::Incomplete(table) => Source::Incomplete(table.points("X")?),
             Self::Remote(remote) => Source::Remote { space: remote, n: remote.n, p: remote.p },
         })
     }
@@ -168,16 +171,16 @@ impl Input<'_> {
         task: impl FnOnce(&Dataset) -> Result<T> + Send,
     ) -> PyResult<T> {
         let source = self.source()?;
-        let remote = if let Self::Remote(remote) = self { Some(remote) } else { None };
-        let work = if remote.is_some() {
+        let work = if let Self::Remote(_) = self {
             f64::INFINITY
         } else {
             work(source.n(), source.p().unwrap_or(64))
         };
         call(py, run, work, |job| {
             memory::probe(source.n().saturating_mul(16), "the working memory")?;
-            let result = task(&Dataset::new(job, source));
-            remote.map_or(Ok(()), Remote::check).and(result)
+            let data = Dataset::new(job, source);
+            let result = task(&data);
+            data.check().and(result)
         })
     }
 }

@@ -23,11 +23,6 @@ impl Remote {
         Ok(Self { block: block.clone().unbind(), n, p, failure: OnceLock::new() })
     }
 
-    /// Fails if the function ever has, as a single distance has no way to say.
-    pub fn check(&self) -> Result<()> {
-        self.failure.get().cloned().map_or(Ok(()), Err)
-    }
-
     fn fetch(&self, rows: &[Row], columns: &[Row], out: &mut [f64]) -> Result<()> {
         self.check()?;
         let fetched = Python::attach(|py| -> PyResult<()> {
@@ -64,6 +59,10 @@ impl Space for Remote {
 
     fn is_remote(&self) -> bool {
         true
+    }
+
+    fn check(&self) -> Result<()> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
     }
 }
 

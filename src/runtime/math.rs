@@ -7,6 +7,12 @@ use super::simd::*;
 /// Adding this to a small whole number leaves that in the low bits.
 const SHIFT: f64 = (3_u64 << 51) as f64;
 
+/// Whole numbers below 2⁵¹. Before AVX-512 no instruction converts them.
+#[inline(always)]
+pub fn to_floats<S: Simd>(counts: u64x8<S>) -> f64x8<S> {
+    f64x8::from_bits(counts + SHIFT.to_bits()) - SHIFT
+}
+
 /// The natural logarithm of positive, normal values, to within a few roundings.
 #[inline(always)]
 pub fn ln<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> V {

@@ -1,7 +1,7 @@
 //! The search for the nearest neighbours of the rows that are kept.
 
 use crate::data::{Row, places};
-use crate::distance::{Dataset, Distinct};
+use crate::distance::{Dataset, Distinct, Metric};
 use crate::error::Result;
 use crate::graph::spanning_edges_by;
 use crate::runtime::memory;
@@ -75,7 +75,8 @@ impl Clustering<'_, '_> {
 /// [`Distinct::copies`] of the `ranked` rows, whether they are dense or sparse.
 fn copies(data: &Dataset, ranked: &[Row]) -> Result<Vec<(Row, Row)>> {
     let (space, Ok(points)) = (data.space()?, data.points()) else { return Ok(Vec::new()) };
-    if space.coordinates().is_some_and(|dense| dense.metric.embeds()) {
+    let is_boolean = matches!(data.metric(), Some(Metric::Boolean(_)));
+    if is_boolean || space.coordinates().is_some_and(|dense| dense.metric.embeds()) {
         return Ok(Distinct::new(data.job, space, ranked)?.copies);
     }
     // Unless different rows are embedded alike, copies follow each other.

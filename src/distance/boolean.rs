@@ -1,0 +1,46 @@
+//! The metrics that take a row as the set of its features that are not zero.
+
+use strum::EnumString;
+
+use crate::runtime::simd::larger;
+
+#[derive(Clone, Copy, Debug, PartialEq, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Boolean {
+    /// Only on values of 0 and 1.
+    Hamming,
+    Jaccard,
+    Dice,
+    SokalSneath,
+    RogersTanimoto,
+    RussellRao,
+    Yule,
+}
+
+impl Boolean {
+    /// Between two rows, from the features that they share out of `p`, and the sizes of their
+    /// sets. Each is one division of whole numbers, so what ties on paper ties here. 0/0 is 0.
+    #[inline(always)]
+    pub fn distance(self, shared: f64, [a, b]: [f64; 2], p: f64) -> f64 {
+        let (unequal, union) = (a + b - 2.0 * shared, a + b - shared);
+        let (above, below) = match self {
+            Self::Hamming => (unequal, p),
+            Self::Jaccard => (unequal, union),
+            Self::Dice => (unequal, a + b),
+            Self::SokalSneath => (2.0 * unequal, union + unequal),
+            Self::RogersTanimoto => (2.0 * unequal, p + unequal),
+            Self::RussellRao => (p - shared, p),
+            Self::Yule => {
+                let discordant = (a - shared) * (b - shared);
+                (2.0 * discordant, shared * (p - union) + discordant)
+            }
+        };
+        above / larger(below, 1.0)
+    }
+
+    /// Whether equal rows are 0 apart. A row is always 0 from itself.
+    #[inline(always)]
+    pub fn joins_copies(self) -> bool {
+        self != Self::RussellRao
+    }
+}

@@ -249,6 +249,27 @@ def test_the_cosine_silhouette_of_nearly_parallel_sparse_rows(route):
     assert found == close(crisp.silhouette_samples(D, labels, "precomputed"), abs=1e-9)
 
 
+def test_a_function_gets_the_earlier_row_first():
+    def lopsided(a, b):
+        return np.abs(a - b).sum() * (1.001 if a[0] < b[0] else 1)
+
+    X, labels = blobs(90, 3, 3)
+    X[:4] = X[50:54]
+    D, names = pdist(X, lopsided), ["silhouette", "dunn_mst", "dunn_rng", "tau", "connectivity"]
+    expected = cv.score(D, labels, names, metric="precomputed")
+    assert cv.score(X, labels, names, metric=lopsided) == close(expected, 1e-12)
+    for graph in cv.minimum_spanning_tree, cv.relative_neighborhood_graph:
+        assert np.array_equal(graph(X, metric=lopsided).edges, graph(D, metric="precomputed").edges)
+
+
+def test_no_end_of_an_edge_blocks_it():
+    # scikit-learn computes this one, and its rounding depends on which row comes first.
+    X = with_gaps(blobs(200, 9, 4)[0])
+    found = cv.relative_neighborhood_graph(X, metric="nan_euclidean", squared=True)
+    expected = cv.relative_neighborhood_graph(over_shared_features(X), metric="precomputed")
+    assert np.array_equal(found.edges, expected.edges)
+
+
 def test_an_error_in_a_metric_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         cv.silhouette_score(*blobs(20, 2, 2), metric=lambda a, b: 1 / 0)

@@ -1,5 +1,7 @@
 """The metrics that the core lacks."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,8 @@ from numpy.typing import NDArray
 
 from ._arrays import is_sparse
 from ._types import Floats, Metric
+
+type Rows = NDArray[np.uint32]
 
 
 def check_rows(X: Any, metric: Metric) -> None:
@@ -19,21 +23,18 @@ def check_rows(X: Any, metric: Metric) -> None:
 
 
 class Blocks:
-    """Distances that scikit-learn computes, a block at a time."""
+    """Distances that scikit-learn or the user's function computes, a block at a time."""
 
     def __init__(self, X: Any, metric: Metric, keywords: dict[str, Any]) -> None:
-        from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, pairwise_distances
+        self.shape = X.shape
+        self._compute = (
+            partial(_by_function, X, partial(metric, **keywords))
+            if callable(metric)
+            else _by_name(X, metric, keywords)
+        )
 
-        if metric in PAIRWISE_BOOLEAN_FUNCTIONS:
-            X = X.astype(bool)
-        self.X, self.metric, self.keywords, self.shape = X, metric, keywords, X.shape
-        self.pairwise = pairwise_distances
-
-    def __call__(self, rows: NDArray[np.uint32], columns: NDArray[np.uint32]) -> Floats:
-        a = self._rows(rows)
-        b = a if np.array_equal(rows, columns) else self._rows(columns)
-        block = np.array(self.pairwise(a, b, metric=self.metric, **self.keywords), np.float64)
-        block[rows[:, None] == columns] = 0
+    def __call__(self, rows: Rows, columns: Rows) -> Floats:
+        block = self._compute(rows, columns)
         # Dissimilarities such as 1 − cosine round to just below zero.
         least = -1e-7 * np.clip(np.fmax.reduce(block, axis=None), 0, 1e140)
         if not (block.min() >= least and block.max() < 1e140):
@@ -44,6 +45,33 @@ class Blocks:
             )
         return np.abs(block, out=block)
 
-    def _rows(self, rows: NDArray[np.uint32]) -> Any:
-        block = self.X[rows]
-        return block.toarray() if is_sparse(block) and not callable(self.metric) else block
+
+def _by_function(X: Any, function: Callable[..., Any], rows: Rows, columns: Rows) -> Floats:
+    """The earlier row always goes first, since few functions are symmetric to the last bit."""
+    numbers = np.union1d(rows, columns)
+    taken, count = X[numbers], len(numbers)
+    items = [taken[[at]] for at in range(count)] if is_sparse(X) else list(taken)
+    down, across = numbers.searchsorted(rows), numbers.searchsorted(columns)
+    keys = np.minimum.outer(down, across) * count + np.maximum.outer(down, across)
+    distinct, places = np.unique(keys, return_inverse=True)
+    pairs = zip((distinct // count).tolist(), (distinct % count).tolist(), strict=True)
+    values = (function(items[i], items[j]) if i < j else 0 for i, j in pairs)
+    return np.fromiter(values, np.float64, len(distinct))[places]
+
+
+def _by_name(X: Any, metric: str, keywords: dict[str, Any]) -> Callable[[Rows, Rows], Floats]:
+    from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, pairwise_distances
+
+    X = X.astype(bool) if metric in PAIRWISE_BOOLEAN_FUNCTIONS else X
+
+    def dense(rows: Rows) -> Any:
+        return X[rows].toarray() if is_sparse(X) else X[rows]
+
+    def compute(rows: Rows, columns: Rows) -> Floats:
+        a = dense(rows)
+        b = a if np.array_equal(rows, columns) else dense(columns)
+        block = np.asarray(pairwise_distances(a, b, metric=metric, **keywords), np.float64)
+        block[rows[:, None] == columns] = 0
+        return block
+
+    return compute

@@ -219,7 +219,8 @@ impl Table<'_> {
                                 true => larger(near, line[at]) < group[at].0,
                                 false => rule.blocks(own, columns[at], witness),
                             };
-                            if clear || blocks() {
+                            // A remote metric may round a pair differently from each of its ends.
+                            if witness != own && witness != columns[at] && (clear || blocks()) {
                                 squares[at] = -1.0;
                             }
                         }

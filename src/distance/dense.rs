@@ -140,7 +140,6 @@ impl<'a> Dense<'a> {
         }
         match self.metric {
             Metric::SqEuclidean | Metric::Manhattan | Metric::Chebyshev => {}
-            Metric::Euclidean => all!(Metric::Euclidean),
             Metric::Hamming | Metric::Gower => all!(Metric::Hamming),
             Metric::Canberra => all!(Metric::Canberra),
             Metric::Cosine | Metric::Correlation if self.blank.is_empty() => all!(Metric::Cosine),

@@ -217,14 +217,16 @@ impl Columns<f64> {
     /// The totals of `term` between each of [`STRIP`] rows and each column after `skip`.
     pub fn totals(&self, term: Term, rows: &[f64], skip: usize, out: &mut [f64]) {
         dispatch!(self.level, simd => specialized!(term => {
-            self.run(simd, Differences::<false>(term), rows, skip, out)
+            self.run(simd, Differences(term, Root::None), rows, skip, out)
         }));
     }
 
-    /// Euclidean distances, to within a rounding or two.
-    pub fn lengths(&self, rows: &[f64], skip: usize, out: &mut [f64]) {
-        dispatch!(self.level, simd => {
-            self.run(simd, Differences::<true>(Term::FusedSquare), rows, skip, out)
+    /// Euclidean distances: the `exact` roots of [`Term::Square`], or to within a rounding or two.
+    /// Taken here, the roots overlap with the next tile's sums.
+    pub fn lengths(&self, exact: bool, rows: &[f64], skip: usize, out: &mut [f64]) {
+        dispatch!(self.level, simd => match exact {
+            true => self.run(simd, Differences(Term::Square, Root::Exact), rows, skip, out),
+            false => self.run(simd, Differences(Term::FusedSquare, Root::Quick), rows, skip, out),
         });
     }
 }
@@ -294,9 +296,16 @@ trait Kernel<S: Simd, E: Real>: Copy {
 }
 
 #[derive(Clone, Copy)]
-struct Differences<const ROOT: bool>(Term);
+struct Differences(Term, Root);
 
-impl<S: Simd, const ROOT: bool> Kernel<S, f64> for Differences<ROOT> {
+#[derive(Clone, Copy)]
+enum Root {
+    None,
+    Exact,
+    Quick,
+}
+
+impl<S: Simd> Kernel<S, f64> for Differences {
     #[inline(always)]
     fn start(self, simd: S, _: usize, _: usize) -> S::f64s {
         SimdBase::splat(simd, 0.0)
@@ -309,7 +318,12 @@ impl<S: Simd, const ROOT: bool> Kernel<S, f64> for Differences<ROOT> {
 
     #[inline(always)]
     fn finish(self, total: S::f64s, _: [usize; 2], slot: usize, out: &mut [f64]) {
-        if ROOT { root::<S>(total, slot) } else { total }.store_slice(out);
+        match self.1 {
+            Root::None => total,
+            Root::Exact => total.sqrt(),
+            Root::Quick => root::<S>(total, slot),
+        }
+        .store_slice(out);
     }
 }
 

@@ -43,10 +43,8 @@ impl Panel for ByDifferences<'_> {
             for (r, &row) in rows.iter().enumerate() {
                 dense.load(row, &mut self.strip[r * dense.p..]);
             }
-            if matches!(self.accuracy, Accuracy::Sum | Accuracy::Close)
-                && dense.metric == Metric::Euclidean
-            {
-                self.packed.lengths(&self.strip, skip, out);
+            if !self.accuracy.is_screen() && dense.metric == Metric::Euclidean {
+                self.packed.lengths(term == Term::Square, &self.strip, skip, out);
                 continue;
             }
             self.packed.totals(term, &self.strip, skip, out);

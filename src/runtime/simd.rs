@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 
 pub use fearless_simd::prelude::*;
-pub use fearless_simd::{Level, f32x16, f64x4, f64x8, u64x8};
+pub use fearless_simd::{Level, f32x16, f64x4, f64x8, mask64x8, u64x8};
 
 use super::forced::{self, Kernel};
 

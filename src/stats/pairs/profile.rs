@@ -100,7 +100,8 @@ pub fn profiles(
     };
     let (clusters, weights) =
         (padded(&|row| partition.codes[row].into()), padded(&|row| partition.weights.of(row)));
-    let reducer = Profiles { members, sizes: &partition.sizes, clusters, weights, folds };
+    let shares = partition.sizes.iter().map(|size| size.recip()).collect();
+    let reducer = Profiles { members, shares, clusters, weights, folds };
     // Small clusters share a tile.
     let mut groups: Vec<Range<usize>> = Vec::new();
     for span in (0..k).map(|cluster| members.span(cluster)) {
@@ -141,7 +142,8 @@ pub fn profiles(
 
 struct Profiles<'a> {
     members: &'a Members,
-    sizes: &'a [f64],
+    /// One over each cluster's size.
+    shares: Vec<f64>,
     /// By position, and padded.
     clusters: Vec<f64>,
     weights: Vec<f64>,
@@ -168,6 +170,41 @@ impl Track {
     }
 }
 
+/// The finished values of eight positions, as in a [`Profile`].
+struct Filed<S: Simd> {
+    own: f64x8<S>,
+    foreign: f64x8<S>,
+    nearest: f64x8<S>,
+}
+
+impl<S: Simd> Filed<S> {
+    #[inline(always)]
+    fn load(simd: S, track: &mut Track, local: usize) -> Self {
+        Self {
+            own: load(simd, track.part(OWN, local)),
+            foreign: load(simd, track.part(FOREIGN, local)),
+            nearest: load(simd, track.part(NEAREST, local)),
+        }
+    }
+
+    #[inline(always)]
+    fn store(&self, track: &mut Track, local: usize) {
+        store(self.own, track.part(OWN, local));
+        store(self.foreign, track.part(FOREIGN, local));
+        store(self.nearest, track.part(NEAREST, local));
+    }
+
+    /// Takes the `totals` over a cluster, of which each row has this `share`.
+    #[inline(always)]
+    fn add(&mut self, fold: Fold, totals: f64x8<S>, is_own: mask64x8<S>, share: f64) {
+        self.own = is_own.select(totals, self.own);
+        self.foreign = is_own.select(self.foreign, fold.merge(self.foreign, totals));
+        if fold == Fold::Sum {
+            self.nearest = is_own.select(self.nearest, self.nearest.min(totals * share));
+        }
+    }
+}
+
 impl Reducer for Profiles<'_> {
     type Block = Vec<Track>;
     type Worker = ();
@@ -179,7 +216,7 @@ impl Reducer for Profiles<'_> {
             let clusters = self.cluster(span.end - 1) + 1 - self.cluster(span.start);
             let links = match link {
                 Link::None | Link::Least(_) => Vec::new(),
-                Link::Table(outer) => vec![outer.empty(); clusters * self.sizes.len()],
+                Link::Table(outer) => vec![outer.empty(); clusters * self.shares.len()],
                 Link::Total(..) => vec![0.0],
             };
             Track { span: span.clone(), values, links }
@@ -252,23 +289,23 @@ impl Profiles<'_> {
             let track = rows.as_deref_mut().unwrap_or(columns);
             let local = strip.start - track.span.start;
             let mut totals = load(simd, track.part(RUNNING, local));
+            let (mut filed, clusters) =
+                (Filed::load(simd, track, local), load(simd, &self.clusters[strip.start..]));
+            let lines = split(lines, stride);
             for (cluster, run, ends) in self.runs(tile.columns_from(strip.end)) {
-                totals = across(
-                    simd,
-                    fold,
-                    &lines[run.start - tile.columns.start..],
-                    tile.stride,
-                    &self.weights[run],
-                    totals,
-                );
+                let first = run.start - tile.columns.start;
+                totals = across(simd, fold, &lines, first, &self.weights[run], totals);
                 if ends {
-                    store(totals, track.part(RUNNING, local));
-                    self.close(simd, fold, track, cluster, local..local + LANES);
-                    self.link(simd, link, track, cluster, strip.clone());
+                    filed.add(fold, totals, clusters.simd_eq(cluster as f64), self.shares[cluster]);
+                    if !matches!(link, Link::None) {
+                        store(totals, track.part(RUNNING, local));
+                        self.link(simd, link, track, cluster, strip.clone());
+                    }
                     totals = f64x8::splat(simd, fold.empty());
                 }
             }
             store(totals, track.part(RUNNING, local));
+            filed.store(track, local);
         }
     }
 
@@ -283,25 +320,37 @@ impl Profiles<'_> {
         places: Range<usize>,
     ) {
         let (len, stride) = (places.len().div_ceil(LANES), stride(track.span.len()) / LANES);
-        let clusters =
-            &self.clusters[track.span.start + places.start..].as_chunks::<LANES>().0[..len];
+        let first = track.span.start + places.start;
+        let clusters = &self.clusters[first..].as_chunks::<LANES>().0[..len];
         let (running, rest) =
             track.values[places.start..].as_chunks_mut::<LANES>().0.split_at_mut(stride);
         let (own, rest) = rest.split_at_mut(stride);
         let (foreign, nearest) = rest.split_at_mut(stride);
         let (running, own, foreign, nearest) =
             (&running[..len], &mut own[..len], &mut foreign[..len], &mut nearest[..len]);
-        let share = self.sizes[cluster].recip();
-        for at in 0..len {
-            let (totals, is_own) =
-                (load(simd, &running[at]), load(simd, &clusters[at]).simd_eq(cluster as f64));
-            store(is_own.select(totals, load(simd, &own[at])), &mut own[at]);
-            let others = load(simd, &foreign[at]);
-            store(is_own.select(others, fold.merge(others, totals)), &mut foreign[at]);
-            if fold == Fold::Sum {
-                let least = load(simd, &nearest[at]);
-                store(is_own.select(least, least.min(totals * share)), &mut nearest[at]);
-            }
+        // Of many small clusters, nearly none has a row among these.
+        let mixed = self.members.span(cluster).end.saturating_sub(first).div_ceil(LANES).min(len);
+        let share = self.shares[cluster];
+        macro_rules! file {
+            ($at:ident, $is_own:expr) => {{
+                let mut filed = Filed {
+                    own: load(simd, &own[$at]),
+                    foreign: load(simd, &foreign[$at]),
+                    nearest: load(simd, &nearest[$at]),
+                };
+                filed.add(fold, load(simd, &running[$at]), $is_own, share);
+                store(filed.foreign, &mut foreign[$at]);
+                if fold == Fold::Sum {
+                    store(filed.nearest, &mut nearest[$at]);
+                }
+                filed.own
+            }};
+        }
+        for at in 0..mixed {
+            store(file!(at, load(simd, &clusters[at]).simd_eq(cluster as f64)), &mut own[at]);
+        }
+        for at in mixed..len {
+            file!(at, mask64x8::splat(simd, false));
         }
     }
 
@@ -335,7 +384,7 @@ impl Profiles<'_> {
                         function(other, first, self.by_cluster(Fold::Sum, part, values));
                 }
                 Link::Table(outer) => {
-                    let k = self.sizes.len();
+                    let k = self.shares.len();
                     let cells =
                         &mut track.links[(first - self.cluster(track.span.start)) * k + other..];
                     for (cell, &value) in
@@ -406,13 +455,21 @@ fn fold_lines<S: Simd>(
     }
 }
 
-/// Folds a column for each of the `weights` into the strip's `totals`.
+/// The lines of a strip. All are known to be equally long, so one check serves an index into each.
+#[inline(always)]
+fn split(lines: &[f64], stride: usize) -> [&[f64]; STRIP] {
+    let mut split = [&lines[..stride]; STRIP];
+    unrolled!(r => { split[r] = &lines[r * stride..][..stride]; });
+    split
+}
+
+/// Folds a column for each of the `weights`, from the `first` on, into the strip's `totals`.
 #[inline(always)]
 fn across<S: Simd>(
     simd: S,
     fold: Fold,
-    lines: &[f64],
-    stride: usize,
+    lines: &[&[f64]; STRIP],
+    first: usize,
     weights: &[f64],
     mut totals: f64x8<S>,
 ) -> f64x8<S> {
@@ -420,7 +477,7 @@ fn across<S: Simd>(
     if !whole.is_empty() {
         let (mut chunks, mut sums) = ([whole; STRIP], [f64x8::splat(simd, fold.empty()); STRIP]);
         for (r, chunks) in chunks.iter_mut().enumerate() {
-            *chunks = &lines[r * stride..].as_chunks::<LANES>().0[..whole.len()];
+            *chunks = &lines[r][first..].as_chunks::<LANES>().0[..whole.len()];
         }
         for (at, weights) in whole.iter().enumerate() {
             for (sums, chunks) in sums.iter_mut().zip(&chunks) {
@@ -436,12 +493,9 @@ fn across<S: Simd>(
             ),
         );
     }
-    for (at, &weight) in (whole.len() * LANES..).zip(rest) {
-        totals = fold.add(
-            totals,
-            f64x8::from_fn(simd, |r| lines[r * stride + at]),
-            f64x8::splat(simd, weight),
-        );
+    for (at, &weight) in (first + whole.len() * LANES..).zip(rest) {
+        totals =
+            fold.add(totals, f64x8::from_fn(simd, |r| lines[r][at]), f64x8::splat(simd, weight));
     }
     totals
 }

@@ -284,6 +284,17 @@ def test_a_zero_row_is_at_cosine_distance_one(route, form):
     check(form(X), labels, common.distances(X, "cosine"), metric="cosine")
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_zero_row_is_no_distance_from_its_weight(route, form):
+    (X, labels), weights = blobs(120, 12, 3), 1 + np.arange(120) % 3
+    X[[3, 50, 52]] = 0
+    widths = cv.silhouette_samples(form(X), labels, metric="cosine", sample_weight=weights)
+    D = common.distances(X, "cosine")
+    assert widths == close(
+        cv.silhouette_samples(D, labels, metric="precomputed", sample_weight=weights)
+    )
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan", "sqeuclidean"])
 @pytest.mark.parametrize("p", [2, 48, 768])
 def test_float32_far_from_the_origin(path, metric, p):

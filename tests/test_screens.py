@@ -48,3 +48,28 @@ def test_roundings_that_add_up_to_their_bound(kernel, p):
     X[:60] += rng.choice([-1, 1], (60, 1)) * rng.uniform(1, 1.002, (60, 1))
     for name, expected in [("connectivity", shape.connectivity), ("dunn", crisp.dunn)]:
         assert cv.score(X, labels, name)[name] == close(expected(X, labels), abs=0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("p", [48, 131])
+def test_the_nearest_of_many_means_and_medoids(kernel, kind, p):
+    X, labels = hard(kind, p)[0], np.arange(430) % 60
+    names = ["simplified_silhouette", "wemmert_gancarski", "medoid_silhouette", "davies_bouldin"]
+    # Means of such rows have few digits left for their differences.
+    rel = 1e-5 if kind == "near_copies" else 1e-7
+    expected = {name: getattr(crisp, name)(X, labels) for name in names}
+    assert cv.score(X, labels, names) == close(expected, rel)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("metric", ["sqeuclidean", "cosine", "correlation"])
+def test_screening_the_means_changes_no_width(kernel, kind, metric):
+    X, labels = hard(kind, 70)[0], np.arange(430) % 60 - 1
+    X[5] = X[5] * (metric != "cosine")
+    keywords = {"metric": metric, "noise": "drop", "sample_weight": 1 + np.arange(430) % 3}
+    found = cv.silhouette_samples(X, labels, **keywords)
+    cv._clusval_rs.force(route="plain")
+    expected = cv.silhouette_samples(X, labels, **keywords)
+    assert np.allclose(
+        found, expected, atol=1e-5 if kind == "near_copies" else 1e-7, equal_nan=True
+    )

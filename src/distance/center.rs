@@ -1,11 +1,17 @@
 //! The origin and the unit in which a panel multiplies rows.
 
-use super::Dense;
 use crate::data::{Block, Real, Row, widened, with_block};
 use crate::runtime::simd::*;
 
-pub struct Center<'a> {
-    dense: &'a Dense<'a>,
+/// Row-major rows, none of whose coordinates is larger than the `magnitude`.
+#[derive(Clone, Copy)]
+pub struct Coordinates<'a> {
+    pub values: Block<'a>,
+    pub p: usize,
+    pub magnitude: f64,
+}
+
+pub struct Center {
     point: Vec<f64>,
     /// The same, if rows can be centred without leaving single precision.
     single: Vec<f32>,
@@ -13,14 +19,14 @@ pub struct Center<'a> {
     pub scale: f64,
 }
 
-impl<'a> Center<'a> {
+impl Center {
     /// For products in `E`. In each feature it is the median of three medians of three of the
     /// `rows`, which a few outliers do not move.
-    pub fn new<E: Real>(dense: &'a Dense, rows: &[Row]) -> Self {
+    pub fn new<E: Real>(Coordinates { values, p, magnitude }: Coordinates, rows: &[Row]) -> Self {
         let median = |[a, b, c]: [f64; 3]| larger(smaller(a, b), smaller(larger(a, b), c));
-        let mut point = vec![0.0; dense.p];
-        vectorized!(_ => with_block!(dense.block(), values => {
-            let row = |at: usize| &values[rows[(2 * at + 1) * rows.len() / 18] as usize * dense.p..][..point.len()];
+        let mut point = vec![0.0; p];
+        vectorized!(_ => with_block!(values, values => {
+            let row = |at: usize| &values[rows[(2 * at + 1) * rows.len() / 18] as usize * p..][..point.len()];
             let [a, b, c, d, e, f, g, h, i] = std::array::from_fn(row);
             for (at, out) in point.iter_mut().enumerate() {
                 let of = |[a, b, c]: [&[_]; 3]| median([widened(a[at]), widened(b[at]), widened(c[at])]);
@@ -28,18 +34,24 @@ impl<'a> Center<'a> {
             }
         }));
         let is_single = size_of::<E>() == 4;
-        let exponent = dense.magnitude.max(1e-100).log2().ceil();
-        let stays = is_single && matches!(dense.block(), Block::Single(_)) && exponent.abs() < 64.0;
+        let exponent = magnitude.max(1e-100).log2().ceil();
+        let stays = is_single && matches!(values, Block::Single(_)) && exponent.abs() < 64.0;
         let single = if stays { point.iter().map(|&x| x as f32).collect() } else { Vec::new() };
-        Self { dense, point, single, scale: if is_single { (40.0 - exponent).exp2() } else { 1.0 } }
+        Self { point, single, scale: if is_single { (40.0 - exponent).exp2() } else { 1.0 } }
     }
 
     /// Writes a row's offset from it, times the scale and a power of two. Returns the squared norm
     /// of that, to within p/16 + 16 roundings of `E`.
     #[inline(always)]
-    pub fn offsets<S: Simd, E: Real>(&self, simd: S, row: Row, factor: f64, out: &mut [E]) -> f64 {
+    pub fn offsets<S: Simd, E: Real>(
+        &self,
+        simd: S,
+        (values, row): (Block, Row),
+        factor: f64,
+        out: &mut [E],
+    ) -> f64 {
         let (p, scale) = (self.point.len(), self.scale * factor);
-        match self.dense.block() {
+        match values {
             Block::Single(values) if size_of::<E>() == 4 && !self.single.is_empty() => {
                 write::<S, f32x16<S>>(
                     simd,

@@ -8,8 +8,8 @@ use foldhash::fast::FixedState;
 use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::panel::{ByDifferences, ByProducts};
-use super::rounded::ByRounding;
-use super::{Accuracy, Comparable, Metric, Panel, Space};
+use super::rounded::{ByRounding, Rounded};
+use super::{Accuracy, Comparable, Coordinates, Metric, Panel, Space};
 use crate::data::{Block, Points, Real, Row, Values, widened, with_block};
 use crate::error::Result;
 use crate::runtime::math::power;
@@ -32,7 +32,7 @@ pub struct Dense<'a> {
     pub metric: Metric,
     pub p: usize,
     /// No coordinate is larger.
-    pub(super) magnitude: f64,
+    magnitude: f64,
     /// Which rows are zero under the cosine, or empty if none is.
     blank: Vec<bool>,
     /// Each row's sum, under Bray–Curtis.
@@ -73,6 +73,10 @@ impl<'a> Dense<'a> {
             Rows::Single(values) => Block::Single(values),
             Rows::Double(values) => Block::Double(values),
         }
+    }
+
+    pub(super) fn as_coordinates(&self) -> Coordinates<'_> {
+        Coordinates { values: self.block(), p: self.p, magnitude: self.magnitude }
     }
 
     #[inline(always)]
@@ -163,7 +167,7 @@ impl<'a> Dense<'a> {
 
     /// Whether screens multiply integers.
     fn is_rounded(&self) -> bool {
-        cfg!(target_arch = "x86_64") && ByRounding::FEATURES.contains(&self.p)
+        cfg!(target_arch = "x86_64") && Rounded::FEATURES.contains(&self.p)
     }
 
     fn is_blank(&self, row: Row) -> bool {

@@ -19,11 +19,13 @@ mod tile;
 mod whitened;
 
 pub use boolean::Boolean;
+pub use center::Coordinates;
 pub use dataset::{Dataset, Source};
 pub use dense::Dense;
 pub use distinct::{Comparable, Distinct};
 pub use engine::{Reducer, reduce_among, reduce_pairs};
 pub use metric::{Metric, PARALLEL};
+pub use rounded::Rounded;
 pub use sparse::Sparse;
 pub use tile::Tile;
 pub use whitened::Whitening;

@@ -81,7 +81,7 @@ pub struct ByProducts<'a, E> {
     dense: &'a Dense<'a>,
     columns: &'a [Row],
     accuracy: Accuracy,
-    center: Center<'a>,
+    center: Center,
     packed: Columns<E>,
     column_norms: Vec<E>,
     strip: Vec<E>,
@@ -95,10 +95,11 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
     const TINY: f64 = if Self::IS_SINGLE { 1e-28 } else { 1e-290 };
 
     pub fn new(dense: &'a Dense, columns: &'a [Row], accuracy: Accuracy) -> Self {
-        let center = Center::new::<E>(dense, columns);
+        let center = Center::new::<E>(dense.as_coordinates(), columns);
         let mut column_norms = vec![E::default(); stride(columns.len())];
         let packed = Columns::pack(columns.len(), dense.p, |j, out| {
-            let norm = vectorized!(simd => center.offsets(simd, columns[j], -2.0, out));
+            let norm =
+                vectorized!(simd => center.offsets(simd, (dense.block(), columns[j]), -2.0, out));
             column_norms[j] = E::narrow(norm / 4.0);
         });
         let strip = vec![E::default(); STRIP * dense.p];
@@ -149,7 +150,7 @@ impl<E: Multiplied> Panel for ByProducts<'_, E> {
             let mut norms = [0.0; STRIP];
             vectorized!(simd => for (r, &row) in rows.iter().enumerate() {
                 let out = &mut self.strip[r * dense.p..][..dense.p];
-                norms[r] = self.center.offsets(simd, row, 1.0, out);
+                norms[r] = self.center.offsets(simd, (dense.block(), row), 1.0, out);
             });
             let row_norms =
                 &norms.map(|norm| E::narrow(norm + slack * (self.error() * norm + Self::TINY)));

@@ -299,6 +299,57 @@ pub fn within<S: Simd>(simd: S, values: &[f64], range: &RangeInclusive<f64>) -> 
     mask
 }
 
+/// Calls `take` with the place of each of the values that lie in `range`, and the value.
+#[inline(always)]
+pub fn each_within<S: Simd>(
+    simd: S,
+    values: &[f64],
+    range: &RangeInclusive<f64>,
+    mut take: impl FnMut(usize, f64),
+) {
+    for (first, values) in (0..).step_by(64).zip(values.chunks(64)) {
+        for at in set_bits(within(simd, values, range)) {
+            take(first + at, values[at]);
+        }
+    }
+}
+
+/// The least `exact` value of any place, from a screen's `line`, which it spoils. A place has at most
+/// the `limit` of its exact value there, or infinity if it is to be left out.
+#[inline(always)]
+pub fn least_by_screen<S: Simd>(
+    simd: S,
+    line: &mut [f64],
+    exact: impl Fn(usize) -> f64,
+    limit: impl Fn(f64) -> f64,
+) -> f64 {
+    let (lowest, mut favourite) = (least(simd, line), 0);
+    if lowest == f64::INFINITY {
+        return lowest;
+    }
+    each_within(
+        simd,
+        line,
+        &(lowest..=lowest),
+        #[inline(always)]
+        |at, _| favourite = at,
+    );
+    let mut best = exact(favourite);
+    line[favourite] = f64::INFINITY;
+    each_within(
+        simd,
+        line,
+        &(f64::MIN..=limit(best)),
+        #[inline(always)]
+        |at, value| {
+            if value <= limit(best) {
+                best = smaller(best, exact(at));
+            }
+        },
+    );
+    best
+}
+
 /// The positions of the set bits of a mask, from the lowest.
 #[inline(always)]
 pub fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {

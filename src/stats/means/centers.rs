@@ -9,7 +9,7 @@ use crate::distance::{Accuracy, Dense, Metric, STRIP, Space, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Tally, add_up, memory, spans, threads};
-use crate::stats::{Frame, Moments};
+use crate::stats::Moments;
 
 /// A few points, packed to be compared with many rows.
 pub struct Centers {
@@ -162,54 +162,6 @@ impl Moments {
         Ok(sums.into_iter().zip(&partition.sizes).map(|(sum, size)| sum / size).collect())
     }
 
-    /// `formula(cluster, own, other)` for each row: its squared distance to its own mean and to
-    /// the nearest other, each with that cluster's `offset` added. NaN if it is left out.
-    pub fn map_own_and_nearest(
-        &self,
-        job: &Job,
-        points: &Points,
-        partition: &Partition,
-        offsets: &[f64],
-        formula: impl Fn(usize, f64, f64) -> f64 + Sync,
-    ) -> Result<Vec<f64>> {
-        if let Some(sparse) = SparseRows::new(points, &self.frame) {
-            let starts = sparse.starts(self);
-            let value = |row: usize, own: usize| {
-                let to = |cluster| {
-                    sparse.square(row, self.mean(cluster), starts[cluster])
-                        + offsets.get(cluster).unwrap_or(&0.0)
-                };
-                let others = (0..self.k()).filter(|&other| other != own);
-                formula(own, to(own), others.map(to).fold(f64::INFINITY, smaller))
-            };
-            return points.map(job, |rows, out, _| {
-                for (row, out) in rows.zip(out) {
-                    *out = match partition.of(row) {
-                        None => f64::NAN,
-                        Some(_) if sparse.is_blank(row) => 0.0,
-                        Some((own, _)) => value(row, own),
-                    };
-                }
-                Ok(())
-            });
-        }
-        let centers = Centers::new(&self.means, self.p);
-        points.map(job, |rows, out, buffer| {
-            let block = self.frame.read(points, rows.clone(), buffer)?;
-            vectorized!(simd => centers.each(block, #[inline(always)] |at, squares| {
-                let Some((cluster, _)) = partition.of(rows.start + at) else { return out[at] = f64::NAN };
-                for (square, offset) in squares.iter_mut().zip(offsets) {
-                    *square += offset;
-                }
-                let nearest = least_but(simd, squares, cluster);
-                // A row without a direction is equally far from all others.
-                let is_blank = matches!(self.frame, Frame::Embedded(_)) && block[(at + 1) * self.p - 1] == 1.0;
-                out[at] = if is_blank { 0.0 } else { formula(cluster, squares[cluster], nearest) };
-            }));
-            Ok(())
-        })
-    }
-
     /// `formula(cluster, gaps)` for each cluster, from its mean's distances to all the means.
     pub fn map_gaps<T: Send>(
         &self,
@@ -226,7 +178,7 @@ impl Moments {
         let len = if threads() > 1 { k.div_ceil(16).max(k.min(256) / 4) } else { k };
         let results = job.map(spans(0..k, len.max(1)), |clusters| {
             let (mut panel, mut gaps) =
-                (means.panel(&all, Accuracy::Exact), vec![0.0; STRIP * stride]);
+                (means.panel(&all, Accuracy::Close), vec![0.0; STRIP * stride]);
             let mut results = Vec::with_capacity(clusters.len());
             for strip in spans(clusters, STRIP) {
                 job.check()?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::data::{Partition, Points, Row};
-use crate::distance::Metric;
+use crate::distance::{CLOSE_ERROR, Metric};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, add_up};
@@ -33,7 +33,7 @@ impl Densities {
             let (rows, mean) = (members.of(own), moments.mean(own));
             let widen = |(low, high), &row: &u32| (smaller(low, radii[row as usize]), larger(high, radii[row as usize]));
             let (innermost, outermost) = rows.iter().fold((f64::INFINITY, 0.0), widen);
-            let slack = radius + 1e-9 * (radius + outermost);
+            let slack = radius + CLOSE_ERROR * (radius + outermost);
             // A point can be near a target only if both are about as far from the point's mean.
             let both = |other: usize| [(gaps[other] / 2.0, other, 0), (gaps[other], other, 1)];
             let meets = |gap: f64| rows.iter().fold(false, |meets, &row| meets | ((radii[row as usize] - gap).abs() <= slack));

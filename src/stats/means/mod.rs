@@ -6,6 +6,7 @@ pub mod frame;
 pub mod gaussians;
 pub mod kmeans;
 pub mod moments;
+mod nearest;
 mod regrouping;
 pub mod representatives;
 pub mod scatter;

@@ -64,16 +64,27 @@ impl Clustering<'_, '_> {
         let medoids =
             (0..self.k()).map(|cluster| self.medoid(cluster, sums)).collect::<Result<Vec<_>>>()?;
         let (space, rows, stride) = (data.space()?, data.rows(), stride(medoids.len()));
+        let size = medoids.len() * data.source.p().unwrap_or(0);
+        let is_screened = !space.has_exact_tiles() && forced::shortcut(size >= 1000);
+        let accuracy = if is_screened { Accuracy::Near } else { Accuracy::Exact };
         let values = self.job.map(rows.chunks((rows.len() / 8).clamp(256, 4096)), |rows| {
-            let (mut panel, mut values) = (space.panel(&medoids, Accuracy::Exact), Vec::new());
+            let (mut panel, mut values) = (space.panel(&medoids, accuracy), Vec::new());
             let mut lines = vec![0.0; space.strip_len().next_multiple_of(STRIP) * stride];
             for strip in rows.chunks(space.strip_len()) {
                 self.job.check()?;
                 panel.fill(strip, &mut lines)?;
-                vectorized!(simd => for (&row, line) in strip.iter().zip(lines.chunks_exact(stride)) {
-                    values.push(match self.partition.of(row as usize) {
-                        Some((own, _)) => formula(own, line[own], least_but(simd, &line[..medoids.len()], own)),
-                        None => f64::NAN,
+                vectorized!(simd => for (&row, line) in strip.iter().zip(lines.chunks_exact_mut(stride)) {
+                    let Some((own, _)) = self.partition.of(row as usize) else {
+                        values.push(f64::NAN);
+                        continue;
+                    };
+                    let line = &mut line[..medoids.len()];
+                    values.push(if is_screened {
+                        let exact = |at: usize| space.distance(row, medoids[at]);
+                        line[own] = f64::INFINITY;
+                        formula(own, exact(own), least_by_screen(simd, line, exact, |distance| panel.limit(distance)))
+                    } else {
+                        formula(own, line[own], least_but(simd, line, own))
                     });
                 });
             }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::values::{Line, PairValues, Side, each_within};
+use super::values::{Line, PairValues, Side};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{forced, spans};

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use super::values::{Line, PairValues, Side, each_within};
+use super::values::{Line, PairValues, Side};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, memory, threads};
@@ -53,7 +53,10 @@ impl Slab {
         pairs.job.sort_by(&mut values, |a, b| a.to_bits().cmp(&b.to_bits()))?;
         let low = values.first().copied().unwrap_or(top);
         let high = values.last().copied().filter(|_| at_top == 0).unwrap_or(top);
-        memory::probe(8 * values.len(), "the distances that wait to be ranked")?;
+        memory::probe(
+            if pairs.is_weighted() { 24 } else { 8 } * values.len(),
+            "the distances that wait to be ranked",
+        )?;
         let cells = Cells::new(&values, high);
         let starts = cells.starts(pairs.job, &values)?;
         let mut slab =
@@ -110,8 +113,10 @@ impl Slab {
         ]
     }
 
-    fn len(&self) -> usize {
-        self.values.len() - LANES + self.at_top
+    /// How many pairs its values stand for.
+    #[inline(always)]
+    fn pairs(&self) -> usize {
+        self.before.last().copied().unwrap_or(self.values.len() - LANES + self.at_top)
     }
 }
 
@@ -186,72 +191,60 @@ impl Cells {
 #[derive(Default)]
 pub struct Ranker {
     totals: [u128; 2],
-    /// For each region of the slab, the values that fall in it. They wait until enough of them
-    /// can share the cost of bringing it into the cache.
-    waiting: Vec<Vec<f64>>,
+    /// For each region of the slab.
+    queues: Vec<Queue>,
+}
+
+/// Values that wait until enough of them can share the cost of bringing their region into the cache.
+struct Queue {
+    values: Vec<f64>,
+    /// How many pairs each stands for, if rows have weights.
+    counts: Vec<usize>,
 }
 
 impl Ranker {
     pub fn rank(&mut self, slab: &Slab, line: &Line) {
-        if line.weights.is_some() {
-            self.rank_weighted(slab, line)
-        } else {
-            self.queue(slab, line.values)
+        if self.queues.is_empty() {
+            let start = |region: usize| {
+                slab.starts[(region << REGION_BITS).min(slab.starts.len() - 1)] as usize
+            };
+            let queue = |region| {
+                let room = 64 + (start(region + 1) - start(region)) / threads().max(2);
+                Queue { values: Vec::with_capacity(room), counts: Vec::new() }
+            };
+            self.queues = (0..=slab.starts.len() >> REGION_BITS).map(queue).collect();
         }
+        let (low, high) = slab.range.clone().into_inner();
+        vectorized!(simd => {
+            each_within(simd, line.values, &slab.range, #[inline(always)] |at, value| {
+                let queue = &mut self.queues[slab.cells.of(value) >> REGION_BITS];
+                if queue.values.len() == queue.values.capacity() {
+                    queue.flush(slab, &mut self.totals);
+                }
+                queue.values.push(value);
+                if line.weights.is_some() {
+                    queue.counts.push(line.count(at));
+                }
+            });
+            self.totals[0] += line.count_where(simd, |value| value > high) * slab.pairs() as u128;
+            self.totals[1] += line.count_where(simd, |value| value < low) * slab.pairs() as u128;
+        });
     }
 
     /// The pairs in which the slab's value is the smaller, and those in which it is the larger.
     pub fn finish(mut self, slab: &Slab) -> [u128; 2] {
-        (0..self.waiting.len()).for_each(|region| self.flush(slab, region));
+        self.queues.iter_mut().for_each(|queue| queue.flush(slab, &mut self.totals));
         self.totals
     }
+}
 
-    fn rank_weighted(&mut self, slab: &Slab, line: &Line) {
-        let last = slab.before.len() - 1;
-        vectorized!(simd => for (at, &value) in line.values.iter().enumerate() {
-            let [smaller, not_larger] = match slab.range.contains(&value) {
-                true => slab.places(simd, value, slab.cells.of(value)),
-                false => [if value < *slab.range.start() { 0 } else { last }; 2],
-            };
-            let (count, larger) = (line.count(at) as u128, slab.before[last] - slab.before[not_larger.min(last)]);
-            self.totals[0] += count * slab.before[smaller] as u128;
-            self.totals[1] += count * larger as u128;
-        });
-    }
-
-    fn queue(&mut self, slab: &Slab, values: &[f64]) {
-        if self.waiting.is_empty() {
-            let start = |region: usize| {
-                slab.starts[(region << REGION_BITS).min(slab.starts.len() - 1)] as usize
-            };
-            let room = |region| {
-                Vec::with_capacity(64 + (start(region + 1) - start(region)) / threads().max(2))
-            };
-            self.waiting = (0..=slab.starts.len() >> REGION_BITS).map(room).collect();
-        }
-        let mut inside = 0;
-        let above = vectorized!(simd => {
-            each_within(simd, values, &slab.range, #[inline(always)] |_, value| {
-                let region = slab.cells.of(value) >> REGION_BITS;
-                if self.waiting[region].len() == self.waiting[region].capacity() {
-                    self.flush(slab, region);
-                }
-                self.waiting[region].push(value);
-                inside += 1;
-            });
-            sum_of(simd, values, values, |value, _| f64::from(value > *slab.range.end())) as usize
-        });
-        self.totals[0] += (above * slab.len()) as u128;
-        self.totals[1] += ((values.len() - above - inside) * slab.len()) as u128;
-    }
-
+impl Queue {
     #[inline(never)]
-    fn flush(&mut self, slab: &Slab, region: usize) {
-        let waiting = &mut self.waiting[region];
-        let (mut smaller, mut not_larger) = (0, 0);
-        let mut cells = [0; 64];
-        // Fetch ahead in two steps: first the values' cells, then the places that the cells name.
-        vectorized!(simd => for values in waiting.chunks(cells.len()) {
+    fn flush(&mut self, slab: &Slab, totals: &mut [u128; 2]) {
+        const LEN: usize = 64;
+        let (mut cells, mut places) = ([0; LEN], [[0; 2]; LEN]);
+        // Fetch ahead in steps: first the values' cells, then the places that the cells name.
+        vectorized!(simd => for (first, values) in (0..).step_by(LEN).zip(self.values.chunks(LEN)) {
             for (cell, &value) in cells.iter_mut().zip(values) {
                 *cell = slab.cells.of(value);
                 memory::prefetch_index(&slab.starts, *cell);
@@ -260,13 +253,22 @@ impl Ranker {
                 memory::prefetch_index(&slab.values, start);
                 memory::prefetch_index(&slab.values, start + LANES - 1);
             }
-            for (&value, &cell) in values.iter().zip(&cells) {
-                let places = slab.places(simd, value, cell);
-                (smaller, not_larger) = (smaller + places[0], not_larger + places[1]);
+            for ((places, &value), &cell) in places.iter_mut().zip(values).zip(&cells) {
+                *places = slab.places(simd, value, cell);
+            }
+            let places = &places[..values.len()];
+            if self.counts.is_empty() {
+                totals[0] += places.iter().map(|places| places[0]).sum::<usize>() as u128;
+                totals[1] += places.iter().map(|places| slab.pairs() - places[1]).sum::<usize>() as u128;
+                continue;
+            }
+            let before = |place: usize| slab.before[place.min(slab.before.len() - 1)];
+            for (&[smaller, not_larger], &count) in places.iter().zip(&self.counts[first..]) {
+                totals[0] += count as u128 * before(smaller) as u128;
+                totals[1] += count as u128 * (slab.pairs() - before(not_larger)) as u128;
             }
         });
-        self.totals[0] += smaller as u128;
-        self.totals[1] += (waiting.len() * slab.len() - not_larger) as u128;
-        waiting.clear();
+        self.values.clear();
+        self.counts.clear();
     }
 }

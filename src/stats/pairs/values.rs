@@ -1,7 +1,7 @@
 //! The distances of all pairs as two streams, within and between clusters. Nothing here holds
 //! all of them.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use foldhash::HashMap;
 
@@ -48,6 +48,19 @@ impl Line<'_> {
     #[inline(always)]
     pub fn count(&self, at: usize) -> usize {
         self.weights.map_or(1, |(own, others)| own * others[at] as usize)
+    }
+
+    /// How many pairs have a distance that passes the `test`.
+    #[inline(always)]
+    pub fn count_where<S: Simd>(&self, simd: S, test: impl Fn(f64) -> bool) -> u128 {
+        let (own, values) = (self.weights.map_or(1, |weights| weights.0), self.values);
+        let others = match self.weights {
+            Some((_, others)) => {
+                sum_of(simd, values, others, |value, weight| if test(value) { weight } else { 0.0 })
+            }
+            None => sum_of(simd, values, values, |value, _| f64::from(test(value))),
+        };
+        own as u128 * others as u64 as u128
     }
 
     #[inline(always)]
@@ -154,21 +167,6 @@ fn merge_copies(partition: &Partition, copies: &[(Row, Row)], weights: &mut [f64
 
 fn pairs_among(count: usize) -> usize {
     count * count.saturating_sub(1) / 2
-}
-
-/// Calls `take` with the place of each of the values that lie in `range`, and the value.
-#[inline(always)]
-pub fn each_within<S: Simd>(
-    simd: S,
-    values: &[f64],
-    range: &RangeInclusive<f64>,
-    mut take: impl FnMut(usize, f64),
-) {
-    for (first, values) in (0..).step_by(64).zip(values.chunks(64)) {
-        for at in set_bits(within(simd, values, range)) {
-            take(first + at, values[at]);
-        }
-    }
 }
 
 struct Scan<'a, F, W> {

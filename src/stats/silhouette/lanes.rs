@@ -79,10 +79,10 @@ pub fn by_directions(job: &Job, csr: Csr, partition: &Partition) -> Result<Vec<f
             // What is left of a cluster of copies is rounding.
             let sums = load(simd, &sizes) - similarity;
             store(sums.simd_gt(load(simd, &sizes) * 1e-13).select(sums, f64x8::splat(simd, 0.0)), out);
-            // A zero row is at distance 1 from every row but itself.
+            // A zero row is at distance 1 from every row but itself and its copies.
             let own = (partition.codes[row as usize] as usize).wrapping_sub(clusters.start);
             if own < LANES && units.is_blank(row) {
-                out[own] -= 1.0;
+                out[own] -= partition.weights.of(row as usize);
             }
         });
         Ok(sums)

@@ -91,6 +91,7 @@ struct LowestTied {
 impl Reducer for LowestTied {
     type Block = Vec<f64>;
     type Worker = ();
+    const COLUMNS_ONLY: bool = true;
 
     fn block(&self, steps: Range<usize>) -> Vec<f64> {
         self.neighbors[steps].to_vec()

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use aligned_vec::avec;
+use aligned_vec::{AVec, avec};
 
 use super::{Accuracy, Panel, STRIP, Space, Tile, stride};
 use crate::data::Row;
@@ -33,14 +33,17 @@ pub trait Reducer: Sync {
     /// Whether a block meets itself before the others, to learn what it wants of them.
     const OWN_TILE_FIRST: bool = false;
 
+    /// Whether it keeps nothing for a tile's rows. No block of columns then waits for another.
+    const COLUMNS_ONLY: bool = false;
+
     fn block(&self, positions: Range<usize>) -> Self::Block;
 
     fn wants(&self, _rows: &Range<usize>, _columns: &Range<usize>) -> bool {
         true
     }
 
-    /// `rows` is `None` where a block meets itself. There, the columns before the tile's first row
-    /// hold arbitrary numbers.
+    /// `rows` is `None` under [`Self::COLUMNS_ONLY`], and where a block meets itself. There, the
+    /// columns before the tile's first row hold arbitrary numbers.
     fn visit(
         &self,
         tile: &Tile,
@@ -97,8 +100,10 @@ pub fn reduce_among<R: Reducer>(
     let is_whole = R::WHOLE_TILES || space.is_remote();
     let height = if is_whole { len.min(among.len()).next_multiple_of(STRIP) } else { STRIP };
     let pass = Pass { job, space, rows, accuracy, height, reducer, slots, oldest, failed };
-    let crew = threads().min(pass.slots.len().div_ceil(2));
-    let workers = job.map(0..crew, |_| pass.work(crew))?;
+    let (crew, left) =
+        (threads().min(pass.slots.len().div_ceil(2)), Mutex::new(0..pass.slots.len()));
+    let work = |_| if R::COLUMNS_ONLY { pass.work_by_columns(&left) } else { pass.work(crew) };
+    let workers = job.map(0..crew, work)?;
     let state = |slot: Slot<_>| slot.state.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(Reduced { blocks: pass.slots.into_iter().map(state).collect(), workers })
 }
@@ -114,7 +119,7 @@ struct Slot<'a, B> {
     turn: AtomicUsize,
 }
 
-/// Nobody waits for it: the turns already keep the workers apart.
+/// Nobody waits long: the turns already keep the workers apart.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -146,9 +151,7 @@ impl Drop for Alarm<'_> {
 impl<R: Reducer> Pass<'_, R> {
     fn work(&self, crew: usize) -> Result<R::Worker> {
         let alarm = Alarm(&self.failed);
-        let (mut worker, len) =
-            (R::Worker::default(), self.slots.first().map_or(0, |slot| slot.span.len()));
-        let (mut values, mut last) = (avec![0.0; self.height * stride(len)], 0);
+        let (mut worker, mut values, mut last) = (R::Worker::default(), self.tile(), 0);
         while !self.failed.load(Ordering::Relaxed) {
             let oldest = self.oldest.load(Ordering::Relaxed);
             let open = oldest..self.slots.len().min(oldest + OPEN * crew);
@@ -180,6 +183,24 @@ impl<R: Reducer> Pass<'_, R> {
         }
         std::mem::forget(alarm);
         Ok(worker)
+    }
+
+    /// Takes whole blocks of columns from those that are `left`, the longest sweeps first.
+    fn work_by_columns(&self, left: &Mutex<Range<usize>>) -> Result<R::Worker> {
+        let (mut worker, mut values) = (R::Worker::default(), self.tile());
+        let next = || lock(left).next_back();
+        while let Some(block) = next() {
+            let swept =
+                (0..=block).try_for_each(|other| self.meet(other, block, &mut values, &mut worker));
+            swept.inspect_err(|_| *lock(left) = 0..0)?;
+            lock(&self.slots[block].panel).take();
+            self.job.advance(block + 1);
+        }
+        Ok(worker)
+    }
+
+    fn tile(&self) -> AVec<f64> {
+        avec![0.0; self.height * stride(self.slots.first().map_or(0, |slot| slot.span.len()))]
     }
 
     /// The rows' block and the columns' block of the next tile of these columns, if it is due.
@@ -229,7 +250,7 @@ impl<R: Reducer> Pass<'_, R> {
         let (mut panel, mut own) = (lock(&own.panel), lock(&own.state));
         let pack = || self.space.panel(&self.rows[columns.clone()], self.accuracy);
         let panel = panel.get_or_insert_with(pack).as_mut();
-        let mut state = (other < block).then(|| lock(&slot.state));
+        let mut state = (other < block && !R::COLUMNS_ONLY).then(|| lock(&slot.state));
         for rows in spans(slot.span.clone(), height) {
             self.job.check()?;
             let ahead = &self.rows[rows.end..];

@@ -11,14 +11,15 @@ use clusval_rs::spatial::Tree;
 const ROWS: usize = 6000;
 
 /// Notes where each block that a block meets starts, and fails at one tile.
-struct Meetings {
+struct Meetings<const COLUMNS_ONLY: bool> {
     fails_at: Option<(usize, usize)>,
 }
 
-impl Reducer for Meetings {
+impl<const COLUMNS_ONLY: bool> Reducer for Meetings<COLUMNS_ONLY> {
     type Block = Vec<usize>;
     type Worker = ();
     const WHOLE_TILES: bool = true;
+    const COLUMNS_ONLY: bool = COLUMNS_ONLY;
 
     fn block(&self, _: Range<usize>) -> Vec<usize> {
         Vec::new()
@@ -48,28 +49,41 @@ fn on<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
 }
 
-fn meetings(threads: usize, fails_at: Option<(usize, usize)>) -> Result<Vec<Vec<usize>>> {
+fn meetings<const COLUMNS_ONLY: bool>(
+    threads: usize,
+    fails_at: Option<(usize, usize)>,
+) -> Result<Vec<Vec<usize>>> {
     let (job, values, rows) = (Job::default(), [1.0; ROWS], Vec::from_iter(0..ROWS as u32));
     let space = Dense::new(&job, &Points::new("X", Values::of(&values, 1))?, Metric::Euclidean)?;
     on(threads, || {
-        Ok(reduce_pairs(&job, &space, &rows, Accuracy::Sum, &Meetings { fails_at })?.blocks)
+        Ok(reduce_pairs(
+            &job,
+            &space,
+            &rows,
+            Accuracy::Sum,
+            &Meetings::<COLUMNS_ONLY> { fails_at },
+        )?
+        .blocks)
     })
 }
 
 #[test]
 fn each_block_meets_all_blocks_in_order() {
     for threads in [1, 2, 5, 16] {
-        let blocks = meetings(threads, None).unwrap();
+        let blocks = meetings::<false>(threads, None).unwrap();
         let starts = Vec::from_iter((0..ROWS).step_by(blocks[0][1]));
         assert!(starts.len() > 16);
         assert_eq!(blocks, vec![starts.clone(); starts.len()]);
+        let earlier = Vec::from_iter((0..starts.len()).map(|block| &starts[..=block]));
+        assert_eq!(meetings::<true>(threads, None).unwrap(), earlier);
     }
 }
 
 #[test]
 fn an_error_stops_all_workers() {
     for at in [(0, 0), (1000, 3000), (ROWS - 1, ROWS - 1)] {
-        assert!(matches!(meetings(16, Some(at)), Err(Error::Undefined(_))));
+        assert!(matches!(meetings::<false>(16, Some(at)), Err(Error::Undefined(_))));
+        assert!(matches!(meetings::<true>(16, Some(at)), Err(Error::Undefined(_))));
     }
 }
 

@@ -146,13 +146,17 @@ impl Clustering<'_, '_> {
             gap = gap.min(facing.iter().map(length).sum());
             let radius = (deviations[own] + deviations[other]) / 2.0;
             for pair in facing.iter().filter(|_| radius > 0.0) {
-                let ends = borders[own][pair.0 * p..][..p].iter().zip(&border[pair.1 * p..]);
-                let midpoint = ends.map(|(a, b)| (a + b) / 2.0);
-                let offsets = midpoint.clone().zip(moments.mean(own)).map(|(x, mean)| x - mean);
-                if offsets.map(|offset| offset * offset).sum::<f64>()
-                    <= (outermost + radius).powi(2) * (1.0 + 1e-9)
-                {
-                    places.extend(midpoint);
+                let (start, ends) = (
+                    places.len(),
+                    borders[own][pair.0 * p..][..p].iter().zip(&border[pair.1 * p..]),
+                );
+                let offset = vectorized!(simd => {
+                    places.extend(ends.map(|(a, b)| (a + b) / 2.0));
+                    squared_distance(simd, &places[start..], moments.mean(own))
+                });
+                if offset > (outermost + radius).powi(2) * (1.0 + 1e-9) {
+                    places.truncate(start);
+                } else {
                     limits.push(radius * radius);
                     midpoints
                         .push((other, length(pair) / (2.0 * radius * (sizes[own] + sizes[other]))));

@@ -8,18 +8,15 @@ use crate::runtime::simd::*;
 use crate::runtime::{forced, spans};
 
 impl PairValues<'_> {
-    /// The distances at some rising `ranks`, counted from 0.
+    /// The distances at some `ranks`, counted from 0.
     ///
     /// Non-negative floats sort as their bits do. Each pass narrows the range of bits around each
     /// rank by a histogram, until so few values are in it that they can be collected.
     pub fn select(&self, sides: &[Side], ranks: &[usize]) -> Result<Vec<f64>> {
         let count = sides.iter().map(|&side| self.count(side)).sum();
-        let mut windows = vec![Window::new(
-            0..=f64::MAX.to_bits(),
-            self.typical(),
-            count,
-            ranks.iter().copied().enumerate().collect(),
-        )];
+        let mut sought: Vec<_> = ranks.iter().copied().enumerate().collect();
+        sought.sort_unstable_by_key(|&(_, rank)| rank);
+        let mut windows = vec![Window::new(0..=f64::MAX.to_bits(), self.typical(), count, sought)];
         let mut found = vec![0.0; ranks.len()];
         while !windows.is_empty() {
             let (_, mut workers) = self.scan(sides, |seen: &mut Vec<Seen>, line| {
@@ -63,7 +60,7 @@ struct Window {
     base: u64,
     shift: u32,
     collects: bool,
-    /// (which result, its rank within the window).
+    /// (which result, its rank within the window), by rising rank.
     ranks: Vec<(usize, usize)>,
 }
 
@@ -90,6 +87,10 @@ impl Window {
     fn look(&self, line: &Line, seen: &mut Seen) {
         let values = line.values;
         let range = f64::from_bits(*self.bits.start())..=f64::from_bits(*self.bits.end());
+        let takes_all = range == (0.0..=f64::MAX) && line.weights.is_none();
+        if self.collects && takes_all {
+            return seen.values.extend_from_slice(values);
+        }
         if self.collects {
             return vectorized!(simd => each_within(simd, values, &range, #[inline(always)] |at, value| (0..line.count(at)).for_each(|_| seen.values.push(value))));
         }
@@ -99,7 +100,7 @@ impl Window {
             ((value.to_bits().saturating_sub(self.base) >> self.shift) as usize).min(BINS - 1)
         };
         let (mut low, mut high) = seen.extent.unwrap_or((u64::MAX, 0));
-        vectorized!(simd => if range == (0.0..=f64::MAX) && line.weights.is_none() {
+        vectorized!(simd => if takes_all {
             let mut bins = [0; 64];
             for values in values.chunks(bins.len()) {
                 for (out, &value) in bins.iter_mut().zip(values) {
@@ -127,9 +128,13 @@ impl Window {
         narrower: &mut Vec<Self>,
     ) {
         if self.collects {
-            let mut values: Vec<f64> = seen.flat_map(|seen| &seen.values).copied().collect();
+            let mut values = Vec::from_iter(seen.map(|seen| &seen.values[..])).concat();
+            let mut done = 0;
             for &(result, rank) in &self.ranks {
-                found[result] = *values.select_nth_unstable_by(rank, f64::total_cmp).1;
+                let above = &mut values[done..];
+                found[result] =
+                    *above.select_nth_unstable_by_key(rank - done, |value| value.to_bits()).1;
+                done = rank;
             }
             return;
         }

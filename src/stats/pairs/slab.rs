@@ -12,6 +12,8 @@ use crate::runtime::{Job, memory, threads};
 /// Cells of a slab that fit in the L2 cache together, as a power of two.
 const REGION_BITS: u32 = 14;
 const BIN_BITS: u32 = 9;
+/// Values whose places are looked up together.
+const BUNCH: usize = 64;
 
 /// The held distances in one range of values.
 pub struct Slab {
@@ -74,9 +76,18 @@ impl Slab {
         let mut weights = memory::reserve(len, "the weights of a slab of distances")?;
         weights.resize_with(len, AtomicUsize::default);
         pairs.scan(&[side], |(): &mut (), line| {
-            vectorized!(simd => each_within(simd, line.values, &self.range, #[inline(always)] |at, value| {
-                weights[self.places(simd, value, self.cells.of(value))[0] + 1].fetch_add(line.count(at), Relaxed);
-            }));
+            let (mut values, mut counts, mut places) = ([0.0; BUNCH], [0; BUNCH], [[0; 2]; BUNCH]);
+            vectorized!(simd => for (first, all) in (0..).step_by(BUNCH).zip(line.values.chunks(BUNCH)) {
+                let mut len = 0;
+                for at in set_bits(within(simd, all, &self.range)) {
+                    (values[len], counts[len], len) = (all[at], line.count(first + at), len + 1);
+                }
+                let places = self.all_places(simd, &values[..len], &mut places);
+                places.iter().for_each(|places| memory::prefetch_index(&weights, places[0] + 1));
+                for (places, &count) in places.iter().zip(&counts) {
+                    weights[places[0] + 1].fetch_add(count, Relaxed);
+                }
+            });
             [0.0; 2]
         })?;
         let mut total = 0;
@@ -85,6 +96,30 @@ impl Slab {
             total
         };
         Ok(weights.into_iter().map(add).collect())
+    }
+
+    /// [`Self::places`] of a bunch. It fetches ahead in two steps: first the values' cells, and then
+    /// the places that the cells name.
+    #[inline(always)]
+    fn all_places<'o, S: Simd>(
+        &self,
+        simd: S,
+        values: &[f64],
+        out: &'o mut [[usize; 2]; BUNCH],
+    ) -> &'o [[usize; 2]] {
+        let out = &mut out[..values.len()];
+        for ([cell, _], &value) in out.iter_mut().zip(values) {
+            *cell = self.cells.of(value);
+            memory::prefetch_index(&self.starts, *cell);
+        }
+        for start in out.iter().map(|&[cell, _]| self.starts[cell] as usize) {
+            memory::prefetch_index(&self.values, start);
+            memory::prefetch_index(&self.values, start + LANES - 1);
+        }
+        for (out, &value) in out.iter_mut().zip(values) {
+            *out = self.places(simd, value, out[0]);
+        }
+        out
     }
 
     /// How many of its values are smaller than one within its range, and how many are not larger.
@@ -241,22 +276,9 @@ impl Ranker {
 impl Queue {
     #[inline(never)]
     fn flush(&mut self, slab: &Slab, totals: &mut [u128; 2]) {
-        const LEN: usize = 64;
-        let (mut cells, mut places) = ([0; LEN], [[0; 2]; LEN]);
-        // Fetch ahead in steps: first the values' cells, then the places that the cells name.
-        vectorized!(simd => for (first, values) in (0..).step_by(LEN).zip(self.values.chunks(LEN)) {
-            for (cell, &value) in cells.iter_mut().zip(values) {
-                *cell = slab.cells.of(value);
-                memory::prefetch_index(&slab.starts, *cell);
-            }
-            for start in cells[..values.len()].iter().map(|&cell| slab.starts[cell] as usize) {
-                memory::prefetch_index(&slab.values, start);
-                memory::prefetch_index(&slab.values, start + LANES - 1);
-            }
-            for ((places, &value), &cell) in places.iter_mut().zip(values).zip(&cells) {
-                *places = slab.places(simd, value, cell);
-            }
-            let places = &places[..values.len()];
+        let mut places = [[0; 2]; BUNCH];
+        vectorized!(simd => for (first, values) in (0..).step_by(BUNCH).zip(self.values.chunks(BUNCH)) {
+            let places = slab.all_places(simd, values, &mut places);
             if self.counts.is_empty() {
                 totals[0] += places.iter().map(|places| places[0]).sum::<usize>() as u128;
                 totals[1] += places.iter().map(|places| slab.pairs() - places[1]).sum::<usize>() as u128;

@@ -179,6 +179,7 @@ struct Scan<'a, F, W> {
 impl<W: Send + Default, F: Fn(&mut W, &Line) -> [f64; 2] + Sync> Reducer for Scan<'_, F, W> {
     type Block = [f64; 2];
     type Worker = W;
+    const COLUMNS_ONLY: bool = true;
 
     fn block(&self, _: Range<usize>) -> [f64; 2] {
         [0.0; 2]

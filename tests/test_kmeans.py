@@ -18,7 +18,9 @@ def centers_of(X, k, runs=1, seed=0):
     return core.kmeans(as_input(X), k, runs, 0, seed).reshape(k, -1)
 
 
-@pytest.mark.parametrize(("n", "p", "k"), [(9, 1, 1), (9, 2, 9), (2501, 3, 7), (603, 41, 19)])
+@pytest.mark.parametrize(
+    ("n", "p", "k"), [(9, 1, 1), (9, 2, 9), (2501, 3, 7), (603, 41, 19), (350, 97, 11)]
+)
 def test_it_ends_where_each_centre_is_the_mean_of_its_rows(kernel, n, p, k):
     X = blobs(n, p, 3, spread=0.5)[0]
     centers = centers_of(X, k)

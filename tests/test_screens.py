@@ -3,6 +3,8 @@
 import clusval_rs as cv
 import numpy as np
 import pytest
+from clusval_rs import _clusval_rs as core
+from clusval_rs._metrics import as_input
 from plain import crisp, shape
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
@@ -68,8 +70,18 @@ def test_screening_the_means_changes_no_width(kernel, kind, metric):
     X[5] = X[5] * (metric != "cosine")
     keywords = {"metric": metric, "noise": "drop", "sample_weight": 1 + np.arange(430) % 3}
     found = cv.silhouette_samples(X, labels, **keywords)
-    cv._clusval_rs.force(route="plain")
+    core.force(route="plain")
     expected = cv.silhouette_samples(X, labels, **keywords)
     assert np.allclose(
         found, expected, atol=1e-5 if kind == "near_copies" else 1e-7, equal_nan=True
     )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("p", "k"), [(48, 3), (131, 17)])
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.float32])
+def test_screening_changes_no_centre_of_k_means(kernel, kind, p, k, form):
+    X = as_input(form(hard(kind, p)[0]))
+    found = core.kmeans(X, k, 1, 0, 0)
+    core.force(route="plain")
+    assert found == close(core.kmeans(X, k, 1, 0, 0))

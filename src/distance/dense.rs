@@ -8,7 +8,7 @@ use foldhash::fast::FixedState;
 use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::panel::{ByDifferences, ByProducts};
-use super::rounded::{ByRounding, Rounded};
+use super::rounded::{ByRounding, Rounder};
 use super::{Accuracy, Comparable, Coordinates, Metric, Panel, Space};
 use crate::data::{Block, Points, Real, Row, Values, widened, with_block};
 use crate::error::Result;
@@ -167,7 +167,7 @@ impl<'a> Dense<'a> {
 
     /// Whether screens multiply integers.
     fn is_rounded(&self) -> bool {
-        cfg!(target_arch = "x86_64") && Rounded::FEATURES.contains(&self.p)
+        cfg!(target_arch = "x86_64") && Rounder::FEATURES.contains(&self.p)
     }
 
     fn is_blank(&self, row: Row) -> bool {

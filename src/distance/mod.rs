@@ -25,7 +25,7 @@ pub use dense::Dense;
 pub use distinct::{Comparable, Distinct};
 pub use engine::{Reducer, reduce_among, reduce_pairs};
 pub use metric::{Metric, PARALLEL};
-pub use rounded::Rounded;
+pub use rounded::{RoundedColumns, Rounder, Scale};
 pub use sparse::Sparse;
 pub use tile::Tile;
 pub use whitened::Whitening;

@@ -1,4 +1,8 @@
 //! A screen that multiplies 16-bit integers, of which x86 takes twice as many at once as floats.
+//!
+//! As in `ByProducts`, squared distances come from products, but each centred row is a step times
+//! a vector of whole numbers. Rounding moves such a vector by at most √p/2, and so a product by at
+//! most √p·`NORM` + p/4.
 
 use super::center::Center;
 use super::kernels::{Columns, Pair, RoundedProducts};
@@ -14,113 +18,104 @@ const TINY: f64 = 1e-28;
 /// Adding this to a small number rounds it, and leaves that in the low bits.
 const SHIFT: f32 = (3 << 22) as f32;
 
-/// Bounds on the squared distances to some columns. As in `ByProducts` they come from products,
-/// but each centred row is a step times a vector of whole numbers.
-///
-/// Rounding moves such a vector by at most √p/2, and so a product by at most √p·`NORM` + p/4.
-pub struct Rounded {
-    p: usize,
-    rounder: Rounder,
-    packed: Columns<Pair>,
-    column_norms: Vec<f64>,
-    column_steps: Vec<f64>,
-}
-
-impl Rounded {
-    /// With fewer features the rounding costs more than it saves, and with more it is too coarse.
-    pub const FEATURES: std::ops::Range<usize> = 48..1 << 14;
-
-    /// Floors for [`Accuracy::Near`], and otherwise ceilings. The magnitude must also cover the
-    /// rows that are to come.
-    pub fn new(all: Coordinates, columns: &[Row], accuracy: Accuracy) -> Self {
-        let (pairs, side) =
-            (all.p.div_ceil(2), if accuracy == Accuracy::Near { 1.0 } else { -1.0 });
-        let rounder = Rounder { center: Center::new::<f32>(all, columns), side };
-        let [mut column_norms, mut column_steps] =
-            [(); 2].map(|()| vec![0.0; stride(columns.len())]);
-        let mut offsets = vec![0.0; 2 * pairs];
-        let packed = Columns::pack(columns.len(), pairs, |j, out| {
-            (column_norms[j], column_steps[j]) =
-                rounder.round((all.values, columns[j]), &mut offsets, out);
-        });
-        Self { p: all.p, rounder, packed, column_norms, column_steps }
-    }
-
-    /// The scratch that [`Self::fill`] needs: a row of offsets, and a strip of pairs.
-    pub fn scratch(&self) -> Vec<f32> {
-        vec![0.0; (2 + STRIP) * self.p.div_ceil(2)]
-    }
-
-    /// As [`Panel::fill_after`], for some `rows` of a block.
-    pub fn fill(
-        &self,
-        skip: usize,
-        (values, rows): (Block, &[Row]),
-        scratch: &mut [f32],
-        out: &mut [f64],
-    ) {
-        let p = self.p;
-        let (offsets, strip) = scratch.split_at_mut(p.next_multiple_of(2));
-        // The fiftieth more covers the roundings of floats.
-        let slack = (self.rounder.side * 1.02 * ((p as f64).sqrt() * NORM + p as f64 / 4.0)) as i32;
-        for (rows, out) in
-            rows.chunks(STRIP).zip(out.chunks_exact_mut(STRIP * self.column_norms.len()))
-        {
-            let (mut row_norms, mut row_steps) = ([0.0; STRIP], [0.0; STRIP]);
-            for (r, (&row, out)) in
-                rows.iter().zip(strip.chunks_exact_mut(p.div_ceil(2))).enumerate()
-            {
-                let (norm, step) = self.rounder.round((values, row), offsets, out);
-                (row_norms[r], row_steps[r]) = (norm, -2.0 * step);
-            }
-            let (norms, steps) =
-                ([&row_norms, &self.column_norms[..]], [&row_steps, &self.column_steps[..]]);
-            self.packed.rounded_products(RoundedProducts { norms, steps, slack }, strip, skip, out);
-        }
-    }
-}
-
-pub struct ByRounding<'a> {
-    dense: &'a Dense<'a>,
-    accuracy: Accuracy,
-    rounded: Rounded,
-    scratch: Vec<f32>,
-}
-
-impl<'a> ByRounding<'a> {
-    pub fn new(dense: &'a Dense, columns: &[Row], accuracy: Accuracy) -> Self {
-        let rounded = Rounded::new(dense.as_coordinates(), columns, accuracy);
-        Self { dense, accuracy, scratch: rounded.scratch(), rounded }
-    }
-}
-
-impl Panel for ByRounding<'_> {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        self.fill_after(0, rows, out)
-    }
-
-    fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        self.rounded.fill(skip, (self.dense.block(), rows), &mut self.scratch, out);
-        Ok(())
-    }
-
-    fn limit(&self, distance: f64) -> f64 {
-        let Dense { metric, p, .. } = *self.dense;
-        loosen(metric.squared(distance, p), self.accuracy, 1e-10)
-    }
-}
-
-struct Rounder {
+pub struct Rounder {
     center: Center,
     /// 1 where values must not be too high, and −1 where not too low.
     side: f64,
+    /// What rounding may add to a product.
+    slack: f64,
+    /// The length of a rounded row.
+    pub pairs: usize,
+}
+
+/// What is known of a rounded row.
+#[derive(Clone, Copy, Default)]
+pub struct Scale {
+    /// A bound on its squared norm, and how far off that may be.
+    norm: f64,
+    error: f64,
+    step: f64,
+}
+
+/// Rounded rows, side by side.
+pub struct Strip {
+    pub pairs: Vec<Pair>,
+    pub scales: [Scale; STRIP],
+    /// Scratch, of an even length.
+    offsets: Vec<f32>,
+}
+
+pub struct RoundedColumns {
+    packed: Columns<Pair>,
+    scales: Vec<Scale>,
+    /// Of the scales, padded like a line.
+    norms: Vec<f64>,
+    steps: Vec<f64>,
 }
 
 impl Rounder {
-    /// Writes a centred row in whole steps. Returns a bound on its squared norm, and the step.
-    /// `offsets` is scratch of an even length.
-    fn round(&self, row: (Block, Row), offsets: &mut [f32], out: &mut [Pair]) -> (f64, f64) {
-        let (error, unit) =
+    /// With fewer features the rounding costs more than it saves, and with more it is too coarse.
+    pub const FEATURES: std::ops::Range<usize> = 48..1 << 14;
+
+    /// For floors under [`Accuracy::Near`], and otherwise for ceilings. It is centred amid some
+    /// `rows`, but the magnitude must cover all that are to come.
+    pub fn new(all: Coordinates, rows: &[Row], accuracy: Accuracy) -> Self {
+        let p = all.p as f64;
+        Self {
+            center: Center::new::<f32>(all, rows),
+            side: if accuracy == Accuracy::Near { 1.0 } else { -1.0 },
+            // The fiftieth more covers the roundings of floats.
+            slack: 1.02 * (p.sqrt() * NORM + p / 4.0),
+            pairs: all.p.div_ceil(2),
+        }
+    }
+
+    pub fn columns(&self, values: Block, columns: &[Row]) -> RoundedColumns {
+        let (mut offsets, mut scales) =
+            (vec![0.0; 2 * self.pairs], Vec::with_capacity(columns.len()));
+        let packed = Columns::pack(columns.len(), self.pairs, |j, out| {
+            scales.push(self.round((values, columns[j]), &mut offsets, out));
+        });
+        let [mut norms, mut steps] = [(); 2].map(|()| vec![0.0; stride(columns.len())]);
+        for (j, scale) in scales.iter().enumerate() {
+            (norms[j], steps[j]) = (scale.norm, scale.step);
+        }
+        RoundedColumns { packed, scales, norms, steps }
+    }
+
+    pub fn empty_strip(&self) -> Strip {
+        let [pairs, offsets] = [STRIP, 2].map(|count| vec![0.0; count * self.pairs]);
+        Strip { pairs, scales: Default::default(), offsets }
+    }
+
+    /// Rounds up to [`STRIP`] rows.
+    pub fn load(&self, values: Block, rows: &[Row], strip: &mut Strip) {
+        let places = strip.pairs.chunks_exact_mut(self.pairs).zip(&mut strip.scales);
+        for (&row, (out, scale)) in rows.iter().zip(places) {
+            *scale = self.round((values, row), &mut strip.offsets, out);
+        }
+    }
+
+    /// Writes a line of bounds for each row of the strip. It may leave out the first `skip` columns.
+    pub fn fill(&self, strip: &Strip, columns: &RoundedColumns, skip: usize, out: &mut [f64]) {
+        let products = RoundedProducts {
+            norms: [&strip.scales.map(|scale| scale.norm), &columns.norms],
+            steps: [&strip.scales.map(|scale| -2.0 * scale.step), &columns.steps],
+            slack: (self.side * self.slack) as i32,
+        };
+        columns.packed.rounded_products(products, &strip.pairs, skip, out);
+    }
+
+    /// How far the bound for a row and a column may be from their squared distance.
+    #[inline(always)]
+    pub fn doubt(&self, row: Scale, columns: &RoundedColumns, column: usize) -> f64 {
+        let column = columns.scales[column];
+        4.0 * self.slack * row.step * column.step + row.error + column.error
+    }
+
+    /// Writes a centred row in whole steps.
+    fn round(&self, row: (Block, Row), offsets: &mut [f32], out: &mut [Pair]) -> Scale {
+        let (share, unit) =
             ((out.len() / 8 + 16) as f64 * f64::from(f32::EPSILON), self.center.scale.recip());
         vectorized!(simd => {
             let (offsets, out) = (&mut *offsets, bytemuck::cast_slice_mut::<Pair, i16>(out));
@@ -130,7 +125,44 @@ impl Rounder {
             for (out, offset) in out.iter_mut().zip(offsets) {
                 *out = (*offset * steps + SHIFT).to_bits() as i16;
             }
-            ((norm - self.side * (error * norm + TINY)) * unit * unit, step * unit)
+            let error = share * norm + TINY;
+            Scale { norm: (norm - self.side * error) * unit * unit, error: 2.0 * error * unit * unit, step: step * unit }
         })
+    }
+}
+
+pub struct ByRounding<'a> {
+    dense: &'a Dense<'a>,
+    accuracy: Accuracy,
+    rounder: Rounder,
+    columns: RoundedColumns,
+    strip: Strip,
+}
+
+impl<'a> ByRounding<'a> {
+    pub fn new(dense: &'a Dense, columns: &[Row], accuracy: Accuracy) -> Self {
+        let rounder = Rounder::new(dense.as_coordinates(), columns, accuracy);
+        let (columns, strip) = (rounder.columns(dense.block(), columns), rounder.empty_strip());
+        Self { dense, accuracy, rounder, columns, strip }
+    }
+}
+
+impl Panel for ByRounding<'_> {
+    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
+        self.fill_after(0, rows, out)
+    }
+
+    fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
+        let strips = out.chunks_exact_mut(STRIP * self.columns.norms.len());
+        for (rows, out) in rows.chunks(STRIP).zip(strips) {
+            self.rounder.load(self.dense.block(), rows, &mut self.strip);
+            self.rounder.fill(&self.strip, &self.columns, skip, out);
+        }
+        Ok(())
+    }
+
+    fn limit(&self, distance: f64) -> f64 {
+        let Dense { metric, p, .. } = *self.dense;
+        loosen(metric.squared(distance, p), self.accuracy, 1e-10)
     }
 }

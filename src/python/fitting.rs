@@ -21,9 +21,8 @@ pub fn kmeans<'py>(
     tolerance: f64,
     seed: u64,
 ) -> PyResult<Vector<'py, f64>> {
-    let task = |data: &Dataset| {
-        KMeans { job: data.job, points: data.points()?, k }.best_of(runs, tolerance, seed)
-    };
+    let task =
+        |data: &Dataset| KMeans::new(data.job, data.points()?, k)?.best_of(runs, tolerance, seed);
     let work = |n, p| (n * runs) as f64 * k as f64 * (10.0 + p as f64);
     Ok(input.call(py, Run::ALONE, work, task)?.into_pyarray(py))
 }
@@ -36,9 +35,8 @@ pub fn kmeans_start<'py>(
     k: usize,
     seed: u64,
 ) -> PyResult<Vector<'py, f64>> {
-    let task = |data: &Dataset| {
-        KMeans { job: data.job, points: data.points()?, k }.start(&mut Rng::with_seed(seed))
-    };
+    let task =
+        |data: &Dataset| KMeans::new(data.job, data.points()?, k)?.start(&mut Rng::with_seed(seed));
     let work = |n, p| n as f64 * k as f64 * (3.0 + p as f64 / 4.0);
     Ok(input.call(py, Run::default(), work, task)?.into_pyarray(py))
 }

@@ -314,6 +314,20 @@ pub fn each_within<S: Simd>(
     }
 }
 
+/// A place of the smallest value, and that value.
+#[inline(always)]
+pub fn lowest<S: Simd>(simd: S, values: &[f64]) -> (usize, f64) {
+    let (least, mut place) = (least(simd, values), 0);
+    each_within(
+        simd,
+        values,
+        &(least..=least),
+        #[inline(always)]
+        |at, _| place = at,
+    );
+    (place, least)
+}
+
 /// The least `exact` value of any place, from a screen's `line`, which it spoils. A place has at most
 /// the `limit` of its exact value there, or infinity if it is to be left out.
 #[inline(always)]
@@ -323,17 +337,10 @@ pub fn least_by_screen<S: Simd>(
     exact: impl Fn(usize) -> f64,
     limit: impl Fn(f64) -> f64,
 ) -> f64 {
-    let (lowest, mut favourite) = (least(simd, line), 0);
-    if lowest == f64::INFINITY {
-        return lowest;
+    let (favourite, floor) = lowest(simd, line);
+    if floor == f64::INFINITY {
+        return floor;
     }
-    each_within(
-        simd,
-        line,
-        &(lowest..=lowest),
-        #[inline(always)]
-        |at, _| favourite = at,
-    );
     let mut best = exact(favourite);
     line[favourite] = f64::INFINITY;
     each_within(

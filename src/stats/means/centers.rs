@@ -62,12 +62,7 @@ impl Centers {
         self.each_strip(
             block,
             #[inline(always)]
-            |rows, squares| {
-                for (first, vectors) in (0..).step_by(LANES).zip(&mut vectors) {
-                    *vectors = load_transposed(simd, &squares[first..], stride(self.count));
-                }
-                take(rows, &vectors.as_flattened()[..self.count]);
-            },
+            |rows, squares| take(rows, by_columns(simd, squares, self.count, &mut vectors)),
         );
     }
 
@@ -92,6 +87,20 @@ impl Centers {
             );
         }
     }
+}
+
+/// A vector for each of the `count` columns of a strip's lines.
+#[inline(always)]
+pub(super) fn by_columns<'v, S: Simd>(
+    simd: S,
+    lines: &[f64],
+    count: usize,
+    vectors: &'v mut [[f64x8<S>; LANES]],
+) -> &'v mut [f64x8<S>] {
+    for (first, vectors) in (0..).step_by(LANES).zip(&mut *vectors) {
+        *vectors = load_transposed(simd, &lines[first..], stride(count));
+    }
+    &mut vectors.as_flattened_mut()[..count]
 }
 
 /// The distances between the means of different clusters, summarized for each.

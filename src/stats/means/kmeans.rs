@@ -2,23 +2,34 @@
 
 use fastrand::Rng;
 
+use super::assignment::{Assigner, Wanted, two_least};
 use crate::data::{Points, Row};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, memory, spans};
-use crate::stats::Centers;
 
 const MOST_STEPS: usize = 300;
 const MOST_REGROUPINGS: usize = 10;
 
 pub struct KMeans<'a> {
-    pub job: &'a Job,
-    pub points: &'a Points<'a>,
-    pub k: usize,
+    pub(super) job: &'a Job,
+    pub(super) points: &'a Points<'a>,
+    pub(super) k: usize,
+    assigner: Assigner<'a>,
+    /// All of them.
+    rows: Vec<Row>,
 }
 
-impl KMeans<'_> {
+impl<'a> KMeans<'a> {
+    pub fn new(job: &'a Job, points: &'a Points<'a>, k: usize) -> Result<Self> {
+        let (n, p) = (points.n, points.p);
+        ensure!((1..=n).contains(&k), "{k} clusters cannot be made of {n} rows");
+        memory::probe(8 * n * (7 + trials(k)) + 40 * k * p, "k-means")?;
+        let assigner = Assigner::new(job, points, k > 1)?;
+        Ok(Self { job, points, k, assigner, rows: (0..n as Row).collect() })
+    }
+
     /// The k × p centres of the run that ends with the least sum of squares, regrouped while that
     /// helps. A run ends once the squared moves of the centres add up to no more than `tolerance`.
     pub fn best_of(&self, runs: usize, tolerance: f64, seed: u64) -> Result<Vec<f64>> {
@@ -44,10 +55,7 @@ impl KMeans<'_> {
     /// Greedy k-means++ (Arthur and Vassilvitskii 2007): each centre is the best of a few rows that
     /// are drawn by their squared distance to the nearest centre so far.
     pub fn start(&self, rng: &mut Rng) -> Result<Vec<f64>> {
-        let (n, p, trials) = (self.points.n, self.points.p, 2 + (self.k as f64).ln() as usize);
-        ensure!((1..=n).contains(&self.k), "{} clusters cannot be made of {n} rows", self.k);
-        self.points.magnitude(self.job)?;
-        memory::probe(8 * n * (4 + trials) + 40 * self.k * p, "k-means")?;
+        let (n, p, trials) = (self.points.n, self.points.p, trials(self.k));
         let mut buffer = Vec::new();
         let mut centers = self.points.gather(&[rng.usize(..n) as Row], &mut buffer).to_vec();
         let (mut nearest, mut tried) = (self.nearest(&centers)?, vec![0.0; n * trials]);
@@ -66,14 +74,13 @@ impl KMeans<'_> {
             };
             let drawn =
                 self.points.gather(&Vec::from_iter((0..trials).map(|_| draw())), &mut buffer);
-            let packed = Centers::new(drawn, p);
-            self.each_block(|first, block| vectorized!(simd => packed.each_eight(simd, block, #[inline(always)] |rows, squares| {
-                let rows = first + rows.start..first + rows.end;
+            vectorized!(simd => self.assigner.each_eight(simd, (&self.rows, drawn), Wanted::Below(&nearest), #[inline(always)] |rows, squares| {
+                let rows = rows[0] as usize..rows[0] as usize + rows.len();
                 let old = padded(simd, &nearest[rows.clone()]);
                 for (trial, squares) in squares.iter().enumerate() {
                     store_some(squares.min(old), &mut tried[trial * n..][rows.clone()]);
                 }
-            })))?;
+            }))?;
             let totals = tried.chunks(n).map(|squares| vectorized!(simd => sum(simd, squares)));
             let best =
                 totals.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |best| best.0);
@@ -91,39 +98,44 @@ impl KMeans<'_> {
         let (mut labels, mut margins) = (vec![k as u32; n], vec![-1.0; n]);
         let (mut sums, mut counts, mut losses) =
             (vec![0.0; (k + 1) * p], vec![0.0; k + 1], vec![0.0; k + 1]);
-        let (mut doubtful, mut buffer) = (vec![0; n], Vec::new());
+        let (mut doubtful, mut changes, mut buffer) = (vec![0; n], Vec::new(), Vec::new());
         for _ in 0..MOST_STEPS {
-            let (packed, mut count) = (Centers::new(centers, p), 0);
+            let mut count = 0;
             for (row, (margin, &label)) in (0..).zip(margins.iter_mut().zip(&labels)) {
                 (*margin, doubtful[count]) = (*margin - losses[label as usize], row);
                 count += usize::from(*margin < 0.0);
             }
-            for rows in doubtful[..count].chunks(self.points.block_len()) {
-                self.job.check()?;
-                let block = self.points.gather(rows, &mut buffer);
-                vectorized!(simd => packed.each_eight(simd, block, #[inline(always)] |eight, squares| {
-                    let [places, nearest, second] = two_least(simd, squares);
-                    let found = places.to_array().into_iter().zip((second.sqrt() - nearest.sqrt()).to_array());
-                    for (at, (place, margin)) in eight.zip(found) {
-                        let (row, new) = (rows[at] as usize, place as u32);
-                        let old = std::mem::replace(&mut labels[row], new);
-                        margins[row] = margin;
-                        if old != new {
-                            for (cluster, sign) in [(old as usize, -1.0), (new as usize, 1.0)] {
-                                counts[cluster] += sign;
-                                sums[cluster * p..].iter_mut().zip(&block[at * p..][..p]).for_each(|(sum, x)| *sum += sign * x);
-                            }
-                        }
+            changes.clear();
+            vectorized!(simd => self.assigner.each_eight(simd, (&doubtful[..count], centers), Wanted::Place, #[inline(always)] |rows, squares| {
+                let [places, nearest, second] = two_least(simd, squares);
+                let found = places.to_array().into_iter().zip((second.sqrt() - nearest.sqrt()).to_array());
+                for (&row, (place, margin)) in rows.iter().zip(found) {
+                    let old = std::mem::replace(&mut labels[row as usize], place as u32);
+                    margins[row as usize] = margin;
+                    if old != place as u32 {
+                        changes.push((row, old));
                     }
-                }));
+                }
+            }))?;
+            for changes in changes.chunks(self.points.block_len()) {
+                self.job.check()?;
+                let rows = Vec::from_iter(changes.iter().map(|change| change.0));
+                let block = self.points.gather(&rows, &mut buffer);
+                vectorized!(_ => for (&(row, old), point) in changes.iter().zip(block.chunks_exact(p)) {
+                    for (cluster, sign) in [(old as usize, -1.0), (labels[row as usize] as usize, 1.0)] {
+                        counts[cluster] += sign;
+                        sums[cluster * p..].iter_mut().zip(point).for_each(|(sum, x)| *sum += sign * x);
+                    }
+                });
             }
             let mut moves = vec![0.0_f64; k];
-            for (at, center) in
-                centers.iter_mut().enumerate().filter(|(at, _)| counts[at / p] > 0.0)
-            {
-                let mean = sums[at] / counts[at / p];
-                moves[at / p] += (mean - std::mem::replace(center, mean)).powi(2);
-            }
+            let clusters = centers.chunks_exact_mut(p).zip(sums.chunks_exact(p)).zip(&counts);
+            vectorized!(simd => for (((center, sums), &count), moved) in clusters.zip(&mut moves) {
+                if count > 0.0 {
+                    *moved = sum_of(simd, sums, center, |sum, old| (sum / count - old).powi(2));
+                    center.iter_mut().zip(sums).for_each(|(center, sum)| *center = sum / count);
+                }
+            });
             if moves.iter().sum::<f64>() <= tolerance {
                 break;
             }
@@ -138,13 +150,10 @@ impl KMeans<'_> {
 
     /// Each row's squared distance to the nearest of some centres.
     fn nearest(&self, centers: &[f64]) -> Result<Vec<f64>> {
-        let (packed, mut nearest) =
-            (Centers::new(centers, self.points.p), vec![0.0; self.points.n]);
-        self.each_block(|first, block| {
-            vectorized!(simd => packed.each_eight(simd, block, #[inline(always)] |rows, squares| {
-                store_some(two_least(simd, squares)[1], &mut nearest[first..][rows]);
-            }))
-        })?;
+        let mut nearest = vec![0.0; self.points.n];
+        vectorized!(simd => self.assigner.each_eight(simd, (&self.rows, centers), Wanted::Least, #[inline(always)] |rows, squares| {
+            store_some(two_least(simd, squares)[1], &mut nearest[rows[0] as usize..][..rows.len()]);
+        }))?;
         Ok(nearest)
     }
 
@@ -159,14 +168,7 @@ impl KMeans<'_> {
     }
 }
 
-/// In each lane: the first place of the least value, that value, and the next.
-#[inline(always)]
-fn two_least<S: Simd>(simd: S, vectors: &[f64x8<S>]) -> [f64x8<S>; 3] {
-    let (zero, none) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, f64::INFINITY));
-    let [mut at, mut places, mut least, mut second] = [zero, zero, none, none];
-    for &values in vectors {
-        (places, at) = (values.simd_lt(least).select(at, places), at + 1.0);
-        (least, second) = (values.min(least), values.max(least).min(second));
-    }
-    [places, least, second]
+/// The rows that k-means++ tries for each centre.
+fn trials(k: usize) -> usize {
+    2 + (k as f64).ln() as usize
 }

@@ -1,5 +1,6 @@
 //! Statistics about the clusters' means.
 
+mod assignment;
 pub mod centers;
 pub mod density;
 pub mod frame;

@@ -2,7 +2,7 @@
 
 use super::sparse::SparseRows;
 use crate::data::{Block, Partition, Points, Real, Row};
-use crate::distance::{Accuracy, Coordinates, Rounded, STRIP, stride};
+use crate::distance::{Accuracy, Coordinates, RoundedColumns, Rounder, STRIP, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, forced};
@@ -15,7 +15,7 @@ const LEAST_SCREENED: usize = 20;
 enum Packed {
     Whole(Centers),
     /// As a screen, which leaves a few of them to be measured.
-    Rounded(Rounded),
+    Rounded(Rounder, RoundedColumns),
 }
 
 impl Moments {
@@ -79,7 +79,7 @@ impl Moments {
     }
 
     fn pack(&self, job: &Job, points: &Points) -> Result<Packed> {
-        if !(Rounded::FEATURES.contains(&self.p) && forced::shortcut(self.k() >= LEAST_SCREENED)) {
+        if !(Rounder::FEATURES.contains(&self.p) && forced::shortcut(self.k() >= LEAST_SCREENED)) {
             return Ok(Packed::Whole(Centers::new(&self.means, self.p)));
         }
         let rows = match self.frame {
@@ -90,7 +90,9 @@ impl Moments {
         let magnitude = rows.max(f64::largest_magnitude(&self.means));
         let means = Coordinates { values: Block::Double(&self.means), p: self.p, magnitude };
         let all: Vec<Row> = (0..self.k() as Row).collect();
-        Ok(Packed::Rounded(Rounded::new(means, &all, Accuracy::Near)))
+        let rounder = Rounder::new(means, &all, Accuracy::Near);
+        let columns = rounder.columns(means.values, &all);
+        Ok(Packed::Rounded(rounder, columns))
     }
 
     /// Calls `take(place, cluster, own, nearest)` for the rows of a block that have a cluster.
@@ -115,11 +117,13 @@ impl Moments {
                     }
                 }))
             }
-            Packed::Rounded(screen) => {
-                let (mut scratch, mut floors) = (screen.scratch(), vec![0.0; STRIP * stride(k)]);
+            Packed::Rounded(rounder, columns) => {
+                let (mut rounded, mut floors) =
+                    (rounder.empty_strip(), vec![0.0; STRIP * stride(k)]);
                 let rows: Vec<Row> = (0..(block.len() / p) as Row).collect();
                 for strip in rows.chunks(STRIP) {
-                    screen.fill(0, (Block::Double(block), strip), &mut scratch, &mut floors);
+                    rounder.load(Block::Double(block), strip, &mut rounded);
+                    rounder.fill(&rounded, columns, 0, &mut floors);
                     vectorized!(simd => for (at, line) in strip.iter().map(|&at| at as usize).zip(floors.chunks_exact_mut(stride(k))) {
                         let Some(cluster) = cluster_of(at) else { continue };
                         let exact = |to: usize| {

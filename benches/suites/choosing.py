@@ -7,16 +7,28 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 
+def loop(X):
+    return [silhouette_score(X, KMeans(k, random_state=0).fit_predict(X)) for k in range(2, 21)]
+
+
 def cases(data):
     for size, X, _ in both(20_000, 16):
         yield Case(
             f"default sweep with has_structure, k = 2..20, {size}",
             lambda: cv.sweep(X, random_state=0).has_structure,
-            lambda: [
-                silhouette_score(X, KMeans(k, random_state=0).fit_predict(X)) for k in range(2, 21)
-            ],
+            lambda: loop(X),
             "scikit-learn's loop",
             10,
+            None,
+        )
+    if data and (data / "embeddings.npz").exists():
+        X = np.load(data / "embeddings.npz")["X"]
+        yield Case(
+            f"default sweep, k = 2..20, embeddings, {len(X):,} × {X.shape[1]}",
+            lambda: cv.sweep(X, random_state=0).best.n_clusters,
+            lambda: loop(X),
+            "scikit-learn's loop",
+            2,
             None,
         )
     for name in (

@@ -1,6 +1,7 @@
 """The silhouette and the MST under the other metrics."""
 
 import clusval_rs as cv
+import numpy as np
 from harness import Case, blobs
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist
@@ -9,18 +10,23 @@ from sklearn import metrics
 
 def cases(data):
     X, labels = blobs(4000, 20, overlap=True)
+    fingerprints = blobs(4000, 1024, overlap=True)[0] > 1.5
     for metric, rows, kwds in [
         *[(name, X, {}) for name in ("chebyshev", "correlation", "sqeuclidean", "canberra")],
         *[(name, X, {}) for name in ("seuclidean", "mahalanobis")],
         ("braycurtis", abs(X), {}),
+        ("nan_euclidean", X, {}),
         *[("minkowski", X, {"p": p}) for p in (3, 2.7)],
         *[(name, X > 0, {}) for name in ("hamming", "jaccard", "dice", "yule")],
+        ("jaccard", fingerprints, {}),
+        ("minkowski", X, {"w": np.linspace(1, 2, 20)}),
         ("haversine", X[:, :2] / 5, {}),
         ("precomputed", cdist(X, X), {}),
     ]:
-        name = f"silhouette, {metric}{''.join(f' p = {p}' for p in kwds.values())}, 4,000 rows"
+        settings = [f"p = {value}" if name == "p" else "weighted" for name, value in kwds.items()]
+        size = "4,000 × 1,024" if rows is fingerprints else "4,000 rows"
         yield Case(
-            name,
+            ", ".join(["silhouette", " ".join([metric, *settings]), size]),
             lambda: cv.silhouette_score(rows, labels, metric=metric, **kwds),
             lambda: metrics.silhouette_score(rows, labels, metric=metric, **kwds),
             "scikit-learn",

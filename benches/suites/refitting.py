@@ -50,6 +50,15 @@ def cases(data):
     ]:
         name = f"{function.__name__}, 5,000 × 7"
         yield Case(name, lambda: function(X, **keywords), lambda: loop(X, rng), "a loop", 2, None)
+    wide = blobs(3000, 384, 4, True, np.float32)[0]
+    yield Case(
+        "stability, float32, 3,000 × 384",
+        lambda: cv.stability(wide, grid={"n_clusters": COUNTS}, n_resamples=DRAWS),
+        lambda: stability_loop(wide, rng),
+        "a loop",
+        2,
+        None,
+    )
     yield Case(
         "make_scorer, silhouette, 5,000 × 7",
         lambda: scorer(model, X),

@@ -7,6 +7,7 @@ mod job;
 pub mod math;
 pub mod memory;
 mod sheet;
+mod sifting;
 mod sorting;
 mod sync;
 mod tally;

@@ -29,7 +29,7 @@ pub use means::representatives::Cdbw;
 pub use means::scatter;
 pub use options::{Diameter, Options, Owa, Radius, Separation};
 pub use pairs::concordance::Concordance;
-pub use pairs::profile::Fold;
+pub use pairs::fold::Fold;
 pub use shape::neighborhood::Neighborhood;
 pub(crate) use shape::reachability;
 pub use silhouette::refinement::share_widths;

@@ -1,7 +1,7 @@
 //! The squared distances that k-means asks for again and again: from the same rows to new centres.
 
 use super::centers::{Centers, by_columns};
-use crate::data::{Block, Points, Row, with_block};
+use crate::data::{Block, Points, Row, Values, with_block};
 use crate::distance::kernels::Pair;
 use crate::distance::{Accuracy, Coordinates, Rounder, STRIP, Scale, stride};
 use crate::error::Result;
@@ -21,7 +21,7 @@ pub enum Wanted<'a> {
 pub struct Assigner<'a> {
     job: &'a Job,
     points: &'a Points<'a>,
-    /// Long rows are rounded once, for a screen.
+    /// Long, dense rows are rounded once, for a screen.
     rounded: Option<RoundedRows>,
 }
 
@@ -33,9 +33,10 @@ struct RoundedRows {
 
 impl<'a> Assigner<'a> {
     /// Also checks the values.
-    pub fn new(job: &'a Job, points: &'a Points<'a>, is_reused: bool) -> Result<Self> {
+    pub fn new(job: &'a Job, points: &'a Points<'a>) -> Result<Self> {
         let magnitude = points.magnitude(job)?;
-        let pays = is_reused && points.p >= Rounder::FEATURES.start;
+        let is_dense = !matches!(points.values, Values::Sparse(_));
+        let pays = is_dense && points.p >= Rounder::FEATURES.start;
         let rounded = (forced::shortcut(pays) && points.p < Rounder::FEATURES.end)
             .then(|| RoundedRows::new(job, points, magnitude));
         Ok(Self { job, points, rounded: rounded.transpose()? })

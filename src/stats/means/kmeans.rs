@@ -26,7 +26,7 @@ impl<'a> KMeans<'a> {
         let (n, p) = (points.n, points.p);
         ensure!((1..=n).contains(&k), "{k} clusters cannot be made of {n} rows");
         memory::probe(8 * n * (7 + trials(k)) + 40 * k * p, "k-means")?;
-        let assigner = Assigner::new(job, points, k > 1)?;
+        let assigner = Assigner::new(job, points)?;
         Ok(Self { job, points, k, assigner, rows: (0..n as Row).collect() })
     }
 

@@ -29,7 +29,8 @@ impl Moments {
         offsets: &[f64],
         formula: impl Fn(usize, f64, f64) -> f64 + Sync,
     ) -> Result<Vec<f64>> {
-        // Only a silhouette has rows without a direction. They are equally far from all but their copies.
+        // Only a silhouette has rows without a direction, which are equally far from all but their
+        // own copies. This is their width.
         let of_blank = |row: usize, cluster: usize| {
             (partition.weights.of(row) - 1.0) / larger(self.sizes[cluster] - 1.0, f64::MIN_POSITIVE)
         };

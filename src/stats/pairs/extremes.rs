@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::profile::{Fold, Link, Profile, profiles};
+use super::fold::Fold;
+use super::profile::{Link, Profile, profiles};
 use crate::data::Row;
 use crate::distance::{Accuracy, Distinct, SUM_ERROR};
 use crate::error::Result;

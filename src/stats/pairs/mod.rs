@@ -2,6 +2,7 @@
 
 pub mod concordance;
 pub mod extremes;
+pub mod fold;
 pub mod pass;
 pub mod profile;
 mod selection;

@@ -1,6 +1,7 @@
 //! The one pass over all pairs that a clustering's indices share.
 
-use super::profile::{Fold, Link, Profile, profiles};
+use super::fold::Fold;
+use super::profile::{Link, Profile, profiles};
 use crate::data::Row;
 use crate::distance::{Accuracy, STRIP, stride};
 use crate::error::Result;

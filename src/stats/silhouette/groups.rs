@@ -4,7 +4,7 @@ use crate::data::Row;
 use crate::distance::{Accuracy, STRIP, Space, stride};
 use crate::error::Result;
 use crate::runtime::{Job, memory, spans};
-use crate::stats::pairs::profile::down;
+use crate::stats::pairs::fold::down;
 use crate::stats::{Clustering, Fold};
 
 /// For each of the `queries`, at most a panel of them, the weighted sum of its distances to

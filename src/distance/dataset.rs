@@ -109,7 +109,7 @@ impl<'a> Dataset<'a> {
     /// [`Space::check`], if any distance was asked for.
     pub fn check(&self) -> Result<()> {
         let is_used = self.space.is_set() || matches!(self.source, Source::Remote { .. });
-        is_used.then(|| self.space().ok()).flatten().map_or(Ok(()), Space::check)
+        if is_used && let Ok(space) = self.space() { space.check() } else { Ok(()) }
     }
 }
 

@@ -100,9 +100,8 @@ pub fn reduce_among<R: Reducer>(
     let is_whole = R::WHOLE_TILES || space.is_remote();
     let height = if is_whole { len.min(among.len()).next_multiple_of(STRIP) } else { STRIP };
     let pass = Pass { job, space, rows, accuracy, height, reducer, slots, oldest, failed };
-    let (crew, left) =
-        (threads().min(pass.slots.len().div_ceil(2)), Mutex::new(0..pass.slots.len()));
-    let work = |_| if R::COLUMNS_ONLY { pass.work_by_columns(&left) } else { pass.work(crew) };
+    let (crew, taken) = (threads().min(pass.slots.len().div_ceil(2)), AtomicUsize::new(0));
+    let work = |_| if R::COLUMNS_ONLY { pass.work_by_columns(&taken) } else { pass.work(crew) };
     let workers = job.map(0..crew, work)?;
     let state = |slot: Slot<_>| slot.state.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(Reduced { blocks: pass.slots.into_iter().map(state).collect(), workers })
@@ -119,7 +118,7 @@ struct Slot<'a, B> {
     turn: AtomicUsize,
 }
 
-/// Nobody waits long: the turns already keep the workers apart.
+/// Nobody waits for it: the turns already keep the workers apart.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -185,17 +184,21 @@ impl<R: Reducer> Pass<'_, R> {
         Ok(worker)
     }
 
-    /// Takes whole blocks of columns from those that are `left`, the longest sweeps first.
-    fn work_by_columns(&self, left: &Mutex<Range<usize>>) -> Result<R::Worker> {
+    /// Takes whole blocks of columns, the longest sweeps first, and counts them as `taken`.
+    fn work_by_columns(&self, taken: &AtomicUsize) -> Result<R::Worker> {
+        let alarm = Alarm(&self.failed);
         let (mut worker, mut values) = (R::Worker::default(), self.tile());
-        let next = || lock(left).next_back();
-        while let Some(block) = next() {
-            let swept =
-                (0..=block).try_for_each(|other| self.meet(other, block, &mut values, &mut worker));
-            swept.inspect_err(|_| *lock(left) = 0..0)?;
+        while !self.failed.load(Ordering::Relaxed)
+            && let Some(block) =
+                self.slots.len().checked_sub(taken.fetch_add(1, Ordering::Relaxed) + 1)
+        {
+            for other in 0..=block {
+                self.meet(other, block, &mut values, &mut worker)?;
+            }
             lock(&self.slots[block].panel).take();
             self.job.advance(block + 1);
         }
+        std::mem::forget(alarm);
         Ok(worker)
     }
 

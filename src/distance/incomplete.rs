@@ -97,10 +97,6 @@ struct IncompletePanel<'a> {
 }
 
 impl Panel for IncompletePanel<'_> {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        self.fill_after(0, rows, out)
-    }
-
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (space, p, width) = (self.space, self.space.p, self.columns.len());
         for (rows, out) in rows.chunks(STRIP).zip(out.chunks_exact_mut(STRIP * stride(width))) {

@@ -130,12 +130,13 @@ pub trait Space: Send + Sync {
 }
 
 pub trait Panel: Send {
-    /// Writes a line of [`stride`] values for each of `rows`. Padding gets arbitrary numbers.
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()>;
+    /// Writes a line of [`stride`] values for each of `rows`. Padding gets arbitrary numbers, and
+    /// the first `skip` columns may be left as they are.
+    fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()>;
 
-    /// The same, but the first `skip` columns may be left as they are.
-    fn fill_after(&mut self, _skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        self.fill(rows, out)
+    /// The same for all columns.
+    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
+        self.fill_after(0, rows, out)
     }
 
     /// A distance in the units of a screen, loosened by the screen's error.

@@ -29,10 +29,6 @@ impl<'a> ByDifferences<'a> {
 }
 
 impl Panel for ByDifferences<'_> {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        self.fill_after(0, rows, out)
-    }
-
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (dense, stride) = (self.dense, stride(self.columns.len()));
         let term = match dense.metric.term() {
@@ -131,10 +127,6 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
 }
 
 impl<E: Multiplied> Panel for ByProducts<'_, E> {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        self.fill_after(0, rows, out)
-    }
-
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (dense, width, stride) = (self.dense, self.columns.len(), stride(self.columns.len()));
         let columns = &self.columns[skip..];

@@ -20,7 +20,7 @@ struct Lookup<'a, T> {
 }
 
 impl<T: Real> Panel for Lookup<'_, T> {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
+    fn fill_after(&mut self, _skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (matrix, lines) = (*self.matrix, out.chunks_exact_mut(stride(self.columns.len())));
         for (at, (&row, line)) in rows.iter().zip(lines).enumerate() {
             let next = *rows.get(at + 1).unwrap_or(&row);

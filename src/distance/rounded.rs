@@ -47,9 +47,9 @@ pub struct Strip {
 
 pub struct RoundedColumns {
     packed: Columns<Pair>,
-    scales: Vec<Scale>,
-    /// Of the scales, padded like a line.
+    /// The parts of each column's [`Scale`], padded like a line.
     norms: Vec<f64>,
+    errors: Vec<f64>,
     steps: Vec<f64>,
 }
 
@@ -71,16 +71,13 @@ impl Rounder {
     }
 
     pub fn columns(&self, values: Block, columns: &[Row]) -> RoundedColumns {
-        let (mut offsets, mut scales) =
-            (vec![0.0; 2 * self.pairs], Vec::with_capacity(columns.len()));
+        let mut offsets = vec![0.0; 2 * self.pairs];
+        let [mut norms, mut errors, mut steps] = [(); 3].map(|()| vec![0.0; stride(columns.len())]);
         let packed = Columns::pack(columns.len(), self.pairs, |j, out| {
-            scales.push(self.round((values, columns[j]), &mut offsets, out));
+            let scale = self.round((values, columns[j]), &mut offsets, out);
+            (norms[j], errors[j], steps[j]) = (scale.norm, scale.error, scale.step);
         });
-        let [mut norms, mut steps] = [(); 2].map(|()| vec![0.0; stride(columns.len())]);
-        for (j, scale) in scales.iter().enumerate() {
-            (norms[j], steps[j]) = (scale.norm, scale.step);
-        }
-        RoundedColumns { packed, scales, norms, steps }
+        RoundedColumns { packed, norms, errors, steps }
     }
 
     pub fn empty_strip(&self) -> Strip {
@@ -109,8 +106,7 @@ impl Rounder {
     /// How far the bound for a row and a column may be from their squared distance.
     #[inline(always)]
     pub fn doubt(&self, row: Scale, columns: &RoundedColumns, column: usize) -> f64 {
-        let column = columns.scales[column];
-        4.0 * self.slack * row.step * column.step + row.error + column.error
+        4.0 * self.slack * row.step * columns.steps[column] + row.error + columns.errors[column]
     }
 
     /// Writes a centred row in whole steps.
@@ -148,10 +144,6 @@ impl<'a> ByRounding<'a> {
 }
 
 impl Panel for ByRounding<'_> {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        self.fill_after(0, rows, out)
-    }
-
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let strips = out.chunks_exact_mut(STRIP * self.columns.norms.len());
         for (rows, out) in rows.chunks(STRIP).zip(strips) {

@@ -151,10 +151,6 @@ struct SetPanel<'a> {
 }
 
 impl Panel for SetPanel<'_> {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        self.fill_after(0, rows, out)
-    }
-
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (BySets { metric, p, sizes, .. }, width) = (self.space, self.columns.len());
         for (&row, line) in rows.iter().zip(out.chunks_exact_mut(stride(width))) {

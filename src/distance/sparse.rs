@@ -228,7 +228,7 @@ struct SparsePanel<'a> {
 }
 
 impl Panel for SparsePanel<'_> {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
+    fn fill_after(&mut self, _skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (sparse, width) = (self.sparse, self.columns.len());
         for (&row, line) in rows.iter().zip(out.chunks_exact_mut(stride(width))) {
             let (line, norm) = (&mut line[..width], sparse.norms[row as usize]);

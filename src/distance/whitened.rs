@@ -98,10 +98,6 @@ struct Mended<'a> {
 }
 
 impl Panel for Mended<'_> {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        self.fill_after(0, rows, out)
-    }
-
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         /// A distance that is so many times its error is well within [`CLOSE_ERROR`].
         const CLEAR: f64 = 30.0 / CLOSE_ERROR;

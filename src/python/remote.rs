@@ -67,7 +67,7 @@ impl Space for Remote {
 }
 
 impl Panel for (&Remote, &[Row]) {
-    fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {
+    fn fill_after(&mut self, _skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         self.0.fetch(rows, self.1, out)
     }
 }

@@ -87,7 +87,7 @@ pub fn each_within<S: Simd>(
 
 /// A place of the smallest value, and that value.
 #[inline(always)]
-pub fn lowest<S: Simd>(simd: S, values: &[f64]) -> (usize, f64) {
+fn lowest<S: Simd>(simd: S, values: &[f64]) -> (usize, f64) {
     let (least, mut place) = (least(simd, values), 0);
     each_within(
         simd,

@@ -7,7 +7,7 @@ use crate::data::{Points, Row};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, memory, spans};
+use crate::runtime::{Job, memory};
 
 const MOST_STEPS: usize = 300;
 const MOST_REGROUPINGS: usize = 10;
@@ -155,16 +155,6 @@ impl<'a> KMeans<'a> {
             store_some(two_least(simd, squares)[1], &mut nearest[rows[0] as usize..][..rows.len()]);
         }))?;
         Ok(nearest)
-    }
-
-    /// Gives `take` the first row of each block, and its values.
-    pub(super) fn each_block(&self, mut take: impl FnMut(usize, &[f64])) -> Result<()> {
-        let mut buffer = Vec::new();
-        for rows in spans(0..self.points.n, self.points.block_len()) {
-            self.job.check()?;
-            take(rows.start, self.points.read(rows, &mut buffer));
-        }
-        Ok(())
     }
 }
 

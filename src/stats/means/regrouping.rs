@@ -3,6 +3,7 @@
 use super::kmeans::KMeans;
 use crate::error::Result;
 use crate::runtime::simd::*;
+use crate::runtime::spans;
 use crate::stats::Centers;
 
 /// Steps of 2-means by which a cluster's best cut is sought.
@@ -100,5 +101,15 @@ impl KMeans<'_> {
             }
         }
         Ok(cuts)
+    }
+
+    /// Gives `take` the first row of each block, and its values.
+    fn each_block(&self, mut take: impl FnMut(usize, &[f64])) -> Result<()> {
+        let mut buffer = Vec::new();
+        for rows in spans(0..self.points.n, self.points.block_len()) {
+            self.job.check()?;
+            take(rows.start, self.points.read(rows, &mut buffer));
+        }
+        Ok(())
     }
 }

@@ -107,6 +107,7 @@ fn fill_line(space: &dyn Space, row: Row, columns: &[Row], out: &mut Vec<f64>) -
         out.resize(stride(columns.len()), 0.0);
         return space.panel(columns, Accuracy::Exact).fill(&[row], out);
     }
-    out.extend(columns.iter().map(|&column| space.distance(row, column)));
+    out.resize(columns.len(), 0.0);
+    space.distances(row, columns, out);
     Ok(())
 }

@@ -185,6 +185,17 @@ impl Space for Dense<'_> {
         self.finish(self.total(i, j), i, j)
     }
 
+    fn distances(&self, row: Row, others: &[Row], out: &mut [f64]) {
+        let ((fours, rest), term, p) = (others.as_chunks::<4>(), self.metric.term(), self.p);
+        let (whole, last) = out[..others.len()].as_chunks_mut::<4>();
+        with_block!(self.block(), values => {
+            let from = |row: Row| &values[row as usize * p..];
+            whole.iter_mut().zip(fours).for_each(|(out, four)| *out = term.totals(from(row), four.map(from), p));
+        });
+        last.iter_mut().zip(rest).for_each(|(out, &other)| *out = self.total(row, other));
+        out.iter_mut().zip(others).for_each(|(out, &other)| *out = self.finish(*out, row, other));
+    }
+
     fn total(&self, i: Row, j: Row) -> f64 {
         let row = |row: Row| row as usize * self.p..;
         with_block!(self.block(), values => self.metric.term().total(&values[row(i)], &values[row(j)], self.p))

@@ -60,14 +60,19 @@ impl Term {
     /// The total over the first `p` values of two rows. Up to eight features are added in order,
     /// like the columns' kernel.
     pub fn total<T: Real>(self, a: &[T], b: &[T], p: usize) -> f64 {
-        let term = self;
+        self.totals(a, [b], p)[0]
+    }
+
+    /// The same bits for several rows `b`, which share the loads of `a` and hide each other's waits.
+    pub fn totals<T: Real, const N: usize>(self, a: &[T], b: [&[T]; N], p: usize) -> [f64; N] {
+        let (term, mut totals) = (self, [0.0; N]);
         vectorized!(simd => specialized!(term => {
-            let totals = partial_sums(simd, p, a, b, #[inline(always)] |totals, a, b| term.add(totals, a, b));
-            match term {
-                Term::Largest => totals.reduce_max(),
-                _ => totals.to_array().iter().sum(),
+            let parts = partial_sums(simd, p, a, b, #[inline(always)] |totals, a, b| term.add(totals, a, b));
+            for (total, parts) in totals.iter_mut().zip(parts) {
+                *total = if term == Term::Largest { parts.reduce_max() } else { parts.to_array().iter().sum() };
             }
-        }))
+        }));
+        totals
     }
 }
 

@@ -73,6 +73,11 @@ pub trait Space: Send + Sync {
     /// The distance that decides every comparison: symmetric, and the same on every machine.
     fn distance(&self, i: Row, j: Row) -> f64;
 
+    /// Writes the same bits from one row to several.
+    fn distances(&self, row: Row, others: &[Row], out: &mut [f64]) {
+        out.iter_mut().zip(others).for_each(|(out, &other)| *out = self.distance(row, other));
+    }
+
     /// Under the Euclidean metric, the square of which [`Self::distance`] is the root.
     fn total(&self, i: Row, j: Row) -> f64 {
         self.distance(i, j).powi(2)

@@ -101,11 +101,19 @@ impl Table<'_> {
                 }
                 let is_dense = self.rule.gabriel && open.count_ones() > 24;
                 let sure = if is_dense { self.surely_edges(simd, &strip, &group) } else { 0 };
-                for pair in set_bits(open) {
-                    let (own, other) = (strip.start + pair / LANES, group.start + pair % LANES);
-                    if own < other && (sure >> pair & 1 == 1 || self.is_edge(simd, own, other)?) {
-                        let (a, b) = (self.rows[own], self.rows[other]);
-                        self.rule.accept(a, b, self.rule.space.distance(a, b), &mut edges)?;
+                for (own, shift) in strip.zip((0..).step_by(LANES)).filter(|_| open != 0) {
+                    let (mut ends, mut weights, mut count) = ([0; LANES], [0.0; LANES], 0);
+                    for at in set_bits(open >> shift & 0xff) {
+                        let (other, is_sure) = (group.start + at, sure >> (shift + at) & 1 == 1);
+                        if own < other && (is_sure || self.is_edge(simd, own, other)?) {
+                            (ends[count], count) = (self.rows[other], count + 1);
+                        }
+                    }
+                    if count > 0 {
+                        self.rule.space.distances(self.rows[own], &ends[..count], &mut weights);
+                    }
+                    for (&end, weight) in ends[..count].iter().zip(weights) {
+                        self.rule.accept(self.rows[own], end, weight, &mut edges)?;
                     }
                 }
             }
@@ -234,10 +242,8 @@ impl Table<'_> {
     fn is_edge_exactly(&self, own: usize, other: usize) -> Result<bool> {
         let [near, far] = [own, other].map(|end| {
             self.exact[end].get(|| {
-                let mut line = memory::reserve(self.rows.len(), "a table of all distances")?;
-                line.extend(
-                    self.rows.iter().map(|&row| self.rule.space.distance(self.rows[end], row)),
-                );
+                let mut line = memory::filled(0.0, self.rows.len(), "a table of all distances")?;
+                self.rule.space.distances(self.rows[end], self.rows, &mut line);
                 Ok(line)
             })
         });

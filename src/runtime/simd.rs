@@ -124,24 +124,35 @@ pub fn sum_each<S: Simd>(vectors: [f64x8<S>; LANES]) -> f64x8<S> {
     )
 }
 
-/// Folds `term(sums, a, b)` over the first `p` values of two rows, lane by lane. Their slices should
-/// run on past that, so that the last vector is one load.
+/// Folds `term(sums, a, b)` over the first `p` values of a row and each of some others, lane by
+/// lane. Their slices should run on past that, so that the last vector is one load.
 #[inline(always)]
-pub fn partial_sums<S: Simd>(
+#[allow(clippy::needless_range_loop)]
+pub fn partial_sums<S: Simd, const N: usize>(
     simd: S,
     p: usize,
     a: &[impl Copy + Into<f64>],
-    b: &[impl Copy + Into<f64>],
+    others: [&[impl Copy + Into<f64>]; N],
     term: impl Fn(f64x8<S>, f64x8<S>, f64x8<S>) -> f64x8<S>,
-) -> f64x8<S> {
-    let (mut sums, whole) = (f64x8::splat(simd, 0.0), p - p % LANES);
-    let ((a, a_rest), (b, b_rest)) = (a.split_at(whole), b.split_at(whole));
-    for (a, b) in a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
-        sums = term(sums, padded(simd, a), padded(simd, b));
+) -> [f64x8<S>; N] {
+    let (mut sums, mut chunks) = ([f64x8::splat(simd, 0.0); N], [&[][..]; N]);
+    let (whole, rest) = (&a.as_chunks::<LANES>().0[..p / LANES], p - p % LANES);
+    for at in 0..N {
+        chunks[at] = &others[at].as_chunks::<LANES>().0[..whole.len()];
     }
-    if whole < p {
+    for chunk in 0..whole.len() {
+        let a = padded(simd, &whole[chunk]);
+        for at in 0..N {
+            sums[at] = term(sums[at], a, padded(simd, &chunks[at][chunk]));
+        }
+    }
+    if rest < p {
         let is_real = lane_numbers(simd).simd_lt(f64::from((p % LANES) as u32));
-        sums = is_real.select(term(sums, padded(simd, a_rest), padded(simd, b_rest)), sums);
+        let a = padded(simd, &a[rest..]);
+        for at in 0..N {
+            sums[at] =
+                is_real.select(term(sums[at], a, padded(simd, &others[at][rest..])), sums[at]);
+        }
     }
     sums
 }
@@ -206,11 +217,11 @@ pub fn sum_rows<'a, S: Simd, A: Copy + Into<f64> + 'a, B: Copy + Into<f64> + 'a>
     for (top, out) in (done..).step_by(LANES).zip(out[done..].chunks_mut(LANES)) {
         for (row, sums) in (top..top + out.len()).zip(&mut sums) {
             let (a, b) = pair(row);
-            *sums = partial_sums(
+            [*sums] = partial_sums(
                 simd,
                 p,
                 a,
-                b,
+                [b],
                 #[inline(always)]
                 |sums, a, b| sums + lanewise(a, b, &term),
             );

@@ -201,11 +201,13 @@ impl<'a> Tree<'a> {
     /// Writes the same from one position to several.
     #[inline(always)]
     pub fn distances(&self, own: usize, others: &[u32], out: &mut [f64]) {
-        if !self.is_narrow() || self.dense.is_some_and(|dense| dense.metric != Metric::Euclidean) {
-            return others
-                .iter()
-                .zip(out)
-                .for_each(|(&b, out)| *out = self.distance(own, b as usize));
+        if !self.is_narrow() {
+            let mut rows = [0; 16];
+            for (others, out) in others.chunks(rows.len()).zip(out.chunks_mut(rows.len())) {
+                rows.iter_mut().zip(others).for_each(|(row, &b)| *row = self.rows[b as usize]);
+                self.space.distances(self.rows[own], &rows[..others.len()], out);
+            }
+            return;
         }
         out.fill(0.0);
         for values in &self.features {
@@ -213,6 +215,9 @@ impl<'a> Tree<'a> {
             for (total, &other) in out.iter_mut().zip(others) {
                 *total += (own - values[other as usize]).powi(2);
             }
+        }
+        if self.dense.is_some_and(|dense| dense.metric != Metric::Euclidean) {
+            return out.iter_mut().for_each(|total| *total = self.finish(*total));
         }
         vectorized!(simd => {
             let (fours, rest) = out.as_chunks_mut::<4>();

@@ -107,7 +107,7 @@ impl<'a> Assigner<'a> {
                 for r in set_bits(squares.simd_le(limits).to_bitmask()) {
                     let row = eight[r] as usize;
                     squares[r] = with_block!(points.block(row..row + 1, &mut buffer), point => {
-                        partial_sums(simd, p, point, center, #[inline(always)] |sums, a, b| (a - b).mul_add(a - b, sums)).reduce_sum()
+                        partial_sums(simd, p, point, [center], #[inline(always)] |sums, a, b| (a - b).mul_add(a - b, sums))[0].reduce_sum()
                     });
                 }
             }

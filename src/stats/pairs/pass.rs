@@ -115,11 +115,10 @@ impl Clustering<'_, '_> {
         if best.len() > 1 {
             // Sums from single precision can be that far off, so take the close ones again.
             let sum = |row| {
-                rows.iter()
-                    .map(|&other| {
-                        self.partition.weights.of(other as usize) * space.distance(row, other)
-                    })
-                    .sum()
+                let mut distances = vec![0.0; rows.len()];
+                space.distances(row, rows, &mut distances);
+                let weights = rows.iter().map(|&other| self.partition.weights.of(other as usize));
+                weights.zip(distances).map(|(weight, distance)| weight * distance).sum()
             };
             best = near_least(&self.job.map(best, |row| Ok((row, sum(row))))?, 1e-13)?;
         }

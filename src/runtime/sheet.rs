@@ -213,13 +213,21 @@ impl Sheet {
     }
 
     /// For each column x, the squared norm of xᵀ times an `upper` triangular matrix, less `shift`.
-    pub fn transformed_norms(&self, upper: &Self, shift: &[Octet], out: &mut [f64]) {
-        vectorized!(simd => self.norms_by_tiles(simd, upper, shift, out));
+    /// One that reaches the `limit` may be left short.
+    pub fn transformed_norms(&self, upper: &Self, shift: &[Octet], limit: f64, out: &mut [f64]) {
+        vectorized!(simd => self.norms_by_tiles(simd, upper, shift, limit, out));
     }
 
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
-    fn norms_by_tiles<S: Simd>(&self, simd: S, upper: &Self, shift: &[Octet], out: &mut [f64]) {
+    fn norms_by_tiles<S: Simd>(
+        &self,
+        simd: S,
+        upper: &Self,
+        shift: &[Octet],
+        limit: f64,
+        out: &mut [f64],
+    ) {
         let mut panel = 0;
         while panel < self.panels() {
             panel += tiled!(self.panels() - panel, R, C => {
@@ -235,6 +243,13 @@ impl Sheet {
                             sum = part.mul_add(part, sum);
                         }
                         norms[c] += sum;
+                    }
+                    let mut least = norms[0];
+                    for c in 1..C {
+                        least = least.min(norms[c]);
+                    }
+                    if first % (2 * LANES) == LANES && least.simd_ge(limit).all_true() {
+                        break;
                     }
                 }
                 for c in 0..C {

@@ -145,7 +145,7 @@ impl Fuzzy<'_, '_> {
                         sums.iter_mut().zip(&whitenings).enumerate()
                     {
                         self.job.check()?;
-                        points.transformed_norms(whitening, center, norms);
+                        points.transformed_norms(whitening, center, limit, norms);
                         let inside = norms
                             .iter()
                             .zip(page.powers.column(k))

@@ -51,7 +51,7 @@ impl Sketch {
                     vectorized!(simd => offsets.fill_transposed(simd, queries.len(), #[inline(always)] |at, first| {
                         padded(simd, &row(&queries[at])[first..]) - load(simd, &mean[first..])
                     }));
-                    offsets.transformed_norms(root, &[], out);
+                    offsets.transformed_norms(root, &[], f64::INFINITY, out);
                     for (out, &(_, square)) in out.iter_mut().zip(queries) {
                         // At the mean itself this is 0/0, which becomes 0.
                         let height = (spread * (1.0 - *out / square)).max(0.0);

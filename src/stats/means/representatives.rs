@@ -1,15 +1,20 @@
 //! CDbw's terms, from a few representatives on the border of each cluster.
 
 use crate::data::Row;
+use crate::distance::Space;
 use crate::error::{Result, undefined};
-use crate::runtime::add_up;
 use crate::runtime::simd::*;
+use crate::runtime::{add_up, forced};
 use crate::stats::{Centers, Clustering};
 
 /// How far the representatives are moved towards the mean to probe a cluster's inside.
 const SHRINK: [f64; LANES] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8];
 /// Rows of one cluster that a thread takes at a time.
 const CHUNK: usize = 1 << 13;
+/// Rows whose distances are asked for together.
+const BUNCH: usize = 64;
+/// Distances that are equal on paper, as in a cluster of two, must tie despite rounding.
+const TIED: f64 = 1.0 - 1e-12;
 
 #[derive(Clone, Copy)]
 pub struct Cdbw {
@@ -78,36 +83,32 @@ impl Clustering<'_, '_> {
     /// back as coordinates in the moments' frame, in the order that breaks ties.
     fn representatives(&self, cluster: usize, radii: &[f64], ranks: &[u32]) -> Result<Vec<f64>> {
         let (data, rows) = (self.data()?, self.partition.members().of(cluster));
-        let mut distances: Vec<f64> = rows.iter().map(|&row| radii[row as usize]).collect();
-        let (mut taken, mut buffer) = (Vec::<Row>::new(), Vec::new());
-        let space = data.space()?;
+        let (space, mut buffer) = (data.space()?, Vec::new());
+        let first_at = |distances: &[f64], farthest: f64| {
+            let (mut tied, range) = (Vec::new(), farthest * TIED..=farthest);
+            vectorized!(simd => each_within(simd, distances, &range, |at, _| tied.push(rows[at])));
+            tied.into_iter().min_by_key(|&row| ranks[row as usize])
+        };
+        let mut squares: Vec<f64> = rows.iter().map(|&row| radii[row as usize]).collect();
+        let mut taken =
+            Vec::from_iter(first_at(&squares, vectorized!(simd => greatest(simd, &squares))));
+        // Short rows take less time to measure than to pick out.
+        let is_lazy = forced::shortcut(rows.len() > 2 * BUNCH && data.points()?.p > 2 * LANES);
+        let mut met = vec![0; rows.len()];
+        squares.fill(f64::INFINITY);
         while taken.len() < self.options.n_representatives {
-            self.job.check()?;
-            let farthest = vectorized!(simd => greatest(simd, &distances));
-            if farthest == 0.0 && !taken.is_empty() {
-                break;
+            let chunks =
+                rows.chunks(CHUNK).zip(squares.chunks_mut(CHUNK).zip(met.chunks_mut(CHUNK)));
+            let each = self.job.map(chunks, |(rows, (squares, met))| {
+                Ok(match is_lazy {
+                    true => lower_largest(space, &taken, rows, squares, met),
+                    false => lower_all(space, taken[taken.len() - 1], rows, squares),
+                })
+            })?;
+            match each.into_iter().fold(0.0, larger) {
+                0.0 => break,
+                farthest => taken.extend(first_at(&squares, farthest)),
             }
-            // Radii that are equal on paper, as in a cluster of two, must tie despite rounding.
-            let tied = rows.iter().zip(&distances).filter(|row| *row.1 >= farthest * (1.0 - 1e-12));
-            taken.extend(tied.map(|row| *row.0).min_by_key(|&row| ranks[row as usize]));
-            if taken.len() == 1 {
-                distances.fill(f64::INFINITY);
-            }
-            let last = taken[taken.len() - 1];
-            self.job.map(
-                rows.chunks(CHUNK).zip(distances.chunks_mut(CHUNK)),
-                |(rows, distances)| {
-                    let mut totals = [0.0; 64];
-                    for (rows, distances) in rows.chunks(64).zip(distances.chunks_mut(64)) {
-                        space.prefetch(rows);
-                        space.totals(last, rows, &mut totals);
-                        for (distance, &total) in distances.iter_mut().zip(&totals) {
-                            *distance = smaller(*distance, total);
-                        }
-                    }
-                    Ok(())
-                },
-            )?;
         }
         taken.sort_unstable_by_key(|&row| ranks[row as usize]);
         let border = self.moments()?.frame.gather(data.points()?, &taken, &mut buffer);
@@ -203,6 +204,49 @@ impl Clustering<'_, '_> {
             .map(|run| (run[0].0, run.iter().map(|part| part.1).sum()));
         Ok(Findings { inside, gap, between: between.collect() })
     }
+}
+
+/// Lowers the `squares` of some rows to their distances from another, and returns the largest.
+fn lower_all(space: &dyn Space, other: Row, rows: &[Row], squares: &mut [f64]) -> f64 {
+    let mut totals = [0.0; BUNCH];
+    vectorized!(simd => {
+        for (rows, squares) in rows.chunks(BUNCH).zip(squares.chunks_mut(BUNCH)) {
+            space.prefetch(rows);
+            space.totals(other, rows, &mut totals);
+            squares.iter_mut().zip(totals).for_each(|(square, total)| *square = smaller(*square, total));
+        }
+        greatest(simd, squares)
+    })
+}
+
+/// The same for all that are `taken`, but only as long as a square could be the largest. Each row
+/// counts those that it has `met`.
+fn lower_largest(
+    space: &dyn Space,
+    taken: &[Row],
+    rows: &[Row],
+    squares: &mut [f64],
+    met: &mut [u32],
+) -> f64 {
+    let (mut best, mut asked, mut totals) = (0.0, [0; BUNCH], [0.0; BUNCH]);
+    let bunches = rows.chunks(BUNCH).zip(squares.chunks_mut(BUNCH).zip(met.chunks_mut(BUNCH)));
+    vectorized!(simd => for (rows, (squares, met)) in bunches {
+        let open = best * TIED..=f64::INFINITY;
+        let oldest = set_bits(within(simd, squares, &open)).map(|at| met[at]).min();
+        for number in oldest.unwrap_or(u32::MAX)..taken.len() as u32 {
+            let is_next = met.iter().rev().fold(0, |bits, &met| 2 * bits + u64::from(met == number));
+            let due = within(simd, squares, &open) & is_next;
+            set_bits(due).zip(&mut asked).for_each(|(at, row)| *row = rows[at]);
+            let asked = &asked[..due.count_ones() as usize];
+            space.prefetch(asked);
+            space.totals(taken[number as usize], asked, &mut totals);
+            for (at, &total) in set_bits(due).zip(&totals) {
+                (squares[at], met[at]) = (smaller(squares[at], total), number + 1);
+            }
+        }
+        best = larger(best, greatest(simd, squares));
+    });
+    best
 }
 
 /// The first place at which `value` is least.

@@ -31,10 +31,10 @@ impl<'a> Memberships<'a> {
             let is_fine = vectorized!(simd => {
                 // Copies, since captured values would be read again after each store.
                 let (block, k) = (block, block.len() / rows.len());
-                let (sum, least) = squares_and_least(simd, block);
-                *squares += sum;
                 totals.resize(rows.len(), 0.0);
                 sum_rows(simd, k, totals, #[inline(always)] |row| (&block[row * k..], &block[row * k..]), |value, _| value);
+                let (sum, least) = squares_and_least(simd, block);
+                *squares += sum;
                 least >= 0.0 && totals.iter().fold(true, |all, &total| all & sums_to_one(total))
             });
             for (row, values) in rows.zip(block.chunks_exact(k)).filter(|_| !is_fine) {

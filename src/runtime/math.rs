@@ -16,20 +16,46 @@ pub fn to_floats<S: Simd>(counts: u64x8<S>) -> f64x8<S> {
 /// The natural logarithm of positive, normal values, to within a few roundings.
 #[inline(always)]
 pub fn ln<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> V {
-    // x = 2ᵉ · m with m between √½ and √2, and ln m = 2 artanh((m − 1)/(m + 1)).
+    ln_of_parts(ln_parts(x))
+}
+
+/// For x = 2ᵉ · m with m between √½ and √2: e, and the (m − 1)/(m + 1) of whose artanh ln m is twice.
+#[inline(always)]
+fn ln_parts<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> [V; 2] {
     let biased = (x.to_bits() + (1.0_f64.to_bits() - FRAC_1_SQRT_2.to_bits())) >> 52;
     let m = V::from_bits(x.to_bits() + 1.0_f64.to_bits() - (biased << 52));
-    let exponent = V::from_bits(biased + SHIFT.to_bits()) - (SHIFT + 1023.0);
-    let ratio = (m - 1.0) / (m + 1.0);
+    [V::from_bits(biased + SHIFT.to_bits()) - (SHIFT + 1023.0), (m - 1.0) / (m + 1.0)]
+}
+
+#[inline(always)]
+fn ln_of_parts<S: Simd, V: SimdFloat<S, Element = f64>>([exponent, ratio]: [V; 2]) -> V {
     // The even and the odd terms are two chains, which halves the wait.
     let (square, coefficient) = (ratio * ratio, |term: u32| 2.0 / f64::from(2 * term + 1));
     let (mut even, mut odd) =
-        (V::splat(x.token(), coefficient(8)), V::splat(x.token(), coefficient(9)));
+        (V::splat(ratio.token(), coefficient(8)), V::splat(ratio.token(), coefficient(9)));
     for pair in (0..4).rev() {
         even = even.mul_add(square * square, coefficient(2 * pair));
         odd = odd.mul_add(square * square, coefficient(2 * pair + 1));
     }
     exponent.mul_add(LN_2, odd.mul_add(square, even) * ratio)
+}
+
+/// Σ x ln x of values from 0. In one loop, the series would wait for each division.
+#[inline(always)]
+pub fn sum_of_logs<S: Simd>(simd: S, values: &[f64]) -> f64 {
+    let ((whole, rest), mut parts) =
+        (values.as_chunks::<LANES>(), [[f64x8::splat(simd, 0.0); 2]; 16]);
+    let rest = padded(simd, rest);
+    let mut sums = rest * ln(rest.max(f64::MIN_POSITIVE));
+    for run in whole.chunks(parts.len()) {
+        for (parts, values) in parts.iter_mut().zip(run) {
+            *parts = ln_parts(load(simd, values).max(f64::MIN_POSITIVE));
+        }
+        for (&parts, values) in parts.iter().zip(run) {
+            sums = load(simd, values).mul_add(ln_of_parts(parts), sums);
+        }
+    }
+    sums.reduce_sum()
 }
 
 /// eˣ, which is 0 where it would be subnormal.

@@ -12,7 +12,7 @@ use super::{Centers, Clustering, Frame, Moments, Needs, Options, Shared};
 use crate::data::{Labels, Memberships, Noise, Partition, Points, Weights};
 use crate::distance::Dataset;
 use crate::error::{Error, Result, undefined};
-use crate::runtime::math::ln;
+use crate::runtime::math::sum_of_logs;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Lazy, add_up, forced};
 use crate::stats::matrices::Matrix;
@@ -143,12 +143,7 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
             |total, rows, buffer| {
                 let block = self.memberships.read(rows.clone(), buffer);
                 vectorized!(simd => for (row, values) in rows.zip(block.chunks(len)) {
-                    let mut sums = f64x8::splat(simd, 0.0);
-                    for values in values.chunks(LANES) {
-                        let values = padded(simd, values);
-                        sums = values.mul_add(ln(values.max(f64::MIN_POSITIVE)), sums);
-                    }
-                    *total += self.weights.of(row) * sums.reduce_sum();
+                    *total += self.weights.of(row) * sum_of_logs(simd, values);
                 });
                 Ok(())
             },

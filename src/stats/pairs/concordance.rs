@@ -3,16 +3,15 @@
 use std::ops::RangeInclusive;
 
 use super::slab::{Ranker, Slab};
-use super::values::{BOTH, PairValues, Side};
+use super::values::{PairValues, Side};
 use crate::distance::Accuracy;
-use crate::error::{Result, undefined};
+use crate::error::Result;
 use crate::runtime::forced;
 use crate::runtime::simd::*;
 use crate::stats::Clustering;
 
 /// Ranking takes a pass for each slab, so beyond one slab its time grows as n⁴.
 const MOST_RANKED_ROWS: usize = 100_000;
-const MOST_SELECTED_ROWS: usize = 10_000_000;
 /// The most distances that are held at once.
 const SLAB: usize = 32_000_000;
 
@@ -24,32 +23,6 @@ pub struct Concordance {
 }
 
 impl Clustering<'_, '_> {
-    /// How far the sum of the within distances is above the least that so many distances can
-    /// have, and below the most.
-    pub fn within_margins(&self) -> Result<[f64; 2]> {
-        let pairs = PairValues::new(
-            self.job,
-            self.data()?.space()?,
-            &self.partition,
-            Accuracy::Sum,
-            MOST_SELECTED_ROWS,
-        )?;
-        let (within, between) = (pairs.count(Side::Within), pairs.count(Side::Between));
-        let cuts = pairs.select(BOTH, &[within - 1, between])?;
-        // Each margin is what the pairs on the wrong side of its cut overshoot by, so nothing cancels.
-        let (margins, _) = pairs.scan(BOTH, |(): &mut (), line| {
-            let sign = if line.side == Side::Within { 1.0 } else { -1.0 };
-            vectorized!(simd => [
-                line.sum(simd, |value| larger(sign * (value - cuts[0]), 0.0)),
-                line.sum(simd, |value| larger(sign * (cuts[1] - value), 0.0)),
-            ])
-        })?;
-        if margins[0] + margins[1] <= 1e-7 * within as f64 * cuts[0] {
-            return undefined("all distances are equal");
-        }
-        Ok(margins)
-    }
-
     pub fn concordance(&self) -> Result<Concordance> {
         let count = || {
             let pairs = PairValues::new(
@@ -74,12 +47,18 @@ impl Clustering<'_, '_> {
 /// How often a distance of `held` is smaller than one of `streamed`, and how often larger.
 fn compare(pairs: &PairValues, held: Side, streamed: Side) -> Result<[u128; 2]> {
     let (count, others) = (pairs.count(held), pairs.count(streamed));
-    if count > 1 << 16 {
+    let is_below = |pairs: &PairValues| -> Result<Option<bool>> {
         let (own, other) = (extent(pairs, held)?, extent(pairs, streamed)?);
-        if own.end() < other.start() || other.end() < own.start() {
-            let all = count as u128 * others as u128;
-            return Ok(if own.end() < other.start() { [all, 0] } else { [0, all] });
-        }
+        let is_below = own.end() < other.start();
+        Ok((is_below || other.end() < own.start()).then_some(is_below))
+    };
+    // Where the sides overlap, a few rows usually show it and spare a pass.
+    if count > 1 << 16
+        && is_below(&pairs.thinned(8))?.is_some()
+        && let Some(is_below) = is_below(pairs)?
+    {
+        let all = count as u128 * others as u128;
+        return Ok(if is_below { [all, 0] } else { [0, all] });
     }
     let size = if forced::shortcut(true) { SLAB } else { 1000 };
     // A slab stores a pair of rows once, whatever their weights.

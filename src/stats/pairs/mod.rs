@@ -3,6 +3,7 @@
 pub mod concordance;
 pub mod extremes;
 pub mod fold;
+mod margins;
 pub mod pass;
 pub mod profile;
 mod selection;

@@ -126,6 +126,23 @@ impl<'a> PairValues<'a> {
         Self { weights: None, ..self.clone() }
     }
 
+    /// The rows dealt into clusters of `len`, whose own pairs are a sample of all. As every row is
+    /// in equally many, it is about as good as so many independent draws.
+    pub fn in_random_groups(&self, len: usize) -> Self {
+        let (n, mut rows) = (self.rows.len(), self.rows.clone());
+        fastrand::Rng::with_seed(0).shuffle(&mut rows);
+        let ends = (0..n).map(|at| (at + 1).next_multiple_of(len).min(n)).collect();
+        Self { rows, ends, weights: None, ..*self }
+    }
+
+    /// One in `step` of the rows, taken two at a time so that small clusters keep some pairs.
+    pub fn thinned(&self, step: usize) -> Self {
+        let kept: Vec<usize> = (0..self.rows.len()).filter(|at| at / 2 % step == 0).collect();
+        let rows = kept.iter().map(|&at| self.rows[at]).collect();
+        let ends = kept.iter().map(|&at| kept.partition_point(|&other| other < self.ends[at]));
+        Self { rows, ends: ends.collect(), weights: None, ..*self }
+    }
+
     pub fn count(&self, side: Side) -> usize {
         let (mut start, mut total, mut within) = (0, 0, 0);
         while let Some(&end) = self.ends.get(start) {

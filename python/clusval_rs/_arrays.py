@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _clusval_rs as core
 from ._types import Data, Floats, RandomState
-
-_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def is_sparse(values: Data) -> bool:
@@ -19,7 +18,7 @@ def is_sparse(values: Data) -> bool:
 
 
 def is_dask(values: Data) -> bool:
-    return hasattr(values, "__dask_graph__") and values.__dask_graph__() is not None
+    return hasattr(type(values), "__dask_graph__") and values.__dask_graph__() is not None
 
 
 def is_missing(value: object) -> bool:
@@ -44,12 +43,14 @@ def as_floats(values: Data, name: str) -> NDArray[Any]:
     """An array of float32 or float64, which is the user's own memory where it is that already."""
     reject_masked(values, name)
     columns = getattr(values, "columns", None)
-    dtypes = () if columns is None else getattr(values, "dtypes", ())
-    kinds = {getattr(dtype, "kind", "?") for dtype in dtypes}
-    if kinds and kinds <= set("biuf"):
-        # Only pandas gets here. Left to itself, it makes objects of mixed or nullable columns.
-        is_plain = len(kinds) == 1 and all(isinstance(dtype, np.dtype) for dtype in dtypes)
-        values = values.to_numpy() if is_plain else values.to_numpy(np.float64, na_value=np.nan)
+    if columns is not None and hasattr(values, "iloc"):
+        # Left to itself, pandas makes objects of mixed or nullable columns.
+        dtypes = set(values.dtypes.to_numpy())
+        kinds = {dtype.kind for dtype in dtypes}
+        if len(kinds) == 1 and all(isinstance(dtype, np.dtype) for dtype in dtypes):
+            values = values.to_numpy()
+        elif kinds <= set("biuf"):
+            values = values.to_numpy(np.float64, na_value=np.nan)
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -64,12 +65,7 @@ def as_floats(values: Data, name: str) -> NDArray[Any]:
 
 def as_table(values: Data, name: str = "X") -> Any:
     """A two-dimensional array of floats, or the parts of a CSR matrix."""
-    if (
-        type(values) is np.ndarray
-        and values.ndim == 2
-        and values.dtype in _IN_PLACE
-        and values.flags.aligned
-    ):
+    if core.is_table(values):
         return values
     if is_sparse(values):
         return as_csr(values, name)

@@ -11,8 +11,6 @@ from . import _clusval_rs as core
 from ._arrays import is_missing, reject_masked
 from ._types import Labels
 
-_IN_PLACE = (np.dtype(np.int64), np.dtype(np.int32))
-
 #: The label for each code, or None where the codes are the labels.
 type Names = dict[int, Any] | None
 
@@ -22,13 +20,11 @@ def as_codes(labels: Labels, name: str = "labels") -> NDArray[Any]:
 
 
 def encode(labels: Labels, name: str = "labels") -> tuple[NDArray[Any], Names]:
-    if (
-        type(labels) is np.ndarray
-        and labels.ndim == 1
-        and labels.dtype in _IN_PLACE
-        and labels.flags.carray
-    ):
+    if core.is_codes(labels):
         return labels, None
+    if hasattr(type(labels), "iloc") and isinstance(getattr(labels, "dtype", None), np.dtype):
+        # pandas takes ten times as long when NumPy asks.
+        return encode(labels.to_numpy(), name)
     categorical: Any = getattr(labels, "array", labels)
     if hasattr(categorical, "categories") and hasattr(categorical, "codes"):
         if len(categorical.categories) > len(categorical):  # A slice keeps them all.

@@ -1,5 +1,6 @@
 //! NumPy arrays, borrowed in place for the length of a call.
 
+use ndarray::{Ix1, Ix2};
 use numpy::{
     Element, PyArray, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn,
 };
@@ -20,6 +21,26 @@ fn borrow<'py, T: Element, D: ndarray::Dimension>(
     object: &Bound<'py, PyAny>,
 ) -> Option<PyReadonlyArray<'py, T, D>> {
     object.cast::<PyArray<T, D>>().ok()?.try_readonly().ok()
+}
+
+/// The same for an aligned array that is of no subclass, which could hide a mask.
+fn plain<'a, 'py, T: Element, D: ndarray::Dimension>(
+    object: &'a Bound<'py, PyAny>,
+) -> Option<&'a Bound<'py, PyArray<T, D>>> {
+    object.cast_exact::<PyArray<T, D>>().ok().filter(|array| array.is_aligned())
+}
+
+/// Whether it is a dense [`Table`] as it is. Asked in Python, that takes a tenth of a small call.
+#[pyfunction]
+pub fn is_table(object: &Bound<PyAny>) -> bool {
+    plain::<f64, Ix2>(object).is_some() || plain::<f32, Ix2>(object).is_some()
+}
+
+/// Whether it is a [`LabelArray`] as it is.
+#[pyfunction]
+pub fn is_codes(object: &Bound<PyAny>) -> bool {
+    plain::<i64, Ix1>(object).is_some_and(|array| array.is_c_contiguous())
+        || plain::<i32, Ix1>(object).is_some_and(|array| array.is_c_contiguous())
 }
 
 /// The elements of a C-ordered array. NumPy's `as_slice` would take Fortran order too.

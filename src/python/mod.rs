@@ -40,7 +40,7 @@ mod _clusval_rs {
     #[pymodule_export]
     use super::fuzzy::score_fuzzy;
     #[pymodule_export]
-    use super::inputs::validate;
+    use super::inputs::{is_codes, is_table, validate};
     #[pymodule_export]
     use super::labels::{distinct, factorize, factorize_objects};
     #[pymodule_export]

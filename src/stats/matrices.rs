@@ -89,6 +89,16 @@ fn by_blocks(columns: &mut [f64], p: usize, task: &(impl Fn(&mut [f64]) + Sync))
 /// Forward substitution in `columns` of length `p`, by the `rows` of L that follow those `solved`.
 /// Before those, the columns are zero.
 fn substitute(rows: &[f64], solved: std::ops::Range<usize>, columns: &mut [f64], p: usize) {
+    if p <= LANES {
+        // Too short for vectors. The columns side by side hide the waits for the divisions.
+        for (f, row) in (solved.end..).zip(rows.chunks_exact(p)) {
+            for column in columns.chunks_exact_mut(p) {
+                let known: f64 = (solved.start..f).map(|g| row[g] * column[g]).sum();
+                column[f] = (column[f] - known) / row[f];
+            }
+        }
+        return;
+    }
     vectorized!(simd => for (f, row) in (solved.end..).zip(rows.chunks_exact(p)) {
         let known = &row[solved.start..f];
         let mut fours = columns.chunks_exact_mut(4 * p);

@@ -105,14 +105,16 @@ impl Clustering<'_, '_> {
                 .sum::<f64>()
         };
         let full = |c: usize| {
-            let scatter = moments.scatter(
+            let mut covariance = moments.scatter(
                 self.job,
                 self.points()?,
                 self.partition.by_row(),
                 Some(members.of(c)),
             )?;
-            let mut covariance =
-                scatter.select_rows(&features).select_columns(&features) / sizes[c];
+            if features.len() < moments.p {
+                covariance = covariance.select_rows(&features).select_columns(&features);
+            }
+            covariance /= sizes[c];
             features.iter().enumerate().for_each(|(at, &f)| covariance[(at, at)] += ridges[f]);
             Ok(Factor::new(&covariance).map_or_else(|| diagonal(c), |factor| factor.log_det()))
         };

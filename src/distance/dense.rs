@@ -110,13 +110,18 @@ impl<'a> Dense<'a> {
     }
 
     /// Writes the corners of the box around some rows.
-    pub fn enclose(&self, rows: impl Iterator<Item = Row>, low: &mut [f64], high: &mut [f64]) {
+    pub fn enclose(&self, mut rows: impl Iterator<Item = Row>, low: &mut [f64], high: &mut [f64]) {
         low.fill(f64::INFINITY);
         high.fill(f64::NEG_INFINITY);
-        vectorized!(_ => with_block!(self.block(), values => for row in rows {
-            let values = &values[row as usize * self.p..][..self.p];
-            for ((low, high), &value) in low.iter_mut().zip(&mut *high).zip(values) {
-                (*low, *high) = (smaller(*low, widened(value)), larger(*high, widened(value)));
+        // Four rows at a time share the loads and stores of the corners.
+        vectorized!(_ => with_block!(self.block(), values => while let Some(first) = rows.next() {
+            let p = low.len().min(high.len());
+            let row = |row: Option<Row>| &values[row.unwrap_or(first) as usize * self.p..][..p];
+            let (a, b, c, d) = (row(None), row(rows.next()), row(rows.next()), row(rows.next()));
+            for f in 0..p {
+                let least = smaller(smaller(a[f], b[f]), smaller(c[f], d[f]));
+                let most = larger(larger(a[f], b[f]), larger(c[f], d[f]));
+                (low[f], high[f]) = (smaller(low[f], widened(least)), larger(high[f], widened(most)));
             }
         }));
     }

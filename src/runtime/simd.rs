@@ -285,12 +285,12 @@ pub fn transposed<S: Simd>(mut lines: [f64x8<S>; LANES]) -> [f64x8<S>; LANES] {
 
 /// One instruction, where `f64::min` takes three to care for NaN.
 #[inline(always)]
-pub fn smaller(a: f64, b: f64) -> f64 {
+pub fn smaller<T: PartialOrd>(a: T, b: T) -> T {
     if a < b { a } else { b }
 }
 
 #[inline(always)]
-pub fn larger(a: f64, b: f64) -> f64 {
+pub fn larger<T: PartialOrd>(a: T, b: T) -> T {
     if a > b { a } else { b }
 }
 

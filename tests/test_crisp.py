@@ -212,6 +212,22 @@ def test_ranks_are_exact_with_ties(route, k, step):
         assert cv.score(X, labels, name)[name] == close(plain(name, X, labels), 1e-12), name
 
 
+@pytest.mark.parametrize("k", [2, 10, 400])
+@pytest.mark.parametrize(("p", "step"), [(2, 1e-9), (2, 1), (20, 1e-9), (20, 4)])
+def test_the_c_index_from_a_sample_of_the_pairs(kernel, k, p, step):
+    X, labels = blobs(1100, p, k, spread=1)
+    X = np.round(X / step) * step
+    assert cv.c_index_score(X, labels) == close(plain("c_index", X, labels), 1e-11)
+
+
+def test_gamma_where_a_single_row_makes_the_sides_overlap():
+    X, labels = blobs(700, 3, 3, spread=100)
+    for row in (5, 300):
+        moved = np.where(np.arange(700) == row, (labels + 1) % 3, labels)
+        expected = plain("baker_hubert_gamma", X, moved)
+        assert cv.baker_hubert_gamma_score(X, moved) == close(expected, 1e-12)
+
+
 RANKS = ["c_index", "baker_hubert_gamma", "g_plus", "tau"]
 
 

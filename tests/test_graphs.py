@@ -98,6 +98,21 @@ def test_the_graphs_nest_and_all_algorithms_agree(seed):
         assert [pairs(build(X)) for build in BUILDERS] == found
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "precomputed"])
+@pytest.mark.parametrize("kind", ["blobs", "lattice", "plane"])
+def test_islands_that_the_neighbours_do_not_join(route, kind, metric):
+    rng = np.random.default_rng(0)
+    labels, p = rng.integers(0, 30, 900), {"blobs": 60, "lattice": 12, "plane": 2}[kind]
+    X = rng.normal(size=(900, p)) + rng.normal(size=(30, p))[labels] * (2 if p > 2 else 60)
+    if kind == "lattice":
+        # Many edges between two islands tie, and so do those of different islands.
+        X = rng.integers(0, 2, X.shape) + 4 * rng.integers(0, 2, (30, p))[labels]
+    X = X if p > 2 else np.repeat(X, 5, axis=1)
+    D = cdist(X, X, metric.replace("precomputed", "chebyshev"))
+    tree = cv.minimum_spanning_tree(D if metric == "precomputed" else X, metric=metric)
+    assert pairs(tree) == graphs.mst(D)
+
+
 @pytest.mark.parametrize("p", [2, 40])
 def test_a_larger_tree_weighs_what_scipys_does(p):
     X = blobs(2500, p, 12, spread=8)[0]

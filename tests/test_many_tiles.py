@@ -63,6 +63,14 @@ def test_passes_within_clusters(name, k):
     assert cv.score(X, labels, [name, "mcclain_rao", "dunn"])[name] == close(expected)
 
 
+@pytest.mark.parametrize("whole", [False, True])
+def test_representatives_among_long_rows(route, whole):
+    X, labels = blobs(1200, 30, 3, spread=0.5)
+    X = X * np.geomspace(3, 0.1, 30)
+    X = np.round(X) if whole else X
+    assert cv.cdbw_score(X, labels) == close(shape.cdbw(X, labels), abs=0)
+
+
 @pytest.mark.parametrize("p", WIDTHS)
 def test_scatter_matrices(kernel, p):
     X, labels = blobs(2700, p, 3)

@@ -8,7 +8,7 @@ use crate::distance::{Distinct, Space};
 use crate::error::Result;
 use crate::runtime::math::sortable;
 use crate::runtime::{Job, forced, spans, tabulate};
-use crate::spatial::{Edge, EdgeOrder, Goal, Neighbors, Tree, bridges};
+use crate::spatial::{Edge, EdgeOrder, Goal, Neighbors, Tree, bridges, links, links_pay};
 
 /// Listed neighbours of each row. Fewer take more searches, and more take longer to find.
 const NEIGHBORS: usize = 6;
@@ -80,7 +80,16 @@ pub fn boruvka(job: &Job, order: &EdgeOrder, neighbors: Option<&Neighbors>) -> R
         if let Some(lists) = &mut lists {
             lists.propose(job, order, &forest, &mut floors, &mut best)?;
         }
-        settle(job, order, &forest.groups, &floors, &mut best)?;
+        let (groups, count) = (&forest.groups[..], forest.count);
+        let (queries, resting) = doubtful(job, groups, &floors, &mut best)?;
+        if neighbors.is_some() && links_pay(order.tree, groups, count, &queries) {
+            forest.edges.extend(links(job, order, groups, count)?);
+            break;
+        }
+        if let Some(resting) = resting {
+            bridges(job, order, groups, &queries, Goal::First, &mut best)?;
+            best[resting] = Edge::NONE;
+        }
         forest.join(job, &best)?;
         best.truncate(forest.count);
         best.fill(Edge::NONE);
@@ -88,14 +97,14 @@ pub fn boruvka(job: &Job, order: &EdgeOrder, neighbors: Option<&Neighbors>) -> R
     Ok(forest.edges)
 }
 
-/// Leaves in `best` only edges that are sure to be their group's first, searching if too few are.
-fn settle(
+/// Leaves in `best` only edges that are sure to be their group's first. If too few are, it returns
+/// the positions to search from instead, and a group that they leave out.
+fn doubtful(
     job: &Job,
-    order: &EdgeOrder,
     groups: &[u32],
     floors: &[f64],
     best: &mut [Edge],
-) -> Result<()> {
+) -> Result<(Vec<u32>, Option<usize>)> {
     let group = |q: u32| groups[q as usize] as usize;
     let scan = |span: std::ops::Range<usize>| {
         let (mut found, mut count) = (vec![0; span.len()], 0);
@@ -111,14 +120,12 @@ fn settle(
     queries.iter().for_each(|&q| doubts[group(q)] += 1);
     if doubts.iter().filter(|&&doubts| doubts > 0).count() <= best.len() / 2 {
         queries.iter().for_each(|&q| best[group(q)] = Edge::NONE);
-        return Ok(());
+        return Ok((Vec::new(), None));
     }
     // The costliest group can sit the round out: the others will reach it.
     let costliest = (0..best.len()).max_by_key(|&group| doubts[group]).unwrap_or(0);
     queries.retain(|&q| group(q) != costliest);
-    bridges(job, order, groups, &queries, Goal::First, best)?;
-    best[costliest] = Edge::NONE;
-    Ok(())
+    Ok((queries, Some(costliest)))
 }
 
 /// The positions that still have a listed neighbour in another group.

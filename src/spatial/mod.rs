@@ -2,6 +2,7 @@
 
 mod bridges;
 mod farthest;
+mod links;
 mod neighbors;
 mod scan_narrow;
 mod scan_wide;
@@ -14,6 +15,7 @@ mod union_find;
 
 pub use bridges::{EdgeOrder, Goal, bridges, closest_pairs};
 pub use farthest::farthest_pair;
+pub use links::{links, links_pay};
 pub use neighbors::{Neighbors, nearest_rows};
 pub use search::{Groups, Seeker};
 pub use tree::{LEAF, MOST_FEATURES, Tree};

@@ -14,7 +14,7 @@ use crate::runtime::{Job, forced, memory};
 /// Longer lists are quicker to keep by insertion.
 const MOST_LISTED: usize = 128;
 /// With more rows, asking about every pair of blocks can cost more than a search.
-const MOST_TILED: usize = 1 << 18;
+pub(super) const MOST_TILED: usize = 1 << 18;
 
 /// `k` positions and distances for each query, nearest first.
 pub struct Neighbors {

@@ -174,6 +174,10 @@ impl<'a> Tree<'a> {
         values
     }
 
+    pub(super) fn leaf_of(&self, position: u32) -> usize {
+        self.leaves[self.leaves.partition_point(|leaf| leaf.0 <= position)].1 as usize
+    }
+
     /// The leaves that hold some positions, each with its part of them.
     pub(super) fn leaves(
         &self,

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from plain import external
 from reference import export_data
+from scipy.sparse import coo_array
 from sklearn import metrics
 from support import close, reference
 
@@ -113,3 +114,16 @@ def test_long_runs_of_labels_that_lie_far_apart(gap):
     for pair in [(truth, predicted), (predicted, truth)]:
         expected = metrics.cluster.contingency_matrix(*pair)
         assert np.array_equal(cv.contingency_matrix(*pair), expected)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.ndarray.tolist, coo_array])
+def test_a_given_table_with_fractions_and_empty_lines(form):
+    table = np.random.default_rng(0).exponential(2, (7, 9))
+    table[2], table[:, [0, 5]] = 0, 0.5
+    expected = metrics.mutual_info_score(None, None, contingency=table)
+    assert cv.mutual_info_score(None, None, contingency=form(table)) == close(expected)
+    assert cv.mutual_info_score(None, None, contingency=form(0 * table)) == 0
+    for bad in (-1, np.nan, np.inf):
+        table[3, 4] = bad
+        with pytest.raises(ValueError, match=r"counts from 0 .* at row 3, column 4"):
+            cv.mutual_info_score(None, None, contingency=form(table))

@@ -61,6 +61,16 @@ impl Table {
         Ok(Self { table, run })
     }
 
+    #[staticmethod]
+    fn given(py: Python, counts: super::inputs::Table) -> PyResult<Self> {
+        let (counts, run) = (counts.points("contingency")?, Run::default());
+        let work = 4.0 * counts.n as f64 * counts.p as f64;
+        Ok(Self {
+            table: call(py, run, work, |job| crate::stats::Table::given(job, &counts))?,
+            run,
+        })
+    }
+
     fn shape(&self) -> (usize, usize) {
         self.table.sizes.each_ref().map(Vec::len).into()
     }

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _clusval_rs as core
-from .._arrays import as_floats, as_weights, is_sparse
+from .._arrays import as_table, as_weights
 from .._labels import encode
 from .._results import Names, Scores, as_names, single_scores
 from .._types import Data, Integers, Labels, Run
@@ -107,17 +107,7 @@ def mutual_info_score(
     """The mutual information in nats, of two labelings or else of their `contingency` table."""
     if contingency is None:
         return _table(labels_true, labels_pred).score_one("mutual_info")
-    from scipy.sparse import coo_array
-
-    cells = coo_array(
-        contingency if is_sparse(contingency) else as_floats(contingency, "contingency")
-    )
-    if not np.all(cells.data >= 0):
-        raise ValueError("contingency must hold counts from 0")
-    # As in scikit-learn, fractions of a count are dropped.
-    counts = np.trunc(cells.data) if cells.data.max(initial=0) >= 1 else None
-    kept = slice(0) if counts is None else slice(None)
-    return _table(cells.row[kept], cells.col[kept], counts).score_one("mutual_info")
+    return core.Table.given(as_table(contingency, "contingency")).score_one("mutual_info")
 
 
 def normalized_mutual_info_score(

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::counting::{Cells, Counted, count};
-use crate::data::{Labels, MAX_ROWS, Weights, places};
+use crate::data::{Labels, MAX_ROWS, Points, Values, Weights, places};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::{Job, Lazy, memory};
@@ -54,8 +54,33 @@ impl Table {
             predicted.len()
         );
         ensure!(n <= MAX_ROWS, "there are {n} labels; the limit is {MAX_ROWS}");
-        let weights = Weights::new(weights, n)?;
-        let Counted { mut cells, width } = count(job, truth, predicted, weights)?;
+        Self::of(count(job, truth, predicted, Weights::new(weights, n)?)?)
+    }
+
+    /// From counts that the user has. As in scikit-learn, their fractions are dropped.
+    pub fn given(job: &Job, counts: &Points) -> Result<Self> {
+        let (mut cells, mut buffer) = (Cells::new(), Vec::new());
+        let width = if let Values::Sparse(_) = counts.values { 0 } else { counts.p };
+        let columns = Vec::from_iter(0..width as u32);
+        for row in 0..counts.n {
+            job.check()?;
+            let (columns, values) = match counts.values {
+                Values::Sparse(csr) => csr.row(row),
+                _ => (&columns[..], counts.read(row..row + 1, &mut buffer)),
+            };
+            memory::grow(&mut cells, values.len(), "the contingency table")?;
+            for (&column, &count) in columns.iter().zip(values) {
+                ensure!(
+                    (0.0..=1e15).contains(&count),
+                    "contingency must hold counts from 0 to 1e15, not {count} at row {row}, column {column}"
+                );
+                cells.extend((count >= 1.0).then_some((row as u32, column, (count as i64) as f64)));
+            }
+        }
+        Self::of(Counted { cells, width: counts.p })
+    }
+
+    fn of(Counted { mut cells, width }: Counted) -> Result<Self> {
         let columns = memory::filled(0.0, width, "the contingency table")?;
         let mut sizes = [Vec::with_capacity(cells.len().min(width)), columns];
         for (row, run) in (0..).zip(cells.chunk_by_mut(|a, b| a.0 == b.0)) {

@@ -245,8 +245,8 @@ impl Sheet {
                         norms[c] += sum;
                     }
                     let mut least = norms[0];
-                    for c in 1..C {
-                        least = least.min(norms[c]);
+                    for norms in norms {
+                        least = least.min(norms);
                     }
                     if first % (2 * LANES) == LANES && least.simd_ge(limit).all_true() {
                         break;

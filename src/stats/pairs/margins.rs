@@ -195,7 +195,7 @@ mod tests {
             Dense::new(&job, &Points::new("X", Values::of(&values, 1))?, Metric::Euclidean)?;
         let partition =
             Partition::new(&job, Labels::Narrow(&labels), 60, Noise::Cluster, Weights(None))?;
-        let pairs = PairValues::new(&job, &dense, &partition, Accuracy::Sum, 60)?;
+        let pairs = PairValues::new(&job, &dense, &partition, Accuracy::Sum, 60)?.unweighted();
         let ranks = [pairs.count(Side::Within) - 1, pairs.count(Side::Between)];
         let expected = pairs.margins_at(&pairs.select(BOTH, &ranks)?)?;
         for (from, to) in (-2..=2).flat_map(|from| (from..=2).map(move |to| (from, to))) {

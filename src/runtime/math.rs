@@ -40,19 +40,19 @@ fn ln_of_parts<S: Simd, V: SimdFloat<S, Element = f64>>([exponent, ratio]: [V; 2
     exponent.mul_add(LN_2, odd.mul_add(square, even) * ratio)
 }
 
-/// Σ x ln x of values from 0. In one loop, the series would wait for each division.
+/// Σ factor · ln x of values from 0. In one loop, the series would wait for each division.
 #[inline(always)]
-pub fn sum_of_logs<S: Simd>(simd: S, values: &[f64]) -> f64 {
-    let ((whole, rest), mut parts) =
-        (values.as_chunks::<LANES>(), [[f64x8::splat(simd, 0.0); 2]; 16]);
-    let rest = padded(simd, rest);
-    let mut sums = rest * ln(rest.max(f64::MIN_POSITIVE));
-    for run in whole.chunks(parts.len()) {
+pub fn sum_of_logs<S: Simd>(simd: S, factors: &[f64], values: &[f64]) -> f64 {
+    let ((whole, rest), (factors, other_rest)) =
+        (values.as_chunks::<LANES>(), factors.as_chunks::<LANES>());
+    let mut sums = padded(simd, other_rest) * ln(padded(simd, rest).max(f64::MIN_POSITIVE));
+    let mut parts = [[sums; 2]; 16];
+    for (run, factors) in whole.chunks(parts.len()).zip(factors.chunks(parts.len())) {
         for (parts, values) in parts.iter_mut().zip(run) {
             *parts = ln_parts(load(simd, values).max(f64::MIN_POSITIVE));
         }
-        for (&parts, values) in parts.iter().zip(run) {
-            sums = load(simd, values).mul_add(ln_of_parts(parts), sums);
+        for (&parts, factors) in parts.iter().zip(factors) {
+            sums = load(simd, factors).mul_add(ln_of_parts(parts), sums);
         }
     }
     sums.reduce_sum()

@@ -6,6 +6,8 @@ mod pages;
 
 pub use cmeans::CMeans;
 
+use std::ops::Range;
+
 use self::ellipsoids::Ellipsoids;
 use self::pages::Pages;
 use super::{Centers, Clustering, Frame, Moments, Needs, Options, Shared};
@@ -135,25 +137,27 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
 
     /// The weighted Σ u log u.
     pub fn sum_of_logs(&self) -> Result<f64> {
-        let len = if self.weights.0.is_some() { self.k() } else { usize::MAX };
-        let chunks = self.memberships.fold(
-            self.job,
-            1,
-            || Ok(0.0),
-            |total, rows, buffer| {
+        let add =
+            |(total, weighted): &mut (f64, Vec<f64>), rows: Range<usize>, buffer: &mut Vec<f64>| {
                 let block = self.memberships.read(rows.clone(), buffer);
-                vectorized!(simd => for (row, values) in rows.zip(block.chunks(len)) {
-                    *total += self.weights.of(row) * sum_of_logs(simd, values);
-                });
+                let mut factors = block;
+                if let Some(weights) = self.weights.0 {
+                    block.clone_into(weighted);
+                    for (row, weight) in weighted.chunks_exact_mut(self.k()).zip(&weights[rows]) {
+                        row.iter_mut().for_each(|value| *value *= weight);
+                    }
+                    factors = weighted;
+                }
+                *total += vectorized!(simd => sum_of_logs(simd, factors, block));
                 Ok(())
-            },
-        )?;
-        Ok(chunks.iter().sum())
+            };
+        let chunks = self.memberships.fold(self.job, 1, || Ok((0.0, Vec::new())), add)?;
+        Ok(chunks.iter().map(|chunk| chunk.0).sum())
     }
 
     /// Each cluster's Σu².
     pub fn masses(&self) -> Result<&[f64]> {
-        let add = |sums: &mut Vec<f64>, rows: std::ops::Range<usize>, buffer: &mut Vec<f64>| {
+        let add = |sums: &mut Vec<f64>, rows: Range<usize>, buffer: &mut Vec<f64>| {
             let block = self.memberships.read(rows.clone(), buffer);
             for (row, values) in rows.zip(block.chunks_exact(self.k())) {
                 let weight = self.weights.of(row);

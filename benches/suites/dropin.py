@@ -72,6 +72,15 @@ def cases(data):
         size, arguments = f"200,000 {kind}, 300 clusters", [convert(side) for side in pair]
         yield beside_sklearn("adjusted_mutual_info", size, arguments, target)
 
+    table = np.random.default_rng(0).poisson(3, (300, 300))
+    yield Case(
+        "mutual_info of a given table, 300 × 300",
+        lambda: cv.mutual_info_score(None, None, contingency=table),
+        lambda: metrics.mutual_info_score(None, None, contingency=table),
+        "scikit-learn",
+        2,
+    )
+
     documents = tfidf(20_000)
     for metric, target in [("cosine", 100), ("euclidean", 3)]:
         yield beside_sklearn("silhouette", "20,000 TF-IDF rows", documents, target, metric=metric)

@@ -24,6 +24,16 @@ def cases(data):
                 "quitefastmst",
                 target,
             )
+    X, labels = blobs(8_000, 384, 40, True, np.float32)
+    X += np.random.default_rng(1).normal(size=(40, 384)).astype(np.float32)[labels]
+    yield Case(
+        "MST, float32, 8,000 × 384, 40 clusters",
+        lambda: cv.minimum_spanning_tree(X).weights.sum(),
+        lambda: quitefastmst.mst_euclid(X)[0].sum(),
+        "quitefastmst",
+        2,
+        1e-5,
+    )
     for name, n, ours, peer, target in [
         ("Gabriel", 100_000, cv.gabriel_graph, Gabriel, 40),
         ("RNG", 5_000, cv.relative_neighborhood_graph, Relative_Neighborhood, 1000),

@@ -108,6 +108,16 @@ def cases(data):
             "NumPy",
             target,
         )
+    for p in (16, 384):
+        X, labels = blobs(10_000, p, overlap=True)
+        yield Case(
+            f"c_index, 10,000 × {p}, overlapping",
+            lambda: cv.c_index_score(X, labels),
+            lambda: all_pairs(X, labels),
+            "our pass over all pairs",
+            None,
+            None,
+        )
     X, labels = blobs(200_000, 16)
     U = 1 / cdist(X, [X[labels == label].mean(axis=0) for label in range(10)], "sqeuclidean")
     U /= U.sum(axis=1, keepdims=True)

@@ -6,6 +6,7 @@ use super::counting::{Cells, Counted, count};
 use crate::data::{Labels, MAX_ROWS, Points, Values, Weights, places};
 use crate::ensure;
 use crate::error::Result;
+use crate::runtime::math::sum_of_logs;
 use crate::runtime::{Job, Lazy, memory};
 
 pub struct Table {
@@ -137,12 +138,16 @@ impl Table {
     }
 
     pub fn mutual_information(&self) -> f64 {
-        let term = |&(row, column, count): &(u32, u32, f64)| {
-            count / self.n
-                * (count * self.n / (self.sizes[0][row as usize] * self.sizes[1][column as usize]))
-                    .ln()
-        };
-        self.cells.iter().map(term).fold(0.0, |a, b| a + b).max(0.0)
+        const LEN: usize = 64;
+        let (mut counts, mut ratios, mut total) = ([0.0; LEN], [0.0; LEN], 0.0);
+        vectorized!(simd => for cells in self.cells.chunks(LEN) {
+            for (at, &(row, column, count)) in cells.iter().enumerate() {
+                let expected = self.sizes[0][row as usize] * self.sizes[1][column as usize];
+                (counts[at], ratios[at]) = (count, count * self.n / expected);
+            }
+            total += sum_of_logs(simd, &counts[..cells.len()], &ratios[..cells.len()]);
+        });
+        (total / self.n).max(0.0)
     }
 }
 

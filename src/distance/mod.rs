@@ -114,6 +114,11 @@ pub trait Space: Send + Sync {
         self.is_remote()
     }
 
+    /// The distance of a pair that has this `value` in a tile.
+    fn settle(&self, value: f64, i: Row, j: Row) -> f64 {
+        if self.has_exact_tiles() { value } else { self.distance(i, j) }
+    }
+
     /// How many rows to [`Panel::fill`] at a time.
     fn strip_len(&self) -> usize {
         if self.is_remote() { self.block_len() } else { STRIP }

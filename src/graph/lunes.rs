@@ -178,12 +178,7 @@ impl Table<'_> {
         for (end, next) in ends.into_iter().rev() {
             self.strike(own, &mut candidates, rest.split_off(..end - start).unwrap_or_default())?;
             for (length, other) in candidates.extract_if(.., |candidate| reach(candidate) <= next) {
-                let weight = if rule.space.has_exact_tiles() {
-                    length
-                } else {
-                    rule.space.distance(own, other)
-                };
-                rule.accept(own, other, weight, edges)?;
+                rule.accept(own, other, rule.space.settle(length, own, other), edges)?;
             }
             start = end;
         }

@@ -81,12 +81,11 @@ pub fn boruvka(job: &Job, order: &EdgeOrder, neighbors: Option<&Neighbors>) -> R
             lists.propose(job, order, &forest, &mut floors, &mut best)?;
         }
         let (groups, count) = (&forest.groups[..], forest.count);
-        let (queries, resting) = doubtful(job, groups, &floors, &mut best)?;
-        if neighbors.is_some() && links_pay(order.tree, groups, count, &queries) {
-            forest.edges.extend(links(job, order, groups, count)?);
-            break;
-        }
-        if let Some(resting) = resting {
+        if let Some((queries, resting)) = doubtful(job, groups, &floors, &mut best)? {
+            if neighbors.is_some() && links_pay(order.tree, groups, count, &queries) {
+                forest.edges.extend(links(job, order, groups, count)?);
+                break;
+            }
             bridges(job, order, groups, &queries, Goal::First, &mut best)?;
             best[resting] = Edge::NONE;
         }
@@ -104,7 +103,7 @@ fn doubtful(
     groups: &[u32],
     floors: &[f64],
     best: &mut [Edge],
-) -> Result<(Vec<u32>, Option<usize>)> {
+) -> Result<Option<(Vec<u32>, usize)>> {
     let group = |q: u32| groups[q as usize] as usize;
     let scan = |span: std::ops::Range<usize>| {
         let (mut found, mut count) = (vec![0; span.len()], 0);
@@ -120,12 +119,12 @@ fn doubtful(
     queries.iter().for_each(|&q| doubts[group(q)] += 1);
     if doubts.iter().filter(|&&doubts| doubts > 0).count() <= best.len() / 2 {
         queries.iter().for_each(|&q| best[group(q)] = Edge::NONE);
-        return Ok((Vec::new(), None));
+        return Ok(None);
     }
     // The costliest group can sit the round out: the others will reach it.
     let costliest = (0..best.len()).max_by_key(|&group| doubts[group]).unwrap_or(0);
     queries.retain(|&q| group(q) != costliest);
-    Ok((queries, Some(costliest)))
+    Ok(Some((queries, costliest)))
 }
 
 /// The positions that still have a listed neighbour in another group.

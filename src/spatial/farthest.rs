@@ -109,7 +109,7 @@ impl Reducer for Farthest<'_> {
             for (j, &value) in (tile.columns.end - line.len()..).zip(line) {
                 if value >= limit {
                     let (a, b) = (self.rows[i], self.rows[j]);
-                    let distance = if self.space.has_exact_tiles() { value } else { self.space.distance(a, b) };
+                    let distance = self.space.settle(value, a, b);
                     if distance >= self.floor.get() {
                         *best = farther(*best, Edge::sorted(a, b, distance));
                         self.floor.raise(distance);

@@ -20,10 +20,10 @@ const SCOUTS: usize = 16;
 /// It keeps an edge for each pair of groups.
 const MOST_GROUPS: usize = 1024;
 
-/// Whether [`links`] beats rounds of searches, of which the first would be from `queries`.
+/// Whether [`links`] beats rounds of searches, of which the first would be from some `queries`.
 pub fn links_pay(tree: &Tree, groups: &[u32], count: usize, queries: &[u32]) -> bool {
     let n = groups.len();
-    if queries.is_empty() || tree.is_narrow() || count > MOST_GROUPS {
+    if tree.is_narrow() || count > MOST_GROUPS {
         return false;
     }
     let mut sizes = vec![0; count];
@@ -181,7 +181,7 @@ impl Reducer for Links<'_> {
                     }
                     for (j, &value) in others.clone().zip(line) {
                         if value <= limit {
-                            let weight = if space.has_exact_tiles() { value } else { space.distance(self.rows[i], self.rows[j]) };
+                            let weight = space.settle(value, self.rows[i], self.rows[j]);
                             let edge = Edge { a: self.positions[i], b: self.positions[j], weight };
                             self.order.lower(best.entry(slot).or_insert(Edge::NONE), &edge);
                             self.bounds[slot].lower(weight);

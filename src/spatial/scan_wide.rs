@@ -69,13 +69,8 @@ impl<'a> Tiles<'a> {
                 for query in set_bits((near & foreign).to_bitmask()).map(|lane| first + lane) {
                     // Another query of the group may have shrunk the radius since.
                     if line[query] <= batch.limit(query, |radius| self.panel.limit(radius)) {
-                        let distance = match tree.space.has_exact_tiles() {
-                            true => line[query],
-                            false => tree.space.distance(
-                                tree.rows[batch.queries[query] as usize],
-                                tree.rows[other],
-                            ),
-                        };
+                        let own = tree.rows[batch.queries[query] as usize];
+                        let distance = tree.space.settle(line[query], own, tree.rows[other]);
                         batch.seeker.offer(query, other, distance);
                     }
                     self.limits[query] = batch.limit(query, |radius| self.panel.limit(radius));

@@ -174,8 +174,14 @@ impl<'a> Tree<'a> {
         values
     }
 
+    /// Which of the leaves holds a position.
+    fn leaf_number(&self, position: u32) -> usize {
+        self.leaves.partition_point(|leaf| leaf.0 <= position)
+    }
+
+    /// The node of that leaf.
     pub(super) fn leaf_of(&self, position: u32) -> usize {
-        self.leaves[self.leaves.partition_point(|leaf| leaf.0 <= position)].1 as usize
+        self.leaves[self.leaf_number(position)].1 as usize
     }
 
     /// The leaves that hold some positions, each with its part of them.
@@ -183,7 +189,7 @@ impl<'a> Tree<'a> {
         &self,
         positions: Range<usize>,
     ) -> impl Iterator<Item = (usize, Range<usize>)> {
-        let first = self.leaves.partition_point(|leaf| leaf.0 as usize <= positions.start);
+        let first = self.leaf_number(positions.start as u32);
         self.leaves[first..].iter().map_while(move |&(end, node)| {
             let part = self.span(node as usize).start.max(positions.start)
                 ..positions.end.min(end as usize);
@@ -236,8 +242,7 @@ impl<'a> Tree<'a> {
     pub(super) fn pieces(&self, positions: &[u32], most: usize) -> Vec<Range<usize>> {
         let (mut pieces, mut at, mut leaf) = (Vec::<Range<usize>>::new(), 0, None);
         while let Some(&first) = positions.get(at) {
-            let leaf =
-                leaf.get_or_insert_with(|| self.leaves.partition_point(|leaf| leaf.0 <= first));
+            let leaf = leaf.get_or_insert_with(|| self.leaf_number(first));
             while self.leaves[*leaf].0 <= first {
                 *leaf += 1;
             }

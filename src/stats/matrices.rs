@@ -13,6 +13,15 @@ pub const DEPENDENT: f64 = 1e-12;
 /// Columns that are factorised together.
 const BAND: usize = 8 * LANES;
 
+/// A square matrix in some rising `features`, which may be all that it has.
+pub fn restricted(matrix: Matrix, features: &[usize]) -> Matrix {
+    if matrix.nrows() == features.len() {
+        matrix
+    } else {
+        matrix.select_rows(features).select_columns(features)
+    }
+}
+
 /// The transpose of the Cholesky factor L of a matrix that is not singular.
 pub struct Factor(Matrix);
 

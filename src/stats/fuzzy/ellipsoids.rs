@@ -9,7 +9,7 @@ use crate::error::{Result, undefined};
 use crate::runtime::simd::*;
 use crate::runtime::{Sheet, forced};
 use crate::stats::Radius;
-use crate::stats::matrices::{Factor, Matrix, Span};
+use crate::stats::matrices::{Factor, Matrix, Span, restricted};
 use crate::stats::scatter::{symmetric, zeros};
 
 /// So few features would leave most of a sheet empty.
@@ -103,18 +103,15 @@ impl Fuzzy<'_, '_> {
             if scatters.is_empty() {
                 scatters = self.scatters(0..k, &features)?;
             }
-            let each =
-                self.job.map(scatters.into_iter().enumerate(), |(cluster, mut scatter)| {
-                    if scatter.nrows() > features.len() {
-                        scatter = scatter.select_rows(&features).select_columns(&features);
+            let each = self.job.map(scatters.into_iter().enumerate(), |(cluster, scatter)| {
+                let scatter = restricted(scatter, &features);
+                match Factor::new(&(scatter / centers.sizes[cluster])) {
+                    Some(factor) => Ok((factor.log_det() / 2.0 + log_stretch, factor)),
+                    None => {
+                        undefined(format!("the fuzzy covariance of cluster {cluster} is singular"))
                     }
-                    match Factor::new(&(scatter / centers.sizes[cluster])) {
-                        Some(factor) => Ok((factor.log_det() / 2.0 + log_stretch, factor)),
-                        None => undefined(format!(
-                            "the fuzzy covariance of cluster {cluster} is singular"
-                        )),
-                    }
-                })?;
+                }
+            })?;
             let (log_volumes, factors) = each.into_iter().unzip();
             Ok(Ellipsoids { factors, log_volumes, features })
         })

@@ -4,7 +4,7 @@ use crate::data::{Labels, Noise, Partition, Points, Row, Weights};
 use crate::error::Result;
 use crate::runtime::simd::LANES;
 use crate::runtime::{Job, spans};
-use crate::stats::matrices::Factor;
+use crate::stats::matrices::{Factor, restricted};
 use crate::stats::{Clustering, Moments};
 
 /// A Gaussian's least variance, as a share of the feature's.
@@ -105,16 +105,13 @@ impl Clustering<'_, '_> {
                 .sum::<f64>()
         };
         let full = |c: usize| {
-            let mut covariance = moments.scatter(
+            let scatter = moments.scatter(
                 self.job,
                 self.points()?,
                 self.partition.by_row(),
                 Some(members.of(c)),
             )?;
-            if features.len() < moments.p {
-                covariance = covariance.select_rows(&features).select_columns(&features);
-            }
-            covariance /= sizes[c];
+            let mut covariance = restricted(scatter, &features) / sizes[c];
             features.iter().enumerate().for_each(|(at, &f)| covariance[(at, at)] += ridges[f]);
             Ok(Factor::new(&covariance).map_or_else(|| diagonal(c), |factor| factor.log_det()))
         };

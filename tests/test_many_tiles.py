@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from clusval_rs import _clusval_rs as core
 from plain import crisp, fuzzy, graphs, shape
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from support import blobs, close, memberships_of
 
@@ -28,6 +29,27 @@ def test_neighbours(path, kind, count):
     found = cv.score(X, labels, ["connectivity", "modularity"], n_neighbors=count)
     assert found["connectivity"] == close(shape.connectivity(X, labels, count))
     assert found["modularity"] == close(shape.modularity(X, labels, count))
+
+
+@pytest.mark.parametrize("numerator", ["min", "max", "mean", "smin:5", "smax:40"])
+def test_ordered_averages_of_neighbours(numerator):
+    X, labels = blobs(1300, 3, 5, spread=1)
+    options = {"numerator": numerator, "denominator": "smax:3"}
+    found = cv.score(X, labels, "dunn_owa", **options)["dunn_owa"]
+    assert found == close(shape.dunn_owa(X, labels, **options))
+
+
+def test_a_given_graph_whose_lists_grow_longer():
+    X, labels = blobs(1300, 3, 5, spread=1)
+    D = cdist(X, X)
+    places = D.argsort(axis=1).argsort(axis=1)
+    listed = (places > 0) & (places <= np.arange(1300)[:, None] // 50)
+    found = cv.score(X, labels, ["connectivity", "modularity"], neighbors=csr_array(D * listed))
+    same, joined = labels[:, None] == labels, listed | listed.T
+    degrees = joined.sum(axis=1)
+    surplus = joined - np.outer(degrees, degrees) / degrees.sum()
+    assert found["modularity"] == close(surplus[same].sum() / degrees.sum())
+    assert found["connectivity"] == close((1 / places[listed & ~same]).sum())
 
 
 @pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "cosine", "sqeuclidean"])

@@ -37,6 +37,14 @@ impl Keys {
         f64x8::from_bits(load(simd, &lists[lists.len() - 1].0).to_bits() & !self.0)
     }
 
+    /// At least the values of the candidates at one place.
+    #[inline(always)]
+    pub fn ceiling<S: Simd>(self, simd: S, place: &Octet) -> f64x8<S> {
+        // Arithmetic on the subnormal key of a zero would be slow.
+        load(simd, &place.0).max(f64::MIN_POSITIVE)
+            * (1.0 + 2.0 * (self.0 + 1) as f64 * f64::EPSILON)
+    }
+
     /// At most the candidate's value, and its position.
     #[inline(always)]
     pub fn split(self, key: f64) -> (f64, usize) {

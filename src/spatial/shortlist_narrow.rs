@@ -102,7 +102,9 @@ impl<S: Simd> Scan for Lanes<'_, S> {
                 );
             }
             let limits = &mut narrow.limits[first..];
-            store((self.keys.cutoff(simd, lists) * SLACK).min(load(simd, limits)), limits);
+            // The last place is only there to show a tie with the one before it.
+            let radii = self.keys.ceiling(simd, &lists[lists.len() - 2]);
+            store((radii * SLACK).min(load(simd, limits)), limits);
         }
         narrow.reach = greatest(simd, &narrow.limits);
         Ok(())

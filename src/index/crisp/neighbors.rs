@@ -1,9 +1,10 @@
 //! Whether rows share a cluster with their nearest neighbours.
 
+use std::cmp::Reverse;
+
 use super::prelude::*;
-use crate::data::Row;
-use crate::runtime::Tally;
-use crate::stats::{Options, Owa};
+use crate::runtime::add_up;
+use crate::stats::{Counts, Options, OrderedAverage};
 
 const NEIGHBORS: Entry = Entry {
     range: (0.0, 1.0),
@@ -115,66 +116,49 @@ pub const ENTRIES: &[Entry] = &[
 ];
 
 fn connectivity(c: &Clustering) -> Result<f64> {
-    let mut cut = Vec::new();
-    c.each_neighbor(FEW, |link| {
-        if !link.is_inside {
-            cut.resize(cut.len().max(link.place + 1), 0.0);
-            cut[link.place] += 1.0;
-        }
+    // How often the neighbour at each place is outside.
+    let mut cuts = c.fold_neighbors(FEW, Vec::new, |cuts: &mut Vec<usize>, list| {
+        cuts.resize(cuts.len().max(list.distances.len()), 0);
+        cuts.iter_mut()
+            .zip(list.are_inside())
+            .for_each(|(cut, inside)| *cut += usize::from(!inside));
     })?;
-    Ok(cut.iter().zip(1..).map(|(count, j)| count / f64::from(j)).sum())
+    // The first chunk takes in the others, so it must be the longest.
+    cuts.sort_by_key(|cuts| Reverse(cuts.len()));
+    Ok(add_up(cuts).into_iter().zip(1..).map(|(count, j)| count as f64 / f64::from(j)).sum())
 }
 
 fn wcnn(c: &Clustering) -> Result<f64> {
-    let (mut inside, mut all) = (0_usize, 0_usize);
-    c.each_neighbor(MANY, |link| (inside, all) = (inside + usize::from(link.is_inside), all + 1))?;
-    ratio(inside as f64, all as f64, NO_EDGES)
+    let counts = c.neighbor_counts(MANY)?;
+    let total = |part: fn(&Counts) -> usize| counts.iter().map(part).sum::<usize>() as f64;
+    ratio(total(|counts| counts.inside), total(|counts| counts.all), NO_EDGES)
 }
 
 fn dunn_owa(c: &Clustering) -> Result<f64> {
-    let (mut inside, mut between, options) = (Vec::new(), Vec::new(), c.options);
-    c.each_neighbor(MANY, |link| match link.is_inside {
-        false => between.push(link.distance),
-        true => inside.extend((options.denominator != Owa::Const).then_some(link.distance)),
+    let start = || [c.options.numerator, c.options.denominator].map(OrderedAverage::new);
+    let chunks = c.fold_neighbors(MANY, start, |[between, inside], list| {
+        for (is_inside, &distance) in list.are_inside().zip(list.distances) {
+            between.offer(distance, !is_inside);
+            inside.offer(distance, is_inside);
+        }
     })?;
+    let [mut between, mut inside] = start();
+    for [more_between, more_inside] in chunks {
+        between.merge(more_between);
+        inside.merge(more_inside);
+    }
     if between.is_empty() {
         return Ok(INF);
     }
-    ratio(
-        average(options.numerator, between)?,
-        average(options.denominator, inside)?,
-        "the neighbours coincide",
-    )
-}
-
-fn average(owa: Owa, mut values: Vec<f64>) -> Result<f64> {
-    Ok(match owa {
-        Owa::Const => 1.0,
-        _ if values.is_empty() => return undefined("no row has a neighbour in its own cluster"),
-        Owa::Min => min(values),
-        Owa::Max => max(values),
-        Owa::Mean => mean(values),
-        Owa::SoftMin(width) | Owa::SoftMax(width) => {
-            let order = |a: &f64, b: &f64| {
-                if owa == Owa::SoftMin(width) { a.total_cmp(b) } else { b.total_cmp(a) }
-            };
-            let count = values.len().min(3 * width);
-            values.select_nth_unstable_by(count - 1, order);
-            values[..count].sort_unstable_by(order);
-            let weights = (0..count).map(|j| (-0.5 * (j as f64 / width as f64).powi(2)).exp());
-            weights.clone().zip(values).map(|(weight, value)| weight * value).sum::<f64>()
-                / weights.sum::<f64>()
-        }
-    })
+    match between.finish().zip(inside.finish()) {
+        Some((between, inside)) => ratio(between, inside, "the neighbours coincide"),
+        None => undefined("no row has a neighbour in its own cluster"),
+    }
 }
 
 fn cvnn_separation(c: &Clustering) -> Result<f64> {
-    let mut counts = vec![(0_usize, 0_usize); c.k()];
-    c.each_neighbor(FEWEST, |link| {
-        let (outside, all) = counts[link.cluster];
-        counts[link.cluster] = (outside + usize::from(!link.is_inside), all + 1);
-    })?;
-    Ok(max(counts.into_iter().map(|(outside, all)| outside as f64 / all.max(1) as f64)))
+    let share = |Counts { inside, all }| (all - inside) as f64 / all.max(1) as f64;
+    Ok(max(c.neighbor_counts(FEWEST)?.into_iter().map(share)))
 }
 
 fn cvnn(own: &Terms, all: &[Terms], _: &Options) -> Result<f64> {
@@ -195,21 +179,10 @@ fn cvnn(own: &Terms, all: &[Terms], _: &Options) -> Result<f64> {
 
 /// Each cluster's share of the edge ends of the undirected graph: on inner edges, and on all.
 fn edge_shares(c: &Clustering) -> Result<Vec<(f64, f64)>> {
-    let (edges, codes) =
-        (c.neighborhood()?.undirected(c.job, c.n_neighbors(FEW))?, &c.partition.codes);
-    // For each cluster, the ends of edges that leave it and of those that stay.
-    let mut ends = Tally::new(2 * c.k(), edges.len());
-    for side in [0, 1] {
-        ends.add(edges.len(), |at| {
-            let clusters = <[Row; 2]>::from(edges[at]).map(|row| codes[row as usize] as usize);
-            (2 * clusters[side] + usize::from(clusters[0] == clusters[1]), 1_usize)
-        });
-    }
-    let share = |count: usize| ratio(count as f64, 2.0 * edges.len() as f64, NO_EDGES);
-    ends.into_sums()
-        .chunks(2)
-        .map(|ends| Ok((share(ends[1])?, share(ends[0] + ends[1])?)))
-        .collect()
+    let ends = c.edge_ends(FEW)?;
+    let total: usize = ends.iter().map(|ends| ends.all).sum();
+    let share = |count: usize| ratio(count as f64, total as f64, NO_EDGES);
+    ends.iter().map(|ends| Ok((share(ends.inside)?, share(ends.all)?))).collect()
 }
 
 fn conductance(c: &Clustering) -> Result<f64> {

@@ -1,5 +1,6 @@
 //! Statistics of neighbours and density, for clusters of any shape.
 
+pub mod averages;
 mod nearest;
 pub mod neighborhood;
 pub mod reachability;

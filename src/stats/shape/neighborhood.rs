@@ -1,41 +1,50 @@
 //! The graph of nearest neighbours, found here or given by the user.
 
+use std::ops::Range;
+
 use super::nearest::Nearest;
 use crate::data::{Csr, LEFT_OUT, Row};
 use crate::ensure;
 use crate::error::Result;
-use crate::runtime::{Job, Lazy, memory, spans};
+use crate::runtime::{Job, Lazy, memory, spans, tabulate};
 use crate::spatial::Neighbors;
 use crate::stats::Clustering;
 
-/// Each row's neighbours and their distances, nearest first.
+/// Each row's neighbours and their distances, nearest first. All is by position, in the order of
+/// the search: neighbours then lie close together in memory.
 pub struct Neighborhood {
-    /// Where each row's list starts, and its length.
-    lists: Vec<(usize, usize)>,
-    others: Vec<Row>,
+    rows: Vec<Row>,
+    /// Where each list starts, and where the last one ends.
+    starts: Vec<usize>,
+    others: Vec<u32>,
     distances: Vec<f64>,
-    undirected: Lazy<Vec<(Row, Row)>>,
+    undirected: Lazy<Undirected>,
+}
+
+/// The graph that joins two rows where either lists the other.
+struct Undirected {
+    /// For each neighbour, whether its own list lacks the row.
+    is_one_way: Vec<bool>,
+    degrees: Vec<u32>,
 }
 
 impl Neighborhood {
-    /// By row, out of `n` in all.
-    fn found(Nearest { rows, neighbors, .. }: Nearest, n: usize) -> Self {
-        let (Neighbors { k, mut others, distances }, mut lists) = (neighbors, vec![(0, 0); n]);
-        others.iter_mut().for_each(|other| *other = rows[*other as usize]);
-        rows.iter().enumerate().for_each(|(at, &row)| lists[row as usize] = (at * k, k));
-        Self { lists, others, distances, undirected: Lazy::default() }
+    fn found(Nearest { rows, neighbors, .. }: Nearest) -> Self {
+        let Neighbors { k, others, distances } = neighbors;
+        let starts = tabulate(rows.len() + 1, |position| position * k);
+        Self { rows, starts, others, distances, undirected: Lazy::default() }
     }
 
     /// The stored entries of a sparse matrix of distances, between the rows that are `kept`.
-    pub fn given(graph: Csr, n: usize, kept: impl Fn(usize) -> bool) -> Result<Self> {
+    fn given(graph: Csr, n: usize, kept: impl Fn(usize) -> bool) -> Result<Self> {
         ensure!(
             (graph.n(), graph.p) == (n, n),
             "neighbors has shape ({}, {}); expected ({n}, {n})",
             graph.n(),
             graph.p
         );
-        let (mut lists, mut entries) =
-            (Vec::with_capacity(n), memory::reserve(graph.values.len(), "the neighbours")?);
+        let (mut starts, mut entries) =
+            (vec![0], memory::reserve(graph.values.len(), "the neighbours")?);
         for row in 0..n {
             let (start, (others, distances)) = (entries.len(), graph.row(row));
             for (&other, &distance) in others.iter().zip(distances) {
@@ -48,66 +57,110 @@ impl Neighborhood {
                 }
             }
             entries[start..].sort_by(|a: &(Row, f64), b| a.1.total_cmp(&b.1));
-            lists.push((start, entries.len() - start));
+            starts.push(entries.len());
         }
         let (others, distances) = entries.into_iter().unzip();
-        Ok(Self { lists, others, distances, undirected: Lazy::default() })
+        Ok(Self {
+            rows: (0..n as Row).collect(),
+            starts,
+            others,
+            distances,
+            undirected: Lazy::default(),
+        })
     }
 
-    /// At most `k` of a row's neighbours.
+    /// Where the first `k` of a position's neighbours are, or as many as it has.
     #[inline(always)]
-    pub fn of(&self, row: usize, k: usize) -> (&[Row], &[f64]) {
-        let (start, len) = self.lists[row];
-        (&self.others[start..][..len.min(k)], &self.distances[start..][..len.min(k)])
+    fn span(&self, position: usize, k: usize) -> Range<usize> {
+        let start = self.starts[position];
+        start..start + k.min(self.starts[position + 1] - start)
     }
 
-    /// Each pair once where either row is among the other's `k` nearest. A call has just one `k`.
-    pub fn undirected(&self, job: &Job, k: usize) -> Result<&[(Row, Row)]> {
-        let edges = |rows: std::ops::Range<usize>| {
-            let most = rows.clone().map(|row| self.of(row, k).0.len()).sum();
-            let (mut edges, mut count) = (vec![(0, 0); most], 0);
-            // Which edges are new is unpredictable, so every one is written, and those are counted.
-            for row in rows.map(|row| row as Row) {
-                for &other in self.of(row as usize, k).0 {
-                    let theirs = self.of(other as usize, k).0;
-                    let is_mutual = theirs.iter().fold(false, |found, &own| found | (own == row));
-                    edges[count] = (row, other);
-                    count += usize::from((row < other) | !is_mutual);
+    fn chunks(&self) -> impl Iterator<Item = Range<usize>> {
+        spans(0..self.rows.len(), (self.rows.len() / 64).max(512))
+    }
+
+    /// A call has just one `k`.
+    fn undirected(&self, job: &Job, k: usize) -> Result<&Undirected> {
+        self.undirected.get(|| {
+            let mut is_one_way = memory::filled(false, self.others.len(), "the neighbours")?;
+            let mut rest = &mut is_one_way[..];
+            let parts = self.chunks().map(|chunk| {
+                let len = self.starts[chunk.end] - self.starts[chunk.start];
+                (chunk, rest.split_off_mut(..len).unwrap_or_default())
+            });
+            job.map(parts, |(chunk, flags)| {
+                for own in chunk.clone() {
+                    let flags = &mut flags[self.starts[own] - self.starts[chunk.start]..];
+                    for (flag, &other) in flags.iter_mut().zip(&self.others[self.span(own, k)]) {
+                        *flag = !holds(&self.others[self.span(other as usize, k)], own as u32);
+                    }
                 }
+                Ok(())
+            })?;
+            let mut degrees = tabulate(self.rows.len(), |own| self.span(own, k).len() as u32);
+            for (&other, &is_one_way) in self.others.iter().zip(&is_one_way) {
+                degrees[other as usize] += u32::from(is_one_way);
             }
-            edges.truncate(count);
-            Ok(edges)
-        };
-        Ok(self.undirected.get(|| Ok(job.map(spans(0..self.lists.len(), 512), edges)?.concat()))?)
+            Ok(Undirected { is_one_way, degrees })
+        })
     }
 }
 
-/// From a row to one of its neighbours.
-pub struct Link {
-    /// The row's cluster, and whether the neighbour is in it too.
-    pub cluster: usize,
-    pub is_inside: bool,
-    /// 0 for the nearest.
-    pub place: usize,
-    pub distance: f64,
+/// Compares all of a list, since where a search would end is unpredictable. Its last eight overlap
+/// those before them.
+#[inline(always)]
+fn holds(list: &[u32], wanted: u32) -> bool {
+    let among = |some: &[u32]| some.iter().fold(false, |found, &own| found | (own == wanted));
+    match list.last_chunk::<8>() {
+        Some(last) => {
+            list.as_chunks::<8>().0.iter().fold(among(last), |found, eight| found | among(eight))
+        }
+        None => among(list),
+    }
+}
+
+/// One row's neighbours, nearest first.
+pub struct List<'a> {
+    position: usize,
+    cluster: u32,
+    others: &'a [u32],
+    /// By position.
+    clusters: &'a [u32],
+    pub distances: &'a [f64],
+}
+
+impl List<'_> {
+    /// Whether each is in the row's cluster.
+    #[inline(always)]
+    pub fn are_inside(&self) -> impl Iterator<Item = bool> {
+        self.others.iter().map(|&other| self.clusters[other as usize] == self.cluster)
+    }
+}
+
+/// Of a cluster's neighbours, or of the ends of its edges.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub inside: usize,
+    pub all: usize,
 }
 
 impl Clustering<'_, '_> {
     /// The neighbours among the rows that are not left out.
-    pub fn neighborhood(&self) -> Result<&Neighborhood> {
+    fn neighborhood(&self) -> Result<&Neighborhood> {
         self.of_kept_rows().neighborhood.get(|| {
             let (data, shared) = (self.data()?, self.shared);
             match shared.graph {
                 Some(graph) => Neighborhood::given(graph, data.n(), |row| {
                     self.partition.codes[row] != LEFT_OUT
                 }),
-                None => Ok(Neighborhood::found(self.nearest(shared.n_neighbors)?, data.n())),
+                None => Ok(Neighborhood::found(self.nearest(shared.n_neighbors)?)),
             }
         })
     }
 
     /// How many neighbours an index with this `default` uses. A user's graph is taken whole.
-    pub fn n_neighbors(&self, default: usize) -> usize {
+    fn n_neighbors(&self, default: usize) -> usize {
         self.options.n_neighbors.unwrap_or(if self.shared.graph.is_some() {
             usize::MAX
         } else {
@@ -115,20 +168,70 @@ impl Clustering<'_, '_> {
         })
     }
 
-    pub fn each_neighbor(&self, default: usize, mut take: impl FnMut(Link)) -> Result<()> {
-        let (graph, k, codes) =
-            (self.neighborhood()?, self.n_neighbors(default), &self.partition.codes);
-        for (row, &code) in codes.iter().enumerate() {
-            let (others, distances) = graph.of(row, k);
-            for (place, (&other, &distance)) in others.iter().zip(distances).enumerate() {
-                take(Link {
-                    cluster: code as usize,
-                    is_inside: codes[other as usize] == code,
-                    place,
-                    distance,
-                });
+    /// Folds the lists of each of a few fixed chunks of rows.
+    pub fn fold_neighbors<A: Send>(
+        &self,
+        default: usize,
+        start: impl Fn() -> A + Sync,
+        add: impl Fn(&mut A, List) + Sync,
+    ) -> Result<Vec<A>> {
+        let (graph, k) = (self.neighborhood()?, self.n_neighbors(default));
+        let clusters =
+            &tabulate(graph.rows.len(), |at| self.partition.codes[graph.rows[at] as usize]);
+        self.job.map(graph.chunks(), |chunk| {
+            let mut total = start();
+            for position in chunk.filter(|&position| clusters[position] != LEFT_OUT) {
+                let span = graph.span(position, k);
+                let (others, distances) = (&graph.others[span.clone()], &graph.distances[span]);
+                add(
+                    &mut total,
+                    List { position, cluster: clusters[position], others, clusters, distances },
+                );
             }
+            Ok(total)
+        })
+    }
+
+    /// For each cluster, its rows' neighbours.
+    pub fn neighbor_counts(&self, default: usize) -> Result<Vec<Counts>> {
+        self.count_by_cluster(default, |list| Counts {
+            inside: list.are_inside().map(usize::from).sum(),
+            all: list.others.len(),
+        })
+    }
+
+    /// For each cluster, the ends of the edges of the undirected graph.
+    pub fn edge_ends(&self, default: usize) -> Result<Vec<Counts>> {
+        let graph = self.neighborhood()?;
+        let Undirected { is_one_way, degrees } =
+            graph.undirected(self.job, self.n_neighbors(default))?;
+        self.count_by_cluster(default, |list| {
+            // An edge that only this row lists is counted for both its ends.
+            let ends = |(is_inside, &is_one_way)| usize::from(is_inside) << u8::from(is_one_way);
+            Counts {
+                inside: list
+                    .are_inside()
+                    .zip(&is_one_way[graph.starts[list.position]..])
+                    .map(ends)
+                    .sum(),
+                all: degrees[list.position] as usize,
+            }
+        })
+    }
+
+    fn count_by_cluster(
+        &self,
+        default: usize,
+        count: impl Fn(&List) -> Counts + Sync,
+    ) -> Result<Vec<Counts>> {
+        let by_row = self.fold_neighbors(default, Vec::new, |rows, list| {
+            rows.push((list.cluster, count(&list)))
+        })?;
+        let mut totals = vec![Counts::default(); self.k()];
+        for (cluster, Counts { inside, all }) in by_row.into_iter().flatten() {
+            totals[cluster as usize].inside += inside;
+            totals[cluster as usize].all += all;
         }
-        Ok(())
+        Ok(totals)
     }
 }

@@ -23,7 +23,7 @@ type Other = (f64, Row);
 
 /// No witness this far away can block the edge to a candidate.
 fn reach(candidate: &Other) -> f64 {
-    candidate.0 * (1.0 + Rule::MARGIN)
+    candidate.0 * (1.0 + Rule::CLOSE_MARGIN)
 }
 
 /// Orders the witnesses in ever larger batches, each the nearest of those that are left. Returns
@@ -71,7 +71,7 @@ struct Table<'a> {
 
 impl Table<'_> {
     fn fill(&mut self, columns: &[Row]) -> Result<()> {
-        let mut panel = self.rule.space.panel(columns, Accuracy::Exact);
+        let mut panel = self.rule.space.panel(columns, Accuracy::Close);
         self.stride = stride(columns.len());
         let (space, rows, height) = (self.rule.space, &self.tree.rows, self.rule.space.strip_len());
         for strip in spans(0..rows.len(), height) {
@@ -127,8 +127,10 @@ impl Table<'_> {
         let mut open = 0;
         for first in (0..self.stride).step_by(LANES) {
             let lengths = load(simd, &self.values[other * self.stride + first..]);
-            let limits = lengths * lengths * (1.0 - Rule::MARGIN);
-            let mut mask = lengths.simd_ge(self.rule.floor()).to_bitmask() & (columns >> first);
+            let limits = lengths * lengths * (1.0 - Rule::CLOSE_MARGIN);
+            let mut mask =
+                lengths.simd_ge(self.rule.floor() * (1.0 - Rule::CLOSE_MARGIN)).to_bitmask()
+                    & (columns >> first);
             for (witnesses, distances) in neighbors.0.chunks(4).zip(neighbors.1.chunks(4)) {
                 if mask == 0 {
                     break;
@@ -193,7 +195,7 @@ impl Table<'_> {
         for group in candidates.chunks(rule.space.block_len()) {
             let (columns, stride) = (rows(group), stride(group.len()));
             let (mut panel, mut values) =
-                (rule.space.panel(&columns, Accuracy::Exact), avec![0.0; height * stride]);
+                (rule.space.panel(&columns, Accuracy::Close), avec![0.0; height * stride]);
             // The squared length of each edge that is still open, else −1.
             let mut squares: Vec<f64> = group.iter().map(|other| other.0 * other.0).collect();
             squares.resize(stride, -1.0);
@@ -206,10 +208,10 @@ impl Table<'_> {
                     for first in (0..group.len()).step_by(LANES) {
                         let far = load(simd, &line[first..]);
                         let thresholds = rule.threshold(f64x8::splat(simd, near * near), far * far);
-                        let possible = thresholds.simd_lt(load(simd, &squares[first..]) * (1.0 + Rule::MARGIN));
+                        let possible = thresholds.simd_lt(load(simd, &squares[first..]) * (1.0 + Rule::CLOSE_MARGIN));
                         for lane in set_bits(possible.to_bitmask()) {
                             let at = first + lane;
-                            let clear = thresholds[lane] < squares[at] * (1.0 - Rule::MARGIN);
+                            let clear = thresholds[lane] < squares[at] * (1.0 - Rule::CLOSE_MARGIN);
                             let blocks = || match rule.space.is_remote() {
                                 true => larger(near, line[at]) < group[at].0,
                                 false => rule.blocks(own, columns[at], witness),

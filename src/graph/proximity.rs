@@ -107,6 +107,8 @@ pub(super) struct Rule<'a> {
 impl<'a> Rule<'a> {
     /// A relative difference that rounding cannot explain.
     pub const MARGIN: f64 = 1e-10;
+    /// The same between values from tiles, or their squares.
+    pub const CLOSE_MARGIN: f64 = 4.0 * CLOSE_ERROR;
 
     fn new(space: &'a dyn Space, kind: Proximity, longest: Option<Bound>) -> Self {
         Self { space, gabriel: kind == Proximity::Gabriel, longest }
@@ -149,7 +151,13 @@ impl<'a> Rule<'a> {
             // Near rows may lie side by side, so the ends must come from unrelated sequences.
             let row = |step: f64| rows[(((draw + 1) as f64 * step).fract() * n) as usize];
             let (x, y) = (row(0.754_877_666), row(0.569_840_291));
-            Ok(!rows.iter().any(|&witness| self.blocks(x, y, witness)))
+            let limit = self.space.total(x, y) * (1.0 + Self::MARGIN);
+            let (mut near, mut far) = ([0.0; 64], [0.0; 64]);
+            Ok(!rows.chunks(near.len()).any(|rows| {
+                self.space.totals(x, rows, &mut near);
+                self.space.totals(y, rows, &mut far);
+                (0..rows.len()).any(|at| near[at] + far[at] <= limit && self.blocks(x, y, rows[at]))
+            }))
         })?;
         let share = |hits: usize| hits as f64 / SAMPLE as f64;
         let hits = are_edges.iter().filter(|&&is_edge| is_edge).count();

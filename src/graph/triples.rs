@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::proximity::Rule;
 use crate::data::Row;
-use crate::distance::{Accuracy, CLOSE_ERROR, Reducer, Tile, reduce_pairs};
+use crate::distance::{Accuracy, Reducer, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Lazy, Octet, memory, spans};
@@ -17,8 +17,6 @@ use crate::spatial::Edge;
 const SCOUTS: usize = 2 * LANES;
 /// The doubtful witnesses of an edge that are settled one by one.
 const MOST_TIES: usize = 16;
-/// What a comparison of squares in the table may be off by.
-const MARGIN: f64 = 4.0 * CLOSE_ERROR;
 
 pub(super) fn edges(job: &Job, rows: &[Row], rule: &Rule) -> Result<Vec<Edge>> {
     let (n, width) = (rows.len(), rows.len().next_multiple_of(SCOUTS) / LANES);
@@ -144,7 +142,8 @@ impl Table<'_> {
     #[inline(always)]
     fn unblocked<S: Simd>(&self, simd: S, own: usize, scouts: &[(f64, usize)], at: usize) -> u64 {
         let squares = load(simd, &self.lines[own][at].0);
-        let mut open = (squares * (1.0 + MARGIN)).simd_ge(self.rule.floor().powi(2)).to_bitmask();
+        let mut open =
+            (squares * (1.0 + Rule::CLOSE_MARGIN)).simd_ge(self.rule.floor().powi(2)).to_bitmask();
         for scouts in scouts.chunks(4) {
             if open == 0 {
                 break;
@@ -153,7 +152,7 @@ impl Table<'_> {
                 let threshold = self
                     .rule
                     .threshold(f64x8::splat(simd, near), load(simd, &self.lines[scout][at].0));
-                open &= threshold.simd_ge(squares * (1.0 - MARGIN)).to_bitmask();
+                open &= threshold.simd_ge(squares * (1.0 - Rule::CLOSE_MARGIN)).to_bitmask();
             }
         }
         open
@@ -187,8 +186,9 @@ impl Table<'_> {
             for r in 0..4 {
                 for c in 0..4 {
                     let square = near[r][columns.start / LANES].0[left + c];
-                    sure |= u64::from(least[r][c].simd_gt(square * (1.0 + MARGIN)).all_true())
-                        << ((top + r) * LANES + left + c);
+                    sure |= u64::from(
+                        least[r][c].simd_gt(square * (1.0 + Rule::CLOSE_MARGIN)).all_true(),
+                    ) << ((top + r) * LANES + left + c);
                 }
             }
         }
@@ -214,15 +214,17 @@ impl Table<'_> {
                 ];
             }
             let least = least[0].min(least[1]);
-            if least.simd_le(square * (1.0 + MARGIN)).all_false() {
+            if least.simd_le(square * (1.0 + Rule::CLOSE_MARGIN)).all_false() {
                 continue;
             }
-            if least.simd_lt(square * (1.0 - MARGIN)).any_true() {
+            if least.simd_lt(square * (1.0 - Rule::CLOSE_MARGIN)).any_true() {
                 return Ok(false);
             }
             for (at, (near, far)) in (step * STEP..).zip(near.iter().zip(far)) {
                 for lane in set_bits(
-                    self.thresholds(simd, near, far).simd_le(square * (1.0 + MARGIN)).to_bitmask(),
+                    self.thresholds(simd, near, far)
+                        .simd_le(square * (1.0 + Rule::CLOSE_MARGIN))
+                        .to_bitmask(),
                 ) {
                     if rule.blocks(self.rows[own], self.rows[other], self.rows[at * LANES + lane]) {
                         return Ok(false);

@@ -167,6 +167,14 @@ def test_dtwclust_on_wine():
     assert cv.score_fuzzy(X, U, list(from_r["fuzzy"]), centers=centers) == close(from_r["fuzzy"])
 
 
+def test_the_simplified_silhouette_that_r_publishes_for_iris():
+    X, _ = datasets.load_iris(return_X_y=True)
+    labels = KMeans(3, n_init=20, random_state=0).fit_predict(X)
+    [found] = cv.score(X, labels, "simplified_silhouette").values()
+    # From the vignette of the Silhouette package.
+    assert found == close(0.6663856, abs=5e-8)
+
+
 def test_nbclust_on_ward():
     X, _ = datasets.load_iris(return_X_y=True)
     scores = cv.score_many(X, [export_data.ward(X, k) for k in range(2, 8)], "all")

@@ -26,6 +26,19 @@ def test_every_index_equals_its_definition(kernel, n, p, k, m, given):
     assert cv.score_fuzzy(X, U, "all", centers=centers, m=m) == close(expected)
 
 
+def test_the_values_that_r_publishes_for_iris():
+    X, _ = datasets.load_iris(return_X_y=True)
+    U = cv.FuzzyCMeans(3, m=2, tol=1e-12, random_state=0).fit(X).predict_proba(X)
+    # fclust's, from the vignette of the ppclust package.
+    expected = {
+        "partition_entropy": 0.3954916,
+        "partition_coefficient": 0.7833975,
+        "modified_partition_coefficient": 0.6750962,
+        "fuzzy_silhouette": 0.8091446,
+    }
+    assert cv.score_fuzzy(X, U, list(expected), metric="sqeuclidean") == close(expected, abs=1e-7)
+
+
 @pytest.mark.parametrize("offset", [0, 1e6])
 def test_sparse_rows(route, offset):
     rng = np.random.default_rng(0)

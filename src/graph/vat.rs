@@ -8,7 +8,7 @@ use crate::data::Row;
 use crate::distance::{Accuracy, Dataset, stride};
 use crate::error::Result;
 use crate::runtime::{Bound, Job, spans};
-use crate::spatial::farthest_pair;
+use crate::spatial::{Edge, farthest_pair};
 
 pub struct Vat {
     pub order: Vec<Row>,
@@ -22,31 +22,22 @@ impl Vat {
         let start = farthest_pair(job, space, &rows, &Bound::new(0.0))?.map_or(0, |pair| pair.a);
         // Prim only ever takes edges of the minimum spanning tree, so it can walk on that.
         let edges = spanning_edges(job, space, &rows, None)?;
-        let mut starts = vec![0; rows.len() + 1];
-        for end in edges.iter().flat_map(|edge| [edge.a, edge.b]) {
-            starts[end as usize] += 1;
-        }
-        (0..rows.len()).for_each(|row| starts[row + 1] += starts[row]);
-        let mut adjacent = vec![(0, 0); 2 * edges.len()];
-        for edge in &edges {
-            for (from, to) in [(edge.a, edge.b), (edge.b, edge.a)] {
-                starts[from as usize] -= 1;
-                adjacent[starts[from as usize]] = (edge.weight.to_bits(), to);
-            }
-        }
+        // Edge e has the ends 2e and 2e + 1. One more end, at the start, is the way in.
+        let ends = edges.iter().flat_map(|edge| [edge.a, edge.b]).chain([start]);
+        let (entrance, next) = (2 * edges.len(), rings(ends, rows.len()));
         let mut vat =
             Self { order: Vec::with_capacity(rows.len()), weights: Vec::with_capacity(rows.len()) };
-        let (mut taken, mut frontier) =
-            (vec![false; rows.len()], BinaryHeap::from([Reverse((0, start))]));
-        while let Some(Reverse((weight, row))) = frontier.pop() {
+        let mut frontier = BinaryHeap::from([Reverse((0, start, entrance))]);
+        while let Some(Reverse((weight, row, arrival))) = frontier.pop() {
             job.check()?;
-            taken[row as usize] = true;
             vat.weights.extend((row != start).then(|| f64::from_bits(weight)));
             vat.order.push(row);
-            let leaving = &adjacent[starts[row as usize]..starts[row as usize + 1]];
-            frontier.extend(
-                leaving.iter().filter(|edge| !taken[edge.1 as usize]).map(|&edge| Reverse(edge)),
-            );
+            let mut end = next[arrival];
+            while end != arrival {
+                let Edge { a, b, weight } = edges[end / 2];
+                frontier.push(Reverse((weight.to_bits(), a ^ b ^ row, end ^ 1)));
+                end = next[end];
+            }
         }
         Ok(vat)
     }
@@ -131,4 +122,17 @@ impl Vat {
         };
         (0..size).filter_map(choose).collect()
     }
+}
+
+/// For each of some `ends` of edges, the next at the same one of `n` rows, in a ring. Near edges
+/// are found together, so a walk by their numbers stays in the cache, unlike one by rows.
+fn rings(ends: impl Iterator<Item = Row>, n: usize) -> Vec<usize> {
+    let (mut firsts, mut next) = (vec![usize::MAX; n], Vec::with_capacity(2 * n));
+    for (end, row) in ends.enumerate() {
+        let first = &mut firsts[row as usize];
+        *first = end.min(*first);
+        next.push(end);
+        next.swap(*first, end);
+    }
+    next
 }

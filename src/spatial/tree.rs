@@ -76,12 +76,9 @@ impl<'a> Tree<'a> {
         }
         let rows = tabulate(len, |at| items[at].1);
         drop(items);
-        let features = job.map(
-            dense.into_iter().filter(|_| narrow).flat_map(|dense| (0..p).map(move |f| (dense, f))),
-            |(dense, f)| {
-                Ok(tabulate(len + LEAF, |at| rows.get(at).map_or(0.0, |&row| dense.value(row, f))))
-            },
-        )?;
+        let features = dense
+            .filter(|_| narrow)
+            .map_or(Ok(Vec::new()), |dense| by_feature(job, dense, &rows))?;
         let leaves = nodes
             .iter()
             .zip(0..)
@@ -311,6 +308,21 @@ impl<'a> Tree<'a> {
         }
         Ok(boxes)
     }
+}
+
+/// Each feature of some rows, padded by a leaf. A row lies anywhere, so it is fetched only once.
+fn by_feature(job: &Job, dense: &Dense, rows: &[Row]) -> Result<Vec<Vec<f64>>> {
+    const RUN: usize = 1 << 12;
+    let mut features: Vec<_> = (0..dense.p).map(|_| vec![0.0; rows.len() + LEAF]).collect();
+    let mut runs: Vec<_> = features.iter_mut().map(|values| values.chunks_mut(RUN)).collect();
+    let next = |rows| (rows, runs.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>());
+    job.map(rows.chunks(RUN).map(next), |(rows, mut runs): (&[Row], _)| {
+        for (at, &row) in rows.iter().enumerate() {
+            runs.iter_mut().enumerate().for_each(|(f, run)| run[at] = dense.value(row, f));
+        }
+        Ok(())
+    })?;
+    Ok(features)
 }
 
 /// Smaller tiles prune better and share out more evenly, and larger ones run faster.

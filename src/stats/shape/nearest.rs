@@ -4,7 +4,7 @@ use crate::data::{Row, places};
 use crate::distance::{Dataset, Distinct, Metric};
 use crate::error::Result;
 use crate::graph::spanning_edges_by;
-use crate::runtime::memory;
+use crate::runtime::{memory, tabulate};
 use crate::spatial::{Edge, Neighbors, Tree};
 use crate::stats::Clustering;
 
@@ -22,8 +22,7 @@ impl Clustering<'_, '_> {
     pub(super) fn nearest(&self, k: usize) -> Result<Nearest<'_>> {
         let (job, data, mut searched) = (self.job, self.data()?, self.ranked_rows()?);
         let (by_row, mut spare) = (self.shared.ranks(data)?, Vec::new());
-        let mut copies = copies(data, &searched)?;
-        copies.sort_by_key(|copy| copy.0);
+        let copies = copies(data, &searched)?;
         for set in copies.chunk_by(|a, b| a.0 == b.0).filter(|set| set.len() > k && k > 0) {
             spare.extend(set[k..].iter().map(|copy| (copy.1, set[k - 1].1)));
         }
@@ -35,7 +34,7 @@ impl Clustering<'_, '_> {
         let tree = Tree::new(job, data.space()?, &searched)?;
         let rows: Vec<Row> =
             tree.rows.iter().copied().chain(spare.iter().map(|copy| copy.0)).collect();
-        let ranks: Vec<u32> = rows.iter().map(|&row| by_row[row as usize]).collect();
+        let ranks = tabulate(rows.len(), |at| by_row[rows[at] as usize]);
         let mut neighbors = Neighbors::of_all(job, &tree, &ranks[..tree.len()], k)?;
         if !spare.is_empty() {
             let positions = places(&tree.rows, data.n());
@@ -72,14 +71,22 @@ impl Clustering<'_, '_> {
     }
 }
 
-/// [`Distinct::copies`] of the `ranked` rows, whether they are dense or sparse.
+/// [`Distinct::copies`] of the `ranked` rows, set by set, whether they are dense or sparse.
 fn copies(data: &Dataset, ranked: &[Row]) -> Result<Vec<(Row, Row)>> {
     let (space, Ok(points)) = (data.space()?, data.points()) else { return Ok(Vec::new()) };
     let is_boolean = matches!(data.metric(), Some(Metric::Boolean(_)));
     if is_boolean || space.coordinates().is_some_and(|dense| dense.metric.embeds()) {
-        return Ok(Distinct::new(data.job, space, ranked)?.copies);
+        let mut copies = Distinct::new(data.job, space, ranked)?.copies;
+        copies.sort_by_key(|copy| copy.0);
+        return Ok(copies);
     }
     // Unless different rows are embedded alike, copies follow each other.
-    let sets = ranked.chunk_by(|&a, &b| points.compare(a as usize, b as usize).is_none());
-    Ok(sets.flat_map(|set| set[1..].iter().map(|&copy| (set[0], copy))).collect())
+    let repeats = tabulate(ranked.len(), |at| {
+        at > 0 && points.compare(ranked[at - 1] as usize, ranked[at] as usize).is_none()
+    });
+    let (mut copies, mut first) = (Vec::new(), 0);
+    for (&row, repeats) in ranked.iter().zip(repeats) {
+        if repeats { copies.push((first, row)) } else { first = row }
+    }
+    Ok(copies)
 }

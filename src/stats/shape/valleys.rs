@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::runtime::math::pair_key;
+use crate::runtime::simd::{larger, smaller};
 use crate::runtime::{Job, memory, spans, tabulate};
 use crate::spatial::{Edge, Neighbors, UnionFind};
 
@@ -43,13 +44,15 @@ impl<'a> Landscape<'a> {
         };
         let own = tabulate(ranks.len(), |position| own_spacing(neighbors.of(position).1));
         let smooth = |position: usize| {
-            let mut values = [0; NEIGHBORS + 1];
-            let around =
-                neighbors.of(position).0.iter().map(|&other| other as usize).chain([position]);
-            values.iter_mut().zip(around).for_each(|(value, at)| *value = own[at].to_bits());
-            // Sorted, so that equal neighbourhoods tie exactly.
-            values.sort_unstable();
-            values.map(f64::from_bits).iter().sum::<f64>() / (neighbors.k + 1) as f64
+            // Sorted, so that equal neighbourhoods tie exactly. Each value sinks without a branch.
+            let mut values = [0.0; NEIGHBORS + 1];
+            for &other in neighbors.of(position).0.iter().chain(&[position as u32]) {
+                let mut value = own[other as usize];
+                for place in values.iter_mut().rev() {
+                    (*place, value) = (larger(*place, value), smaller(*place, value));
+                }
+            }
+            values.iter().sum::<f64>() / (neighbors.k + 1) as f64
         };
         let spacings = job
             .map(regions(own.len()), |region| Ok(region.map(smooth).collect::<Vec<_>>()))?

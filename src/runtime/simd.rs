@@ -86,17 +86,25 @@ pub fn lane_numbers<S: Simd>(simd: S) -> f64x8<S> {
 }
 
 /// Swaps the odd runs of `W` lanes in `a` with the even runs in `b`. Unlike an interleaving, that
-/// costs at most one shuffle for each register where a vector takes several.
+/// costs at most one shuffle for each register where a vector takes several. Written lane by lane,
+/// it may be compiled to scalar moves.
 #[inline(always)]
 fn exchange<S: Simd, const W: usize>(a: f64x8<S>, b: f64x8<S>) -> (f64x8<S>, f64x8<S>) {
-    let (simd, a, b) = (a.simd, a.to_array(), b.to_array());
-    let (mut low, mut high) = (a, b);
-    for lane in 0..LANES {
-        if lane & W != 0 {
-            (low[lane], high[lane - W]) = (b[lane - W], a[lane]);
+    #[inline(always)]
+    fn in_half<S: Simd, const W: usize>(a: f64x4<S>, b: f64x4<S>) -> (f64x4<S>, f64x4<S>) {
+        let ((a, next_a), (b, next_b)) = (a.split(), b.split());
+        if W == 2 {
+            return (a.combine(b), next_a.combine(next_b));
         }
+        let (first, second) = (a.interleave(b), next_a.interleave(next_b));
+        (first.0.combine(second.0), first.1.combine(second.1))
     }
-    (load(simd, &low), load(simd, &high))
+    let ((a, next_a), (b, next_b)) = (a.split(), b.split());
+    if W == 4 {
+        return (a.combine(b), next_a.combine(next_b));
+    }
+    let (first, second) = (in_half::<S, W>(a, b), in_half::<S, W>(next_a, next_b));
+    (first.0.combine(second.0), first.1.combine(second.1))
 }
 
 /// Each vector's lanes, merged into one lane of the result.

@@ -39,6 +39,17 @@ def test_its_starts_are_as_good_as_scikit_learns(runs):
     assert np.mean(ours) < 1.03 * np.mean(theirs)
 
 
+@pytest.mark.parametrize("p", [2, 16, 100])
+def test_on_overlapping_clusters_it_ends_lower_than_scikit_learn(p):
+    X, counts, ratios = blobs(1500, p, 4, spread=0.5)[0], range(5, 15), []
+    # In the plane, the ratio of one seed varies by about as much as the gain.
+    for seed in range(8):
+        for ours in cv.sweep(X, grid={"n_clusters": counts}, random_state=seed).candidates:
+            theirs = KMeans(ours.n_clusters, n_init=3, random_state=seed).fit(X)
+            ratios.append(ours.estimator.inertia_ / theirs.inertia_)
+    assert np.mean(ratios) < 1
+
+
 @pytest.mark.parametrize("form", [np.float64, np.float32, np.asfortranarray, csr_matrix])
 def test_the_fitted_default_is_plain_and_can_be_refitted(form):
     X, labels = blobs(300, 3, 4, spread=20)

@@ -45,6 +45,15 @@ pub struct Strip {
     offsets: Vec<f32>,
 }
 
+/// The same, wherever they lie.
+pub type Rounded<'a> = (&'a [Pair], &'a [Scale; STRIP]);
+
+impl Strip {
+    pub fn rows(&self) -> Rounded<'_> {
+        (&self.pairs, &self.scales)
+    }
+}
+
 pub struct RoundedColumns {
     packed: Columns<Pair>,
     /// The parts of each column's [`Scale`], padded like a line.
@@ -94,13 +103,19 @@ impl Rounder {
     }
 
     /// Writes a line of bounds for each row of the strip. It may leave out the first `skip` columns.
-    pub fn fill(&self, strip: &Strip, columns: &RoundedColumns, skip: usize, out: &mut [f64]) {
+    pub fn fill(
+        &self,
+        (pairs, scales): Rounded,
+        columns: &RoundedColumns,
+        skip: usize,
+        out: &mut [f64],
+    ) {
         let products = RoundedProducts {
-            norms: [&strip.scales.map(|scale| scale.norm), &columns.norms],
-            steps: [&strip.scales.map(|scale| -2.0 * scale.step), &columns.steps],
+            norms: [&scales.map(|scale| scale.norm), &columns.norms],
+            steps: [&scales.map(|scale| -2.0 * scale.step), &columns.steps],
             slack: (self.side * self.slack) as i32,
         };
-        columns.packed.rounded_products(products, &strip.pairs, skip, out);
+        columns.packed.rounded_products(products, pairs, skip, out);
     }
 
     /// How far the bound for a row and a column may be from their squared distance.
@@ -148,7 +163,7 @@ impl Panel for ByRounding<'_> {
         let strips = out.chunks_exact_mut(STRIP * self.columns.norms.len());
         for (rows, out) in rows.chunks(STRIP).zip(strips) {
             self.rounder.load(self.dense.block(), rows, &mut self.strip);
-            self.rounder.fill(&self.strip, &self.columns, skip, out);
+            self.rounder.fill(self.strip.rows(), &self.columns, skip, out);
         }
         Ok(())
     }

@@ -77,14 +77,21 @@ impl<'a> Assigner<'a> {
         for span in spans(0..rows.len(), STRIP) {
             self.job.check()?;
             let (eight, ahead) = (&rows[span.clone()], &rows[span.end..]);
-            for (r, (&row, out)) in
-                eight.iter().zip(strip.pairs.chunks_exact_mut(rounder.pairs)).enumerate()
-            {
-                out.copy_from_slice(pairs_of(row));
-                strip.scales[r] = scales[row as usize];
-                ahead.get(r).inspect(|&&next| memory::prefetch(pairs_of(next)));
-            }
-            rounder.fill(&strip, &columns, 0, &mut lines);
+            let rounded = match scales[eight[0] as usize..].first_chunk() {
+                Some(scales) if eight.get(STRIP - 1) == Some(&(eight[0] + STRIP as Row - 1)) => {
+                    (&pairs[eight[0] as usize * rounder.pairs..], scales)
+                }
+                _ => {
+                    let places = strip.pairs.chunks_exact_mut(rounder.pairs).zip(&mut strip.scales);
+                    for (r, (&row, (out, scale))) in eight.iter().zip(places).enumerate() {
+                        out.copy_from_slice(pairs_of(row));
+                        *scale = scales[row as usize];
+                        ahead.get(r).inspect(|&&next| memory::prefetch(pairs_of(next)));
+                    }
+                    strip.rows()
+                }
+            };
+            rounder.fill(rounded, &columns, 0, &mut lines);
             let squares = by_columns(simd, &lines, k, &mut vectors);
             // A floor up to its row's limit is replaced by the square.
             let mut limits = [f64::NEG_INFINITY; LANES];
@@ -95,7 +102,7 @@ impl<'a> Assigner<'a> {
                     two_least(simd, squares).map(|found| found.to_array());
                 for r in 0..eight.len() {
                     let place = places[r] as usize;
-                    let ceiling = floors[r] + rounder.doubt(strip.scales[r], &columns, place);
+                    let ceiling = floors[r] + rounder.doubt(rounded.1[r], &columns, place);
                     match wanted {
                         Wanted::Place if ceiling < seconds[r] => squares[place][r] = ceiling,
                         _ => limits[r] = ceiling,

@@ -11,6 +11,8 @@ use crate::runtime::{Job, memory};
 
 const MOST_STEPS: usize = 300;
 const MOST_REGROUPINGS: usize = 10;
+/// The share of a mean's last move by which its centre goes ahead of it.
+const MOMENTUM: f64 = 0.75;
 
 pub struct KMeans<'a> {
     pub(super) job: &'a Job,
@@ -25,29 +27,31 @@ impl<'a> KMeans<'a> {
     pub fn new(job: &'a Job, points: &'a Points<'a>, k: usize) -> Result<Self> {
         let (n, p) = (points.n, points.p);
         ensure!((1..=n).contains(&k), "{k} clusters cannot be made of {n} rows");
-        memory::probe(8 * n * (7 + trials(k)) + 40 * k * p, "k-means")?;
+        memory::probe(8 * n * (7 + trials(k)) + 56 * k * p, "k-means")?;
         let assigner = Assigner::new(job, points)?;
         Ok(Self { job, points, k, assigner, rows: (0..n as Row).collect() })
     }
 
-    /// The k × p centres of the run that ends with the least sum of squares, regrouped while that
-    /// helps. A run ends once the squared moves of the centres add up to no more than `tolerance`.
+    /// The k × p centres of the run with the least sum of squares, regrouped while that helps.
+    /// It ends once the squared moves of the centres add up to no more than `tolerance`.
     pub fn best_of(&self, runs: usize, tolerance: f64, seed: u64) -> Result<Vec<f64>> {
-        let (mut rng, mut best) = (Rng::with_seed(seed), (f64::INFINITY, Vec::new(), Vec::new()));
+        let (mut rng, mut best) = (Rng::with_seed(seed), (f64::INFINITY, Vec::new()));
+        // Runs differ by more than their last steps gain, so only the best takes those.
+        let rough = tolerance * (4 * self.points.p) as f64;
         for _ in 0..runs {
             let mut centers = self.start(&mut rng)?;
-            let labels = self.descend(&mut centers, tolerance)?;
+            self.descend(&mut centers, rough)?;
             let total: f64 = self.nearest(&centers)?.iter().sum();
             if total < best.0 {
-                best = (total, centers, labels);
+                best = (total, centers);
             }
         }
-        let (_, mut centers, mut labels) = best;
-        for _ in 0..MOST_REGROUPINGS {
-            if self.k < 3 || !self.regroup(&mut centers, &labels)? {
+        let mut centers = best.1;
+        for left in (0..=MOST_REGROUPINGS).rev() {
+            let labels = self.descend(&mut centers, tolerance)?;
+            if left == 0 || self.k < 3 || !self.regroup(&mut centers, &labels)? {
                 break;
             }
-            labels = self.descend(&mut centers, tolerance)?;
         }
         Ok(centers)
     }
@@ -92,6 +96,9 @@ impl<'a> KMeans<'a> {
 
     /// Lloyd's steps. A row is only looked at once the centres have moved far enough to use up its
     /// margin over the second nearest (Hamerly 2010). Returns the labels of which they are the means.
+    ///
+    /// Where clusters overlap, the means creep one way for dozens of steps. While each step sets a
+    /// record, the centres therefore go ahead of them. Records are finite, so it still converges.
     fn descend(&self, centers: &mut [f64], tolerance: f64) -> Result<Vec<u32>> {
         let (n, p, k) = (self.points.n, self.points.p, self.k);
         // Rows start in a cluster k, which has no centre.
@@ -99,7 +106,8 @@ impl<'a> KMeans<'a> {
         let (mut sums, mut counts, mut losses) =
             (vec![0.0; (k + 1) * p], vec![0.0; k + 1], vec![0.0; k + 1]);
         let (mut doubtful, mut changes, mut buffer) = (vec![0; n], Vec::new(), Vec::new());
-        for _ in 0..MOST_STEPS {
+        let (mut means, mut record) = (centers.to_vec(), f64::NEG_INFINITY);
+        for step in 0..MOST_STEPS {
             let mut count = 0;
             for (row, (margin, &label)) in (0..).zip(margins.iter_mut().zip(&labels)) {
                 (*margin, doubtful[count]) = (*margin - losses[label as usize], row);
@@ -128,23 +136,37 @@ impl<'a> KMeans<'a> {
                     }
                 });
             }
-            let mut moves = vec![0.0_f64; k];
-            let clusters = centers.chunks_exact_mut(p).zip(sums.chunks_exact(p)).zip(&counts);
-            vectorized!(simd => for (((center, sums), &count), moved) in clusters.zip(&mut moves) {
-                if count > 0.0 {
-                    *moved = sum_of(simd, sums, center, |sum, old| (sum / count - old).powi(2));
-                    center.iter_mut().zip(sums).for_each(|(center, sum)| *center = sum / count);
+            let mut ahead = means.clone();
+            // The sum of squares about the means is that about zero, less this.
+            let mut explained = 0.0;
+            let off = vectorized!(simd => {
+                let clusters = means.chunks_exact_mut(p).zip(sums.chunks_exact(p)).zip(&counts);
+                for ((mean, sums), &count) in clusters.filter(|cluster| *cluster.1 > 0.0) {
+                    mean.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = sum / count);
+                    explained += dot(simd, mean, sums);
                 }
+                squared_distance(simd, &means, centers)
             });
-            if moves.iter().sum::<f64>() <= tolerance {
+            if off <= tolerance {
                 break;
             }
+            let momentum = if step > 0 && explained > record { MOMENTUM } else { 0.0 };
+            record = record.max(explained);
+            ahead
+                .iter_mut()
+                .zip(&means)
+                .for_each(|(old, mean)| *old = mean + momentum * (mean - *old));
+            let moves: Vec<f64> = (ahead.chunks_exact(p).zip(centers.chunks_exact(p)))
+                .map(|(new, old)| vectorized!(simd => squared_distance(simd, new, old)))
+                .collect();
+            centers.copy_from_slice(&ahead);
             let farthest = moves.iter().copied().fold(0.0, larger).sqrt();
             losses
                 .iter_mut()
                 .zip(moves)
                 .for_each(|(loss, square)| *loss = square.sqrt() + farthest);
         }
+        centers.copy_from_slice(&means);
         Ok(labels)
     }
 

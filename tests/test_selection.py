@@ -198,22 +198,33 @@ def test_the_grid_can_set_the_metric(estimator, grid, expected):
 
 
 @pytest.mark.parametrize(("p", "k", "m"), [(1, 2, 2.0), (9, 8, 1.5), (30, 11, 1.3)])
-def test_fuzzy_c_means_takes_the_steps_of_its_definition(kernel, p, k, m):
-    rows = blobs(700, p, k)[0]
+def test_fuzzy_c_means_starts_and_ends_as_its_definition_does(kernel, p, k, m):
+    rows, steps = blobs(700, p, k)[0], []
     centers = core.kmeans_start(
         as_input(rows), k, np.random.default_rng(0).integers(2**63)
     ).reshape(k, p)
-    for _ in range(6):
+    while len(steps) < 2 or np.abs(steps[-1][1] - steps[-2][1]).max() > 1e-12:
         closeness = np.maximum(cdist(rows, centers), 1e-30) ** (-2 / (m - 1))
-        memberships, before = closeness / closeness.sum(axis=1, keepdims=True), centers
+        memberships = closeness / closeness.sum(axis=1, keepdims=True)
+        steps.append((centers, memberships))
         centers = (memberships**m).T @ rows / (memberships**m).sum(axis=0)[:, None]
     with pytest.warns(ConvergenceWarning):
-        model = cv.FuzzyCMeans(k, m=m, max_iter=5, tol=0, random_state=0).fit(rows)
-    assert model.cluster_centers_ == close(before)
-    assert model.memberships_ == close(memberships) and model.n_iter_ == 5
-    assert model.predict_proba(rows[:9]) == close(memberships[:9])
+        model = cv.FuzzyCMeans(k, m=m, max_iter=1, tol=0, random_state=0).fit(rows)
+    assert model.cluster_centers_ == close(steps[1][0])
+    assert model.memberships_ == close(steps[1][1]) and model.n_iter_ == 1
+    model.set_params(max_iter=1000, tol=1e-12).fit(rows)
+    assert model.cluster_centers_ == close(centers, abs=1e-9)
+    assert model.memberships_ == close(memberships, abs=1e-9)
+    assert model.predict_proba(rows[:9]) == close(model.memberships_[:9])
     with pytest.raises(ValueError, match="features"):
         model.predict(np.c_[rows, rows])
+
+
+@pytest.mark.filterwarnings("error")
+def test_fuzzy_c_means_converges_on_one_blob_cut_in_many():
+    # Plain steps take nearly 400 here.
+    rows = np.random.default_rng(0).normal(size=(2000, 2))
+    assert cv.FuzzyCMeans(14, random_state=0).fit(rows).n_iter_ < 250
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::runtime::math::power;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, spans};
+use crate::stats::means::momentum::Momentum;
 use crate::stats::{Centers, Frame};
 
 pub struct CMeans<'a> {
@@ -26,9 +27,9 @@ impl CMeans<'_> {
         let frame = &Frame::near(self.job, self.points, |_| true)?;
         frame.shift(self.centers);
         self.update_memberships(frame)?;
-        let mut taken = None;
+        let (mut taken, mut momentum) = (None, Momentum::new(self.centers));
         for step in 1..=most {
-            self.update_centers(frame)?;
+            self.update_centers(frame, &mut momentum)?;
             if self.update_memberships(frame)? <= tolerance {
                 taken = Some(step);
                 break;
@@ -40,7 +41,7 @@ impl CMeans<'_> {
         Ok(taken)
     }
 
-    fn update_centers(&mut self, frame: &Frame) -> Result<()> {
+    fn update_centers(&mut self, frame: &Frame, momentum: &mut Momentum) -> Result<()> {
         let (job, points, p) = (self.job, self.points, self.points.p);
         let memberships =
             &Points::new("memberships", Values::of(self.memberships, self.centers.len() / p))?;
@@ -51,6 +52,9 @@ impl CMeans<'_> {
         {
             *center = sums.rows[at] / sums.sizes[at / p];
         }
+        let (k, means) = (memberships.p, &*self.centers);
+        let objective = vectorized!(simd => sum(simd, &sums.norms[..k]) - dot(simd, means, &sums.rows[..k * p]));
+        self.centers.copy_from_slice(&momentum.centers(means, objective));
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::assignment::{Assigner, Wanted, two_least};
+use super::momentum::Momentum;
 use crate::data::{Points, Row};
 use crate::ensure;
 use crate::error::Result;
@@ -11,8 +12,6 @@ use crate::runtime::{Job, memory};
 
 const MOST_STEPS: usize = 300;
 const MOST_REGROUPINGS: usize = 10;
-/// The share of a mean's last move by which its centre goes ahead of it.
-const MOMENTUM: f64 = 0.75;
 
 pub struct KMeans<'a> {
     pub(super) job: &'a Job,
@@ -96,9 +95,6 @@ impl<'a> KMeans<'a> {
 
     /// Lloyd's steps. A row is only looked at once the centres have moved far enough to use up its
     /// margin over the second nearest (Hamerly 2010). Returns the labels of which they are the means.
-    ///
-    /// Where clusters overlap, the means creep one way for dozens of steps. While each step sets a
-    /// record, the centres therefore go ahead of them. Records are finite, so it still converges.
     fn descend(&self, centers: &mut [f64], tolerance: f64) -> Result<Vec<u32>> {
         let (n, p, k) = (self.points.n, self.points.p, self.k);
         // Rows start in a cluster k, which has no centre.
@@ -106,8 +102,8 @@ impl<'a> KMeans<'a> {
         let (mut sums, mut counts, mut losses) =
             (vec![0.0; (k + 1) * p], vec![0.0; k + 1], vec![0.0; k + 1]);
         let (mut doubtful, mut changes, mut buffer) = (vec![0; n], Vec::new(), Vec::new());
-        let (mut means, mut record) = (centers.to_vec(), f64::NEG_INFINITY);
-        for step in 0..MOST_STEPS {
+        let (mut means, mut momentum) = (centers.to_vec(), Momentum::new(centers));
+        for _ in 0..MOST_STEPS {
             let mut count = 0;
             for (row, (margin, &label)) in (0..).zip(margins.iter_mut().zip(&labels)) {
                 (*margin, doubtful[count]) = (*margin - losses[label as usize], row);
@@ -136,7 +132,6 @@ impl<'a> KMeans<'a> {
                     }
                 });
             }
-            let mut ahead = means.clone();
             // The sum of squares about the means is that about zero, less this.
             let mut explained = 0.0;
             let off = vectorized!(simd => {
@@ -150,12 +145,7 @@ impl<'a> KMeans<'a> {
             if off <= tolerance {
                 break;
             }
-            let momentum = if step > 0 && explained > record { MOMENTUM } else { 0.0 };
-            record = record.max(explained);
-            ahead
-                .iter_mut()
-                .zip(&means)
-                .for_each(|(old, mean)| *old = mean + momentum * (mean - *old));
+            let ahead = momentum.centers(&means, -explained);
             let moves: Vec<f64> = (ahead.chunks_exact(p).zip(centers.chunks_exact(p)))
                 .map(|(new, old)| vectorized!(simd => squared_distance(simd, new, old)))
                 .collect();

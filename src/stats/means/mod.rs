@@ -7,6 +7,7 @@ pub mod frame;
 pub mod gaussians;
 pub mod kmeans;
 pub mod moments;
+pub mod momentum;
 mod nearest;
 mod regrouping;
 pub mod representatives;

@@ -7,6 +7,15 @@ use super::simd::*;
 /// Adding this to a small whole number leaves that in the low bits.
 const SHIFT: f64 = (3_u64 << 51) as f64;
 
+const INVERSE_FACTORIALS: [f64; 14] = {
+    let (mut terms, mut n) = ([1.0; 14], 1);
+    while n < terms.len() {
+        terms[n] = terms[n - 1] / n as f64;
+        n += 1;
+    }
+    terms
+};
+
 /// Whole numbers below 2⁵¹. Before AVX-512 no instruction converts them.
 #[inline(always)]
 pub fn to_floats<S: Simd>(counts: u64x8<S>) -> f64x8<S> {
@@ -29,15 +38,24 @@ fn ln_parts<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> [V; 2] {
 
 #[inline(always)]
 fn ln_of_parts<S: Simd, V: SimdFloat<S, Element = f64>>([exponent, ratio]: [V; 2]) -> V {
-    // The even and the odd terms are two chains, which halves the wait.
-    let (square, coefficient) = (ratio * ratio, |term: u32| 2.0 / f64::from(2 * term + 1));
+    let coefficients: [f64; 10] = std::array::from_fn(|term| 2.0 / (2 * term + 1) as f64);
+    exponent.mul_add(LN_2, polynomial(coefficients, ratio * ratio) * ratio)
+}
+
+/// Of an even number of coefficients, the constant first. The even and the odd terms are two
+/// chains, which halves the wait.
+#[inline(always)]
+fn polynomial<S: Simd, V: SimdFloat<S, Element = f64>, const N: usize>(
+    coefficients: [f64; N],
+    x: V,
+) -> V {
     let (mut even, mut odd) =
-        (V::splat(ratio.token(), coefficient(8)), V::splat(ratio.token(), coefficient(9)));
-    for pair in (0..4).rev() {
-        even = even.mul_add(square * square, coefficient(2 * pair));
-        odd = odd.mul_add(square * square, coefficient(2 * pair + 1));
+        (V::splat(x.token(), coefficients[N - 2]), V::splat(x.token(), coefficients[N - 1]));
+    for pair in (0..N / 2 - 1).rev() {
+        even = even.mul_add(x * x, coefficients[2 * pair]);
+        odd = odd.mul_add(x * x, coefficients[2 * pair + 1]);
     }
-    exponent.mul_add(LN_2, odd.mul_add(square, even) * ratio)
+    odd.mul_add(x, even)
 }
 
 /// Σ factor · ln x of values from 0. In one loop, the series would wait for each division.
@@ -62,11 +80,8 @@ pub fn sum_of_logs<S: Simd>(simd: S, factors: &[f64], values: &[f64]) -> f64 {
 #[inline(always)]
 fn exp<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> V {
     let shifted = x.max(-709.0).min(709.7).mul_add(LN_2.recip(), SHIFT);
-    let (rest, mut series) = ((shifted - SHIFT).mul_add(-LN_2, x), V::splat(x.token(), 1.0));
-    for term in (1..14).rev() {
-        series = (series * rest).mul_add(f64::from(term).recip(), 1.0);
-    }
-    series.min(2.0).max(0.0) * V::from_bits((shifted.to_bits() + 1023) << 52)
+    let rest = (shifted - SHIFT).mul_add(-LN_2, x).max(-1.0).min(1.0);
+    polynomial(INVERSE_FACTORIALS, rest) * V::from_bits((shifted.to_bits() + 1023) << 52)
 }
 
 /// `base` from 0, to a positive power: by multiplying for whole and half exponents.

@@ -35,7 +35,7 @@ impl Vat {
             let mut end = next[arrival];
             while end != arrival {
                 let Edge { a, b, weight } = edges[end / 2];
-                frontier.push(Reverse((weight.to_bits(), a ^ b ^ row, end ^ 1)));
+                frontier.push(Reverse((weight.to_bits(), [b, a][end % 2], end ^ 1)));
                 end = next[end];
             }
         }

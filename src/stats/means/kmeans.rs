@@ -99,9 +99,8 @@ impl<'a> KMeans<'a> {
         let (n, p, k) = (self.points.n, self.points.p, self.k);
         // Rows start in a cluster k, which has no centre.
         let (mut labels, mut margins) = (vec![k as u32; n], vec![-1.0; n]);
-        let (mut sums, mut counts, mut losses) =
-            (vec![0.0; (k + 1) * p], vec![0.0; k + 1], vec![0.0; k + 1]);
-        let (mut doubtful, mut changes, mut buffer) = (vec![0; n], Vec::new(), Vec::new());
+        let mut totals = Totals { p, sums: vec![0.0; (k + 1) * p], counts: vec![0.0; k + 1] };
+        let (mut doubtful, mut changes, mut losses) = (vec![0; n], Vec::new(), vec![0.0; k + 1]);
         let (mut means, mut momentum) = (centers.to_vec(), Momentum::new(centers));
         for _ in 0..MOST_STEPS {
             let mut count = 0;
@@ -117,32 +116,13 @@ impl<'a> KMeans<'a> {
                     let old = std::mem::replace(&mut labels[row as usize], place as u32);
                     margins[row as usize] = margin;
                     if old != place as u32 {
-                        changes.push((row, old));
+                        changes.push((row, [old, place as u32]));
                     }
                 }
             }))?;
-            for changes in changes.chunks(self.points.block_len()) {
-                self.job.check()?;
-                let rows = Vec::from_iter(changes.iter().map(|change| change.0));
-                let block = self.points.gather(&rows, &mut buffer);
-                vectorized!(_ => for (&(row, old), point) in changes.iter().zip(block.chunks_exact(p)) {
-                    for (cluster, sign) in [(old as usize, -1.0), (labels[row as usize] as usize, 1.0)] {
-                        counts[cluster] += sign;
-                        sums[cluster * p..].iter_mut().zip(point).for_each(|(sum, x)| *sum += sign * x);
-                    }
-                });
-            }
-            // The sum of squares about the means is that about zero, less this.
-            let mut explained = 0.0;
-            let off = vectorized!(simd => {
-                let clusters = means.chunks_exact_mut(p).zip(sums.chunks_exact(p)).zip(&counts);
-                for ((mean, sums), &count) in clusters.filter(|cluster| *cluster.1 > 0.0) {
-                    mean.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = sum / count);
-                    explained += dot(simd, mean, sums);
-                }
-                squared_distance(simd, &means, centers)
-            });
-            if off <= tolerance {
+            totals.move_rows(self.job, self.points, &changes)?;
+            let explained = totals.write_means(&mut means);
+            if vectorized!(simd => squared_distance(simd, &means, centers)) <= tolerance {
                 break;
             }
             let ahead = momentum.centers(&means, -explained);
@@ -167,6 +147,46 @@ impl<'a> KMeans<'a> {
             store_some(two_least(simd, squares)[1], &mut nearest[rows[0] as usize..][..rows.len()]);
         }))?;
         Ok(nearest)
+    }
+}
+
+/// Each cluster's sum of rows, and their number.
+struct Totals {
+    p: usize,
+    sums: Vec<f64>,
+    counts: Vec<f64>,
+}
+
+impl Totals {
+    /// Moves each row from the first of two clusters to the second.
+    fn move_rows(&mut self, job: &Job, points: &Points, changes: &[(Row, [u32; 2])]) -> Result<()> {
+        let (p, mut buffer) = (self.p, Vec::new());
+        for changes in changes.chunks(points.block_len()) {
+            job.check()?;
+            let rows = Vec::from_iter(changes.iter().map(|change| change.0));
+            let block = points.gather(&rows, &mut buffer);
+            vectorized!(_ => for (&(_, [old, new]), point) in changes.iter().zip(block.chunks_exact(p)) {
+                for (cluster, sign) in [(old as usize, -1.0), (new as usize, 1.0)] {
+                    self.counts[cluster] += sign;
+                    self.sums[cluster * p..].iter_mut().zip(point).for_each(|(sum, x)| *sum += sign * x);
+                }
+            });
+        }
+        Ok(())
+    }
+
+    /// Writes those of the clusters that have rows. Returns by how much the sum of squares about
+    /// them is below that about zero.
+    fn write_means(&self, means: &mut [f64]) -> f64 {
+        let clusters = means.chunks_exact_mut(self.p).zip(self.sums.chunks_exact(self.p));
+        let mut explained = 0.0;
+        vectorized!(simd => for ((mean, sums), &count) in clusters.zip(&self.counts) {
+            if count > 0.0 {
+                mean.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = sum / count);
+                explained += dot(simd, mean, sums);
+            }
+        });
+        explained
     }
 }
 

@@ -63,9 +63,10 @@ pub fn tally<T: AddAssign + Copy + Default>(
     sums.into_sums()
 }
 
-/// The sums, slot by slot, of the totals of some chunks.
+/// The sums, slot by slot, of the totals of some chunks. Those may lack their last slots.
 pub fn add_up<T: AddAssign>(chunks: Vec<Vec<T>>) -> Vec<T> {
-    let add = |mut total: Vec<T>, chunk: Vec<T>| {
+    let add = |mut total: Vec<T>, mut chunk: Vec<T>| {
+        total.extend(chunk.drain(total.len().min(chunk.len())..));
         total.iter_mut().zip(chunk).for_each(|(total, part)| *total += part);
         total
     };

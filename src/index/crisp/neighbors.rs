@@ -1,7 +1,5 @@
 //! Whether rows share a cluster with their nearest neighbours.
 
-use std::cmp::Reverse;
-
 use super::prelude::*;
 use crate::runtime::add_up;
 use crate::stats::{Counts, Options, OrderedAverage};
@@ -117,14 +115,12 @@ pub const ENTRIES: &[Entry] = &[
 
 fn connectivity(c: &Clustering) -> Result<f64> {
     // How often the neighbour at each place is outside.
-    let mut cuts = c.fold_neighbors(FEW, Vec::new, |cuts: &mut Vec<usize>, list| {
+    let cuts = c.fold_neighbors(FEW, Vec::new, |cuts: &mut Vec<usize>, list| {
         cuts.resize(cuts.len().max(list.distances.len()), 0);
         cuts.iter_mut()
             .zip(list.are_inside())
             .for_each(|(cut, inside)| *cut += usize::from(!inside));
     })?;
-    // The first chunk takes in the others, so it must be the longest.
-    cuts.sort_by_key(|cuts| Reverse(cuts.len()));
     Ok(add_up(cuts).into_iter().zip(1..).map(|(count, j)| count as f64 / f64::from(j)).sum())
 }
 

@@ -128,9 +128,7 @@ impl Table<'_> {
         for first in (0..self.stride).step_by(LANES) {
             let lengths = load(simd, &self.values[other * self.stride + first..]);
             let limits = lengths * lengths * (1.0 - Rule::CLOSE_MARGIN);
-            let mut mask =
-                lengths.simd_ge(self.rule.floor() * (1.0 - Rule::CLOSE_MARGIN)).to_bitmask()
-                    & (columns >> first);
+            let mut mask = lengths.simd_ge(self.rule.floor()).to_bitmask() & (columns >> first);
             for (witnesses, distances) in neighbors.0.chunks(4).zip(neighbors.1.chunks(4)) {
                 if mask == 0 {
                     break;

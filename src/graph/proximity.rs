@@ -170,10 +170,10 @@ impl<'a> Rule<'a> {
         Ok(share(hits))
     }
 
-    /// A length below which an edge is not worth proving.
+    /// A length, exact or from a tile, below which an edge is not worth proving.
     #[inline(always)]
     pub fn floor(&self) -> f64 {
-        self.longest.as_ref().map_or(0.0, |longest| longest.get() * (1.0 - Self::MARGIN))
+        self.longest.as_ref().map_or(0.0, |longest| longest.get() * (1.0 - Self::CLOSE_MARGIN))
     }
 
     /// Whether an edge of about this `length` could still matter. One that ties with the longest

@@ -142,8 +142,7 @@ impl Table<'_> {
     #[inline(always)]
     fn unblocked<S: Simd>(&self, simd: S, own: usize, scouts: &[(f64, usize)], at: usize) -> u64 {
         let squares = load(simd, &self.lines[own][at].0);
-        let mut open =
-            (squares * (1.0 + Rule::CLOSE_MARGIN)).simd_ge(self.rule.floor().powi(2)).to_bitmask();
+        let mut open = squares.simd_ge(self.rule.floor().powi(2)).to_bitmask();
         for scouts in scouts.chunks(4) {
             if open == 0 {
                 break;

@@ -52,9 +52,7 @@ impl CMeans<'_> {
         {
             *center = sums.rows[at] / sums.sizes[at / p];
         }
-        let (k, means) = (memberships.p, &*self.centers);
-        let objective = vectorized!(simd => sum(simd, &sums.norms[..k]) - dot(simd, means, &sums.rows[..k * p]));
-        self.centers.copy_from_slice(&momentum.centers(means, objective));
+        momentum.lead(self.centers, sums.objective(self.centers));
         Ok(())
     }
 

@@ -190,26 +190,17 @@ impl<'a, 'd> Fuzzy<'a, 'd> {
                 sums.rows.iter().enumerate().map(|(at, sum)| sum / sums.sizes[at / p]).collect();
             let mean = means.split_off(k * p);
             points.vouch(self.job, frame.offset() + (sums.norms[k] / sums.sizes[k]).sqrt())?;
-            sums.sizes.truncate(k);
             if let Some(centers) = self.given_centers {
                 means = centers.read(0..k, &mut Vec::new()).to_vec();
                 frame.shift(&mut means);
-            } else if let Some(empty) = sums.sizes.iter().position(|&size| size == 0.0) {
+            } else if let Some(empty) = sums.sizes[..k].iter().position(|&size| size == 0.0) {
                 return undefined(format!("cluster {empty} has no members, and so no centre"));
             }
-            let norms: f64 = sums.norms[..k].iter().sum();
-            let gain = |(at, mean): (usize, &f64)| {
-                mean * (2.0 * sums.rows[at] - sums.sizes[at / p] * mean)
-            };
-            let objective = norms - means.iter().enumerate().map(gain).sum::<f64>();
+            let objective = Some(sums.objective(&means))
+                .filter(|&objective| forced::shortcut(true) && objective > 1e-3 * sums.norm());
+            sums.sizes.truncate(k);
             let clusters = Moments { frame, p, sizes: sums.sizes, means, squares: Vec::new() };
-            Ok(FuzzyCenters {
-                clusters,
-                mean,
-                objective: forced::shortcut(true)
-                    .then_some(objective)
-                    .filter(|&objective| objective > 1e-3 * norms),
-            })
+            Ok(FuzzyCenters { clusters, mean, objective })
         })
     }
 

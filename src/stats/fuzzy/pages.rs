@@ -38,6 +38,21 @@ pub struct Sums {
     pub norms: Vec<f64>,
 }
 
+impl Sums {
+    /// The clusters' Σuᵐ‖x‖².
+    pub fn norm(&self) -> f64 {
+        self.norms[..self.norms.len() - 1].iter().sum()
+    }
+
+    /// Σuᵐ‖x − vⱼ‖² about k × p `centers`. It is the norm less a term that may be about as large.
+    pub fn objective(&self, centers: &[f64]) -> f64 {
+        let p = self.rows.len() / self.sizes.len();
+        let clusters = centers.chunks_exact(p).zip(self.rows.chunks_exact(p)).zip(&self.sizes);
+        let gain = |((center, sums), &size): ((&[f64], &[f64]), &f64)| vectorized!(simd => sum_of(simd, center, sums, |x, sum| x * (2.0 * sum - size * x)));
+        self.norm() - clusters.map(gain).sum::<f64>()
+    }
+}
+
 impl Pages<'_> {
     /// Adds up a total for each of a few fixed chunks. `start` makes a total of so many
     /// `values`, and some scratch, for pages of at most `len` rows.

@@ -1,5 +1,7 @@
 //! The squared distances that k-means asks for again and again: from the same rows to new centres.
 
+use std::ops::Range;
+
 use super::centers::{Centers, by_columns};
 use crate::data::{Block, Points, Row, Values, with_block};
 use crate::distance::kernels::Pair;
@@ -56,10 +58,9 @@ impl<'a> Assigner<'a> {
             let packed = Centers::new(centers, points.p);
             for rows in rows.chunks(points.block_len()) {
                 self.job.check()?;
-                let span = rows[0] as usize..rows[rows.len() - 1] as usize + 1;
-                let block = match span.len() == rows.len() {
-                    true => points.read(span, &mut buffer),
-                    false => points.gather(rows, &mut buffer),
+                let block = match as_span(rows) {
+                    Some(span) => points.read(span, &mut buffer),
+                    None => points.gather(rows, &mut buffer),
                 };
                 packed.each_eight(
                     simd,
@@ -77,11 +78,9 @@ impl<'a> Assigner<'a> {
         for span in spans(0..rows.len(), STRIP) {
             self.job.check()?;
             let (eight, ahead) = (&rows[span.clone()], &rows[span.end..]);
-            let rounded = match scales[eight[0] as usize..].first_chunk() {
-                Some(scales) if eight.get(STRIP - 1) == Some(&(eight[0] + STRIP as Row - 1)) => {
-                    (&pairs[eight[0] as usize * rounder.pairs..], scales)
-                }
-                _ => {
+            let rounded = match as_span(eight).and_then(|span| scales[span].as_array()) {
+                Some(scales) => (&pairs[eight[0] as usize * rounder.pairs..], scales),
+                None => {
                     let places = strip.pairs.chunks_exact_mut(rounder.pairs).zip(&mut strip.scales);
                     for (r, (&row, (out, scale))) in eight.iter().zip(places).enumerate() {
                         out.copy_from_slice(pairs_of(row));
@@ -149,6 +148,13 @@ impl RoundedRows {
         }
         Ok(Self { rounder, pairs, scales })
     }
+}
+
+/// Some rising `rows`, if none is missing between them.
+#[inline(always)]
+fn as_span(rows: &[Row]) -> Option<Range<usize>> {
+    Some(rows[0] as usize..rows[rows.len() - 1] as usize + 1)
+        .filter(|span| span.len() == rows.len())
 }
 
 /// In each lane: the first place of the least value, that value, and the next.

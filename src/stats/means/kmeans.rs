@@ -99,9 +99,9 @@ impl<'a> KMeans<'a> {
         let (n, p, k) = (self.points.n, self.points.p, self.k);
         // Rows start in a cluster k, which has no centre.
         let (mut labels, mut margins) = (vec![k as u32; n], vec![-1.0; n]);
-        let mut totals = Totals { p, sums: vec![0.0; (k + 1) * p], counts: vec![0.0; k + 1] };
+        let mut totals = Totals { sums: vec![0.0; (k + 1) * p], counts: vec![0.0; k + 1] };
         let (mut doubtful, mut changes, mut losses) = (vec![0; n], Vec::new(), vec![0.0; k + 1]);
-        let (mut means, mut momentum) = (centers.to_vec(), Momentum::new(centers));
+        let (mut next, mut momentum) = (centers.to_vec(), Momentum::new(centers));
         for _ in 0..MOST_STEPS {
             let mut count = 0;
             for (row, (margin, &label)) in (0..).zip(margins.iter_mut().zip(&labels)) {
@@ -121,22 +121,22 @@ impl<'a> KMeans<'a> {
                 }
             }))?;
             totals.move_rows(self.job, self.points, &changes)?;
-            let explained = totals.write_means(&mut means);
-            if vectorized!(simd => squared_distance(simd, &means, centers)) <= tolerance {
+            let explained = totals.write_means(&mut next);
+            if vectorized!(simd => squared_distance(simd, &next, centers)) <= tolerance {
                 break;
             }
-            let ahead = momentum.centers(&means, -explained);
-            let moves: Vec<f64> = (ahead.chunks_exact(p).zip(centers.chunks_exact(p)))
+            momentum.lead(&mut next, -explained);
+            let moves: Vec<f64> = (next.chunks_exact(p).zip(centers.chunks_exact(p)))
                 .map(|(new, old)| vectorized!(simd => squared_distance(simd, new, old)))
                 .collect();
-            centers.copy_from_slice(&ahead);
+            centers.copy_from_slice(&next);
             let farthest = moves.iter().copied().fold(0.0, larger).sqrt();
             losses
                 .iter_mut()
                 .zip(moves)
                 .for_each(|(loss, square)| *loss = square.sqrt() + farthest);
         }
-        centers.copy_from_slice(&means);
+        totals.write_means(centers);
         Ok(labels)
     }
 
@@ -152,7 +152,6 @@ impl<'a> KMeans<'a> {
 
 /// Each cluster's sum of rows, and their number.
 struct Totals {
-    p: usize,
     sums: Vec<f64>,
     counts: Vec<f64>,
 }
@@ -160,7 +159,7 @@ struct Totals {
 impl Totals {
     /// Moves each row from the first of two clusters to the second.
     fn move_rows(&mut self, job: &Job, points: &Points, changes: &[(Row, [u32; 2])]) -> Result<()> {
-        let (p, mut buffer) = (self.p, Vec::new());
+        let (p, mut buffer) = (points.p, Vec::new());
         for changes in changes.chunks(points.block_len()) {
             job.check()?;
             let rows = Vec::from_iter(changes.iter().map(|change| change.0));
@@ -178,7 +177,8 @@ impl Totals {
     /// Writes those of the clusters that have rows. Returns by how much the sum of squares about
     /// them is below that about zero.
     fn write_means(&self, means: &mut [f64]) -> f64 {
-        let clusters = means.chunks_exact_mut(self.p).zip(self.sums.chunks_exact(self.p));
+        let p = self.sums.len() / self.counts.len();
+        let clusters = means.chunks_exact_mut(p).zip(self.sums.chunks_exact(p));
         let mut explained = 0.0;
         vectorized!(simd => for ((mean, sums), &count) in clusters.zip(&self.counts) {
             if count > 0.0 {

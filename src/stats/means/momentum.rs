@@ -19,15 +19,15 @@ impl Momentum {
         Self { means: centers.to_vec(), moved: f64::INFINITY, least: f64::INFINITY }
     }
 
-    /// The next centres. They lead the `means` only if the `objective` is the least yet, so an
-    /// overshoot is followed by plain steps, which never raise it.
-    pub fn centers(&mut self, means: &[f64], objective: f64) -> Vec<f64> {
+    /// Moves new `means` ahead, but only if the `objective` is the least yet. So an overshoot is
+    /// followed by plain steps, which never raise it.
+    pub fn lead(&mut self, means: &mut [f64], objective: f64) {
         let moved = vectorized!(simd => squared_distance(simd, means, &self.means));
         // Moves that halve at each step end soon by themselves.
         let lead = if objective < self.least && 4.0 * moved > self.moved { LEAD } else { 0.0 };
-        let ahead = |(mean, last): (&f64, &f64)| mean + lead * (mean - last);
-        let centers = means.iter().zip(&self.means).map(ahead).collect();
-        *self = Self { means: means.to_vec(), moved, least: self.least.min(objective) };
-        centers
+        for (mean, last) in means.iter_mut().zip(&mut self.means) {
+            (*mean, *last) = (*mean + lead * (*mean - *last), *mean);
+        }
+        (self.moved, self.least) = (moved, self.least.min(objective));
     }
 }

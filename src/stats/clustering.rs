@@ -1,6 +1,6 @@
 //! One labeling of a data set, with each statistic computed when a formula first asks for it.
 
-use super::{Cdbw, Concordance, Densities, Moments, Neighborhood, Options};
+use super::{Cdbw, Concordance, Counts, Densities, Moments, Neighborhood, Options};
 use crate::data::{Csr, LEFT_OUT, Partition, Points, Row, places};
 use crate::distance::Dataset;
 use crate::error::{Error, Result, undefined};
@@ -84,6 +84,9 @@ pub struct Cache {
     pub(super) rivals: Lazy<Option<Rivals>>,
     pub(super) pairs: Lazy<Pairs>,
     of_kept_rows: OfRows,
+    /// By position in the graph of neighbours.
+    pub(super) placed_codes: Lazy<Vec<u32>>,
+    pub(super) edge_ends: Lazy<Vec<Counts>>,
     pub(super) closest_pair: Lazy<f64>,
     pub(super) largest_diameter: Lazy<f64>,
     pub(super) longest_edges: [Lazy<Vec<f64>>; 3],

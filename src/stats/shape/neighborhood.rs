@@ -107,17 +107,10 @@ impl Neighborhood {
     }
 }
 
-/// Compares all of a list, since where a search would end is unpredictable. Its last eight overlap
-/// those before them.
+/// Compares all of a list, since where a search would end is unpredictable.
 #[inline(always)]
 fn holds(list: &[u32], wanted: u32) -> bool {
-    let among = |some: &[u32]| some.iter().fold(false, |found, &own| found | (own == wanted));
-    match list.last_chunk::<8>() {
-        Some(last) => {
-            list.as_chunks::<8>().0.iter().fold(among(last), |found, eight| found | among(eight))
-        }
-        None => among(list),
-    }
+    list.iter().fold(false, |found, &own| found | (own == wanted))
 }
 
 /// One row's neighbours, nearest first.
@@ -176,8 +169,8 @@ impl Clustering<'_, '_> {
         add: impl Fn(&mut A, List) + Sync,
     ) -> Result<Vec<A>> {
         let (graph, k) = (self.neighborhood()?, self.n_neighbors(default));
-        let clusters =
-            &tabulate(graph.rows.len(), |at| self.partition.codes[graph.rows[at] as usize]);
+        let code = |position: usize| self.partition.codes[graph.rows[position] as usize];
+        let clusters = &self.cache.placed_codes.get(|| Ok(tabulate(graph.rows.len(), code)))?[..];
         self.job.map(graph.chunks(), |chunk| {
             let mut total = start();
             for position in chunk.filter(|&position| clusters[position] != LEFT_OUT) {
@@ -200,8 +193,12 @@ impl Clustering<'_, '_> {
         })
     }
 
-    /// For each cluster, the ends of the edges of the undirected graph.
-    pub fn edge_ends(&self, default: usize) -> Result<Vec<Counts>> {
+    /// For each cluster, the ends of the edges of the undirected graph. A call has one `default`.
+    pub fn edge_ends(&self, default: usize) -> Result<&[Counts]> {
+        Ok(self.cache.edge_ends.get(|| self.count_edge_ends(default))?)
+    }
+
+    fn count_edge_ends(&self, default: usize) -> Result<Vec<Counts>> {
         let graph = self.neighborhood()?;
         let Undirected { is_one_way, degrees } =
             graph.undirected(self.job, self.n_neighbors(default))?;

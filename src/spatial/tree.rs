@@ -46,7 +46,7 @@ pub struct Tree<'a> {
 impl<'a> Tree<'a> {
     /// `rows` must not be empty.
     pub fn new(job: &Job, space: &'a dyn Space, rows: &[Row]) -> Result<Self> {
-        Self::with_guests(job, space, rows, &[])
+        Self::of_parts(job, space, &[rows])
     }
 
     /// `guests` can be queries, but are never found.
@@ -56,23 +56,46 @@ impl<'a> Tree<'a> {
         rows: &[Row],
         guests: &[Row],
     ) -> Result<Self> {
+        let root = usize::from(!guests.is_empty());
+        Ok(Self { root, ..Self::of_parts(job, space, &[rows, guests])? })
+    }
+
+    /// For searches between groups, whose `rows` lie side by side. Where boxes prune little, the
+    /// pairs within a large group are worth skipping, so it gets a subtree of its own.
+    pub fn of_groups(
+        job: &Job,
+        space: &'a dyn Space,
+        rows: &[Row],
+        group: impl Fn(Row) -> u32,
+    ) -> Result<Self> {
+        if is_narrow(space) {
+            return Self::new(job, space, rows);
+        }
+        let (large, small): (Vec<_>, Vec<_>) = rows
+            .chunk_by(|&a, &b| group(a) == group(b))
+            .partition(|members| 5 * members.len() >= rows.len());
+        Self::of_parts(job, space, &[&[&small.concat()[..]], &large[..]].concat())
+    }
+
+    /// Each part has its own subtree.
+    fn of_parts(job: &Job, space: &'a dyn Space, parts: &[&[Row]]) -> Result<Self> {
         let dense = space.coordinates().filter(|dense| dense.metric.squared(1.0, 1).is_finite());
-        let p = dense.map_or(0, |dense| dense.p);
-        let narrow =
-            dense.is_some_and(Dense::is_euclidean) && p <= MOST_FEATURES && forced::shortcut(true);
-        let (len, root) = (rows.len() + guests.len(), usize::from(!guests.is_empty()));
+        let (p, narrow) = (dense.map_or(0, |dense| dense.p), is_narrow(space));
+        let len = parts.iter().map(|part| part.len()).sum();
         let leaf = if narrow { LEAF } else { tile_len(space, len) };
         let builder = Builder { job, dense, leaf, piece: (len / 16).max(1 << 15) };
         let mut items = memory::reserve(len, "a search tree")?;
-        for rows in [rows, guests] {
-            append(&mut items, rows.len(), |at| (0.0, rows[at]));
-        }
-        let (mut nodes, scratch) =
-            (vec![Node { start: 0, end: len as u32, second: 0 }; root], &mut vec![0.0; 2 * p]);
-        builder.split(&mut items[..rows.len()], 0, &mut nodes, scratch)?;
-        if !guests.is_empty() {
-            nodes[0].second = nodes.len() as u32;
-            builder.split(&mut items[rows.len()..], rows.len(), &mut nodes, scratch)?;
+        let (mut nodes, scratch) = (Vec::new(), &mut vec![0.0; 2 * p]);
+        for part in parts.iter().filter(|part| !part.is_empty()) {
+            let start = items.len();
+            append(&mut items, part.len(), |at| (0.0, part[at]));
+            // A fork between this part and those after it.
+            let fork = (items.len() < len).then_some(nodes.len());
+            nodes.extend(fork.map(|_| Node { start: start as u32, end: len as u32, second: 0 }));
+            builder.split(&mut items[start..], start, &mut nodes, scratch)?;
+            if let Some(fork) = fork {
+                nodes[fork].second = (nodes.len() - fork) as u32;
+            }
         }
         let rows = tabulate(len, |at| items[at].1);
         drop(items);
@@ -86,7 +109,7 @@ impl<'a> Tree<'a> {
             .map(|(node, at)| (node.end, at))
             .collect();
         let mut tree =
-            Self { space, rows, dense, p, nodes, root, boxes: Vec::new(), features, leaves };
+            Self { space, rows, dense, p, nodes, root: 0, boxes: Vec::new(), features, leaves };
         tree.boxes = tree.enclose_nodes(job)?;
         Ok(tree)
     }
@@ -308,6 +331,11 @@ impl<'a> Tree<'a> {
         }
         Ok(boxes)
     }
+}
+
+fn is_narrow(space: &dyn Space) -> bool {
+    let is_flat = |dense: &Dense| dense.is_euclidean() && dense.p <= MOST_FEATURES;
+    space.coordinates().is_some_and(is_flat) && forced::shortcut(true)
 }
 
 /// Each feature of some rows, padded by a leaf. A row lies anywhere, so it is fetched only once.

@@ -64,9 +64,9 @@ impl Clustering<'_, '_> {
         may_start: impl Fn(Row) -> bool,
         goal: Goal,
     ) -> Result<Vec<Edge>> {
-        let tree = Tree::new(self.job, self.data()?.space()?, rows)?;
-        let groups: Vec<u32> =
-            tree.rows.iter().map(|&row| self.partition.codes[row as usize]).collect();
+        let code = |row: Row| self.partition.codes[row as usize];
+        let tree = Tree::of_groups(self.job, self.data()?.space()?, rows, code)?;
+        let groups: Vec<u32> = tree.rows.iter().copied().map(code).collect();
         let queries: Vec<u32> =
             (0..).zip(&tree.rows).filter(|row| may_start(*row.1)).map(|row| row.0).collect();
         let mut edges = vec![Edge::NONE; self.k()];

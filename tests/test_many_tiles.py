@@ -60,6 +60,37 @@ def test_neighbours_prune_under_other_metrics(metric):
     assert cv.score(X, labels, "connectivity", metric=metric)["connectivity"] == close(expected)
 
 
+def reachability_data(kind, p):
+    X, labels = blobs(480, p, 2, spread=0.5)
+    labels[::9] = 2 + np.arange(54) % 3
+    if kind == "clumps":
+        X += 3 * X[np.arange(480) % 40]
+    if kind == "near_copies":
+        # Their powers are out of range in any one scale.
+        X[0], X[18] = 0, 0
+        X[18, 0], labels[18] = 1e-60, labels[0]
+    return np.round(X / 2) if kind == "tied" else X, labels
+
+
+@pytest.mark.parametrize("kind", ["plain", "clumps", "near_copies", "tied"])
+@pytest.mark.parametrize("p", [9, 50, 70])
+def test_reachability_trees(kind, p):
+    X, labels = reachability_data(kind, p)
+    expected = shape.dbcv_clusters(X, labels)
+    for route in ("auto", "plain", "fast"):
+        core.force(route=route)
+        assert cv.dbcv_score(X, labels, per_cluster=True)[1] == close(expected)
+
+
+@pytest.mark.parametrize("shares", [[1, 1], [20, 1, 1], [1, 6, 1, 6, 1], [1] * 5])
+def test_gaps_between_large_clusters(route, shares):
+    X = blobs(700, 12, 3, spread=1)[0]
+    labels = np.resize(np.repeat(np.arange(len(shares)), shares), 700)
+    assert cv.dunn_score(X, labels) == close(crisp.dunn(X, labels))
+    gaps = [cdist(X[labels == c], X[labels != c]).min() for c in range(len(shares))]
+    assert cv.describe(X, labels)["gap"] == close(gaps)
+
+
 @pytest.mark.parametrize("whole", [False, True])
 def test_a_dense_gabriel_graph(kernel, whole):
     X = np.random.default_rng(0).normal(size=(250, 24))

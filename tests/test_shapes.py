@@ -1,5 +1,7 @@
 """DBCV and the valley index, on clusters that are not round."""
 
+from decimal import Decimal
+
 import clusval_rs as cv
 import numpy as np
 import pytest
@@ -32,6 +34,20 @@ def test_dbcv_equals_its_definition_in_any_row_order(path, name):
     assert total == close(shape.dbcv(X, labels))
     order = np.random.default_rng(0).permutation(len(X))
     assert cv.dbcv_score(X[order], labels[order]) == total
+
+
+@pytest.mark.parametrize(("p", "top"), [(1, 10), (2, 4)])
+def test_dbcv_ties_a_core_with_the_distance_that_it_equals_on_paper(monkeypatch, p, top):
+    def to_28_digits(d, dimension):
+        total = sum(Decimal(round(x * x)).sqrt() ** -dimension for x in d if x > 0)
+        return total and float((total / (len(d) - 1)) ** (Decimal(-1) / dimension))
+
+    monkeypatch.setattr(shape, "_core_distance", to_28_digits)
+    for seed in range(250, 500):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(0, top, (rng.integers(8, 20), p)).astype(float)
+        labels = np.arange(len(X)) % 2
+        assert cv.dbcv_score(X, labels) == close(shape.dbcv(X, labels))
 
 
 def test_dbcv_on_precomputed_needs_the_dimension():

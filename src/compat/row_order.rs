@@ -10,7 +10,8 @@ use crate::runtime::Job;
 use crate::runtime::simd::*;
 use crate::spatial::Edge;
 use crate::stats::Clustering;
-use crate::stats::reachability::{Reach, Skeleton, core_distances, inner_part};
+use crate::stats::cores::core_distances;
+use crate::stats::reachability::{Reach, Skeleton, inner_part};
 
 impl Clustering<'_, '_> {
     /// hdbscan's. Without a `dimension` there are no core distances, and the trees are on plain distances.

@@ -217,7 +217,7 @@ impl Space for Dense<'_> {
 
     fn panel<'s>(&'s self, columns: &'s [Row], accuracy: Accuracy) -> Box<dyn Panel + 's> {
         let products = match accuracy {
-            Accuracy::Exact => false,
+            Accuracy::Fine | Accuracy::Exact => false,
             Accuracy::Sum => self.metric.term() == Term::Square,
             Accuracy::Close => self.metric.term() == Term::Square && (4..1 << 16).contains(&self.p),
             // A screen's error bound grows with p, and is useless by a million.

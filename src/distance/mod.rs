@@ -48,6 +48,8 @@ pub enum Accuracy {
     Sum,
     /// Distances within [`CLOSE_ERROR`].
     Close,
+    /// Distances within a few roundings each, since nothing cancels.
+    Fine,
     /// Distances whose bits do not depend on where in a tile the pair falls, so ties are kept.
     Exact,
     /// A screen: a pair within some distance has a value of at most [`Panel::limit`] of it.

@@ -71,8 +71,8 @@ impl Space for Whitened<'_> {
     }
 
     fn panel<'s>(&'s self, columns: &'s [Row], accuracy: Accuracy) -> Box<dyn Panel + 's> {
-        let images =
-            (accuracy != Accuracy::Exact).then(|| self.images.panel(columns, Accuracy::Close));
+        let images = (!matches!(accuracy, Accuracy::Fine | Accuracy::Exact))
+            .then(|| self.images.panel(columns, Accuracy::Close));
         let error = columns.iter().map(|&column| self.errors[column as usize]).fold(0.0, larger);
         Box::new(Mended { space: self, columns, accuracy, images, error })
     }

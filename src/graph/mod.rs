@@ -8,6 +8,6 @@ mod shadows;
 mod triples;
 mod vat;
 
-pub use mst::{boruvka, spanning_edges, spanning_edges_by};
+pub use mst::{reachability_edges, spanning_edges, spanning_edges_by};
 pub use proximity::{Graph, Proximity, longest_edge};
 pub use vat::Vat;

@@ -66,9 +66,14 @@ pub fn spanning_edges_by(
     Ok(edges)
 }
 
+/// The tree's edges between positions, in an `order` by reachability.
+pub fn reachability_edges(job: &Job, order: &EdgeOrder) -> Result<Vec<Edge>> {
+    boruvka(job, order, Neighbors::by_reachability(job, order, NEIGHBORS)?.as_ref())
+}
+
 /// The tree's edges between positions. Each round joins groups by their first outgoing edge.
 /// `neighbors`, sorted in the same `order`, answer most of that without a search.
-pub fn boruvka(job: &Job, order: &EdgeOrder, neighbors: Option<&Neighbors>) -> Result<Vec<Edge>> {
+fn boruvka(job: &Job, order: &EdgeOrder, neighbors: Option<&Neighbors>) -> Result<Vec<Edge>> {
     let n = order.tree.len();
     let mut forest = Forest::new(n);
     let mut lists = neighbors.map(|neighbors| Lists::new(job, neighbors, &forest)).transpose()?;
@@ -82,7 +87,7 @@ pub fn boruvka(job: &Job, order: &EdgeOrder, neighbors: Option<&Neighbors>) -> R
         }
         let (groups, count) = (&forest.groups[..], forest.count);
         if let Some((queries, resting)) = doubtful(job, groups, &floors, &mut best)? {
-            if neighbors.is_some() && links_pay(order.tree, groups, count, &queries) {
+            if links_pay(order.tree, groups, count, &queries) {
                 forest.edges.extend(links(job, order, groups, count)?);
                 break;
             }

@@ -86,7 +86,7 @@ fn exp<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> V {
 
 /// `base` from 0, to a positive power: by multiplying for whole and half exponents.
 #[inline(always)]
-pub fn power<S: Simd, V: SimdFloat<S, Element = f64>>(mut base: V, exponent: f64) -> V {
+pub fn power<S: Simd, V: SimdFloat<S, Element = f64>>(base: V, exponent: f64) -> V {
     if exponent == 2.0 {
         return base * base;
     }
@@ -96,15 +96,17 @@ pub fn power<S: Simd, V: SimdFloat<S, Element = f64>>(mut base: V, exponent: f64
             .simd_ge(f64::MIN_POSITIVE)
             .select(exp(ln(base) * exponent), V::splat(base.token(), 0.0));
     }
-    let mut result = if halves % 2 == 1 { base.sqrt() } else { V::splat(base.token(), 1.0) };
-    let mut whole = halves / 2;
-    while whole > 0 {
-        if whole % 2 == 1 {
+    if halves < 2 {
+        return base.sqrt();
+    }
+    let (whole, mut result) = (halves / 2, base);
+    for bit in (0..whole.ilog2()).rev() {
+        result *= result;
+        if whole >> bit & 1 == 1 {
             result *= base;
         }
-        (base, whole) = (base * base, whole / 2);
     }
-    result
+    if halves % 2 == 1 { result * base.sqrt() } else { result }
 }
 
 /// An integer that sorts as the float does.

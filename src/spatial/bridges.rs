@@ -34,6 +34,11 @@ impl<'a> EdgeOrder<'a> {
     }
 
     #[inline(always)]
+    pub fn edge(&self, a: u32, b: u32, distance: f64) -> Edge {
+        Edge { a, b, weight: larger(distance, larger(self.core(a), self.core(b))) }
+    }
+
+    #[inline(always)]
     pub fn is_less(&self, x: &Edge, y: &Edge) -> bool {
         if x.weight == y.weight { x.exists() && self.wins_tie(x, y) } else { x.weight < y.weight }
     }
@@ -41,6 +46,10 @@ impl<'a> EdgeOrder<'a> {
     #[inline(always)]
     pub fn lower(&self, best: &mut Edge, edge: &Edge) {
         *best = std::hint::select_unpredictable(self.is_less(edge, best), *edge, *best);
+    }
+
+    pub fn sort(&self, edges: &mut [Edge]) {
+        edges.sort_unstable_by(|x, y| self.is_less(y, x).cmp(&self.is_less(x, y)));
     }
 
     /// Lowers each group's edge in `best` to the first of the `edges` that leave from it.
@@ -142,9 +151,7 @@ impl Seeker for Bridges<'_> {
 
     #[inline(always)]
     fn offer(&mut self, query: usize, other: usize, distance: f64) {
-        let (a, b) = (self.queries[query], other as u32);
-        let edge =
-            Edge { a, b, weight: larger(distance, larger(self.order.core(a), self.order.core(b))) };
+        let edge = self.order.edge(self.queries[query], other as u32, distance);
         if edge.weight <= self.bound(query).get() && self.order.is_less(&edge, &self.edges[query]) {
             self.edges[query] = edge;
             self.bound(query).lower(edge.weight);

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::neighbors::MOST_TILED;
+use super::shortlist_wide::MOST_TILED;
 use super::{Edge, EdgeOrder, Tree};
 use crate::data::Row;
 use crate::distance::{Accuracy, Reducer, Tile, reduce_pairs};
@@ -54,7 +54,7 @@ fn boxes_prune(tree: &Tree, groups: &[u32], queries: &[u32]) -> bool {
     balance > 0
 }
 
-/// The edges that join all `count` groups. The `order` must be by distance.
+/// The edges that join all `count` groups.
 pub fn links(job: &Job, order: &EdgeOrder, groups: &[u32], count: usize) -> Result<Vec<Edge>> {
     let mut members = vec![Vec::new(); count];
     (0..).zip(groups).for_each(|(position, &group)| members[group as usize].push(position));
@@ -111,7 +111,7 @@ impl<'a> Links<'a> {
 
     /// Kruskal's algorithm. An edge that joins two sets of groups bounds all others between them.
     fn join(&self, mut edges: Vec<Edge>) -> Vec<Edge> {
-        edges.sort_unstable_by(|x, y| self.order.is_less(y, x).cmp(&self.order.is_less(x, y)));
+        self.order.sort(&mut edges);
         let mut sets: Vec<usize> = (0..self.count).collect();
         edges.retain(|edge| {
             let [a, b] = [edge.a, edge.b].map(|end| sets[self.groups[end as usize] as usize]);
@@ -176,16 +176,17 @@ impl Reducer for Links<'_> {
                 let mut limit = tile.panel.limit(self.bounds[slot].get());
                 for i in own.clone() {
                     let line = tile.part(i, others.clone());
-                    if least(simd, line) > limit {
+                    let (a, bound) = (self.positions[i], &self.bounds[slot]);
+                    if least(simd, line) > limit || self.order.core(a) > bound.get() {
                         continue;
                     }
                     for (j, &value) in others.clone().zip(line) {
-                        if value <= limit {
-                            let weight = space.settle(value, self.rows[i], self.rows[j]);
-                            let edge = Edge { a: self.positions[i], b: self.positions[j], weight };
+                        let b = self.positions[j];
+                        if value <= limit && self.order.core(b) <= bound.get() {
+                            let edge = self.order.edge(a, b, space.settle(value, self.rows[i], self.rows[j]));
                             self.order.lower(best.entry(slot).or_insert(Edge::NONE), &edge);
-                            self.bounds[slot].lower(weight);
-                            limit = tile.panel.limit(self.bounds[slot].get());
+                            bound.lower(edge.weight);
+                            limit = tile.panel.limit(bound.get());
                         }
                     }
                 }

@@ -4,6 +4,7 @@ mod bridges;
 mod farthest;
 mod links;
 mod neighbors;
+mod reachable;
 mod scan_narrow;
 mod scan_wide;
 mod search;

@@ -9,12 +9,10 @@ use crate::distance::{Accuracy, Dataset, Distinct};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::simd::LANES;
-use crate::runtime::{Job, forced, memory};
+use crate::runtime::{Job, memory};
 
 /// Longer lists are quicker to keep by insertion.
 const MOST_LISTED: usize = 128;
-/// With more rows, asking about every pair of blocks can cost more than a search.
-pub(super) const MOST_TILED: usize = 1 << 18;
 
 /// `k` positions and distances for each query, nearest first.
 pub struct Neighbors {
@@ -39,15 +37,14 @@ impl Neighbors {
             k + if tree.is_narrow() { 1 } else { 2 + (k + 8) * tree.p.min(4096).isqrt() / 96 };
         let is_listed =
             queries.len() == tree.len() && tree.root == 0 && (1..=MOST_LISTED).contains(&k);
-        let by_tiles = is_listed
-            && !tree.is_narrow()
-            && !tree.space.is_remote()
-            && forced::shortcut(tree.len() <= MOST_TILED);
+        let by_tiles = is_listed && tree.suits_tiles();
         memory::probe(
             12 * len + usize::from(by_tiles) * 16 * listed * tree.len(),
             "the lists of nearest neighbours",
         )?;
-        let tiled = by_tiles.then(|| tree.shortlists_by_tiles(job, keys, listed)).transpose()?;
+        let tiled = by_tiles
+            .then(|| tree.shortlists_by_tiles(job, keys, listed, Vec::new()))
+            .transpose()?;
         let (mut others, mut distances) = (vec![0; len], vec![0.0; len]);
         let mut rest = (others.as_mut_slice(), distances.as_mut_slice());
         let tasks = tree.tasks(queries).into_iter().filter(|_| k > 0).map(|task| {

@@ -8,18 +8,28 @@ use super::shortlist::{EMPTY, Keys};
 use crate::distance::{Accuracy, Reducer, STRIP, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Bound, Job, Octet, spans};
+use crate::runtime::{Bound, Job, Octet, forced, spans};
+
+/// With more rows, asking about every pair of blocks can cost more than a search.
+pub(super) const MOST_TILED: usize = 1 << 18;
 
 impl Tree<'_> {
-    /// Lists of `len` keys for every eight positions.
+    pub(super) fn suits_tiles(&self) -> bool {
+        !self.is_narrow() && !self.space.is_remote() && forced::shortcut(self.len() <= MOST_TILED)
+    }
+
+    /// Lists of `len` keys for every eight positions. `cores` are in the units of the screen, and
+    /// may be left out. A row's key is at least its own core, and just that within the query's.
     pub(super) fn shortlists_by_tiles(
         &self,
         job: &Job,
         keys: Keys,
         len: usize,
+        mut cores: Vec<f64>,
     ) -> Result<Vec<Octet>> {
+        cores.resize(self.len().next_multiple_of(LANES), 0.0);
         let reaches = spans(0..self.len(), LANES).map(|_| Bound::new(f64::INFINITY)).collect();
-        let reducer = Shortlists { tree: self, keys, len, reaches };
+        let reducer = Shortlists { tree: self, keys, len, cores, reaches };
         let blocks = reduce_pairs(job, self.space, &self.rows, Accuracy::Near, &reducer)?.blocks;
         Ok(blocks.into_iter().flat_map(|block| block.lists).collect())
     }
@@ -29,6 +39,7 @@ struct Shortlists<'a> {
     tree: &'a Tree<'a>,
     keys: Keys,
     len: usize,
+    cores: Vec<f64>,
     /// For every eight positions, the squared Euclidean distance beyond which they want nothing.
     reaches: Vec<Bound>,
 }
@@ -39,13 +50,27 @@ struct Block {
 }
 
 impl Shortlists<'_> {
-    /// Offers eight positions from `first` to the lists of eight others.
+    /// The values below which a row may belong on the lists of the eight positions from `own`.
     #[inline(always)]
-    fn offer<S: Simd>(&self, simd: S, lists: &mut [Octet], first: usize, lines: [f64x8<S>; LANES]) {
+    fn limits<S: Simd>(&self, simd: S, own: usize, lists: &[Octet]) -> f64x8<S> {
+        self.keys.cutoff(simd, lists).max(load(simd, &self.cores[own..]))
+    }
+
+    /// Offers eight positions from `first` to those lists.
+    #[inline(always)]
+    fn offer<S: Simd>(
+        &self,
+        simd: S,
+        (own, lists): (usize, &mut [Octet]),
+        first: usize,
+        mut lines: [f64x8<S>; LANES],
+    ) {
+        let (cores, others) = (load(simd, &self.cores[own..]), &self.cores[first..][..LANES]);
         let cutoff = self.keys.cutoff(simd, lists);
         let mut near = 0;
-        for (at, line) in lines.iter().enumerate() {
-            near |= u64::from(line.max(0.0).simd_lt(cutoff).any_true()) << at;
+        for (at, line) in lines.iter_mut().enumerate() {
+            *line = line.simd_lt(cores).select(f64x8::splat(simd, 0.0), *line).max(others[at]);
+            near |= u64::from(line.simd_lt(cutoff).any_true()) << at;
         }
         for at in set_bits(near) {
             self.keys.insert(lists, lines[at % LANES], first + at);
@@ -56,7 +81,8 @@ impl Shortlists<'_> {
     fn note_reaches<S: Simd>(&self, simd: S, block: &Block) {
         let is_squared = self.tree.dense.is_some_and(|dense| dense.is_euclidean());
         for (group, lists) in spans(block.span.clone(), LANES).zip(block.lists.chunks(self.len)) {
-            let cutoff = greatest(simd, &self.keys.cutoff(simd, lists).as_slice()[..group.len()]);
+            let cutoff =
+                greatest(simd, &self.limits(simd, group.start, lists).as_slice()[..group.len()]);
             self.reaches[group.start / LANES].lower(if is_squared {
                 cutoff * SLACK
             } else {
@@ -103,7 +129,7 @@ impl Reducer for Shortlists<'_> {
                 (at, None) => columns.lists[at..].split_at_mut(self.len),
             };
             if tile.columns.contains(&top) {
-                self.offer(simd, own, top, tile.square(simd, top, top));
+                self.offer(simd, (top, own), top, tile.square(simd, top, top));
             }
             for (left, lists) in tile.columns_from(top + STRIP).step_by(LANES).zip(later.chunks_exact_mut(self.len)) {
                 let lines = tile.square(simd, top, left);
@@ -111,11 +137,11 @@ impl Reducer for Shortlists<'_> {
                 for line in lines {
                     nearest = nearest.min(line);
                 }
-                if nearest.simd_lt(self.keys.cutoff(simd, lists)).any_true() {
-                    self.offer(simd, lists, top, lines);
+                if nearest.simd_lt(self.limits(simd, left, lists)).any_true() {
+                    self.offer(simd, (left, lists), top, lines);
                 }
-                if merge_each(lines, #[inline(always)] |a, b| a.min(b)).simd_lt(self.keys.cutoff(simd, own)).any_true() {
-                    self.offer(simd, own, left, transposed(lines));
+                if merge_each(lines, #[inline(always)] |a, b| a.min(b)).simd_lt(self.limits(simd, top, own)).any_true() {
+                    self.offer(simd, (top, own), left, transposed(lines));
                 }
             }
             if tile.rows.end == rows.as_ref().map_or(columns.span.end, |rows| rows.span.end) {

@@ -32,7 +32,7 @@ pub use pairs::concordance::Concordance;
 pub use pairs::fold::Fold;
 pub use shape::averages::OrderedAverage;
 pub use shape::neighborhood::{Counts, Neighborhood};
-pub(crate) use shape::reachability;
+pub(crate) use shape::{cores, reachability};
 pub use silhouette::refinement::share_widths;
 pub use silhouette::widths::width;
 pub use summary::{SecondLook, Summary};

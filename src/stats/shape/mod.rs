@@ -1,6 +1,7 @@
 //! Statistics of neighbours and density, for clusters of any shape.
 
 pub mod averages;
+pub mod cores;
 mod nearest;
 pub mod neighborhood;
 pub mod reachability;

@@ -31,6 +31,12 @@ def test_neighbours(path, kind, count):
     assert found["modularity"] == close(shape.modularity(X, labels, count))
 
 
+def test_neighbours_in_the_long_blocks_of_sparse_rows():
+    X, labels = blobs(9500, 3, 5, spread=1)
+    found = cv.score(csr_array(np.c_[X, np.zeros((9500, 500))]), labels, "connectivity", n_jobs=1)
+    assert found == close(cv.score(X, labels, "connectivity"))
+
+
 @pytest.mark.parametrize("numerator", ["min", "max", "mean", "smin:5", "smax:40"])
 def test_ordered_averages_of_neighbours(numerator):
     X, labels = blobs(1300, 3, 5, spread=1)

@@ -12,6 +12,8 @@ use crate::runtime::{Bound, Job, Octet, forced, spans};
 
 /// With more rows, asking about every pair of blocks can cost more than a search.
 pub(super) const MOST_TILED: usize = 1 << 18;
+/// The squares of a strip that one mask covers.
+const SQUARES: usize = u64::BITS as usize;
 
 impl Tree<'_> {
     pub(super) fn suits_tiles(&self) -> bool {
@@ -27,9 +29,10 @@ impl Tree<'_> {
         len: usize,
         mut cores: Vec<f64>,
     ) -> Result<Vec<Octet>> {
+        let has_cores = !cores.is_empty();
         cores.resize(self.len().next_multiple_of(LANES), 0.0);
         let reaches = spans(0..self.len(), LANES).map(|_| Bound::new(f64::INFINITY)).collect();
-        let reducer = Shortlists { tree: self, keys, len, cores, reaches };
+        let reducer = Shortlists { tree: self, keys, len, has_cores, cores, reaches };
         let blocks = reduce_pairs(job, self.space, &self.rows, Accuracy::Near, &reducer)?.blocks;
         Ok(blocks.into_iter().flat_map(|block| block.lists).collect())
     }
@@ -39,6 +42,7 @@ struct Shortlists<'a> {
     tree: &'a Tree<'a>,
     keys: Keys,
     len: usize,
+    has_cores: bool,
     cores: Vec<f64>,
     /// For every eight positions, the squared Euclidean distance beyond which they want nothing.
     reaches: Vec<Bound>,
@@ -56,6 +60,29 @@ impl Shortlists<'_> {
         self.keys.cutoff(simd, lists).max(load(simd, &self.cores[own..]))
     }
 
+    /// Which of a strip's squares, from the column at `first`, may hold something for the lists of
+    /// their `columns`, and which for those of the `rows`. Few do, and a branch cannot tell which.
+    #[inline(never)]
+    fn hits(&self, tile: &Tile, first: usize, rows: &[Octet], columns: &[Octet]) -> [u64; 2] {
+        vectorized!(simd => {
+            let (own, mut hits) = (self.limits(simd, tile.rows.start, rows).to_array(), [0; 2]);
+            let (stride, start) = (tile.stride, first - tile.columns.start);
+            for (at, lists) in columns.chunks_exact(self.len).enumerate() {
+                let square = &tile.values[start + at * LANES..][..(STRIP - 1) * stride + LANES];
+                let mut nearest = load(simd, square);
+                let mut is_near = nearest.simd_lt(own[0]);
+                for r in 1..STRIP {
+                    let line = load(simd, &square[r * stride..]);
+                    (nearest, is_near) = (nearest.min(line), is_near | line.simd_lt(own[r]));
+                }
+                let limits = self.limits(simd, first + at * LANES, lists);
+                hits[0] |= u64::from(nearest.simd_lt(limits).any_true()) << at;
+                hits[1] |= u64::from(is_near.any_true()) << at;
+            }
+            hits
+        })
+    }
+
     /// Offers eight positions from `first` to those lists.
     #[inline(always)]
     fn offer<S: Simd>(
@@ -65,12 +92,15 @@ impl Shortlists<'_> {
         first: usize,
         mut lines: [f64x8<S>; LANES],
     ) {
-        let (cores, others) = (load(simd, &self.cores[own..]), &self.cores[first..][..LANES]);
-        let cutoff = self.keys.cutoff(simd, lists);
-        let mut near = 0;
-        for (at, line) in lines.iter_mut().enumerate() {
-            *line = line.simd_lt(cores).select(f64x8::splat(simd, 0.0), *line).max(others[at]);
-            near |= u64::from(line.simd_lt(cutoff).any_true()) << at;
+        if self.has_cores {
+            let (cores, zero) = (load(simd, &self.cores[own..]), f64x8::splat(simd, 0.0));
+            for (line, &other) in lines.iter_mut().zip(&self.cores[first..]) {
+                *line = line.simd_lt(cores).select(zero, *line).max(other);
+            }
+        }
+        let (cutoff, mut near) = (self.keys.cutoff(simd, lists), 0);
+        for (at, line) in lines.iter().enumerate() {
+            near |= u64::from(line.max(0.0).simd_lt(cutoff).any_true()) << at;
         }
         for at in set_bits(near) {
             self.keys.insert(lists, lines[at % LANES], first + at);
@@ -131,17 +161,15 @@ impl Reducer for Shortlists<'_> {
             if tile.columns.contains(&top) {
                 self.offer(simd, (top, own), top, tile.square(simd, top, top));
             }
-            for (left, lists) in tile.columns_from(top + STRIP).step_by(LANES).zip(later.chunks_exact_mut(self.len)) {
-                let lines = tile.square(simd, top, left);
-                let mut nearest = lines[0];
-                for line in lines {
-                    nearest = nearest.min(line);
+            let firsts = tile.columns_from(top + STRIP).step_by(SQUARES * LANES);
+            for (first, later) in firsts.zip(later.chunks_mut(SQUARES * self.len)) {
+                let [for_columns, for_rows] = self.hits(tile, first, own, later);
+                for at in set_bits(for_columns) {
+                    let (left, lists) = (first + at * LANES, &mut later[at * self.len..][..self.len]);
+                    self.offer(simd, (left, lists), top, tile.square(simd, top, left));
                 }
-                if nearest.simd_lt(self.limits(simd, left, lists)).any_true() {
-                    self.offer(simd, (left, lists), top, lines);
-                }
-                if merge_each(lines, #[inline(always)] |a, b| a.min(b)).simd_lt(self.limits(simd, top, own)).any_true() {
-                    self.offer(simd, (top, own), left, transposed(lines));
+                for left in set_bits(for_rows).map(|at| first + at * LANES) {
+                    self.offer(simd, (top, own), left, transposed(tile.square(simd, top, left)));
                 }
             }
             if tile.rows.end == rows.as_ref().map_or(columns.span.end, |rows| rows.span.end) {

@@ -31,20 +31,20 @@ impl Terrain {
     fn new(c: &Clustering, features: Option<usize>) -> Result<Self> {
         let nearest = c.nearest(NEIGHBORS)?;
         let (job, links) = (c.job, c.spanning_tree_by(&nearest)?);
-        let Nearest { rows, ranks, neighbors, .. } = nearest;
-        let positions = places(&rows, c.data()?.n());
+        let Nearest { rows, neighbors, .. } = &nearest;
+        let positions = places(rows, c.data()?.n());
         let by_position = |edge: &Edge| Edge {
             a: positions[edge.a as usize],
             b: positions[edge.b as usize],
             ..*edge
         };
         let grain = median_length(links);
-        let landscape = Landscape::new(job, &neighbors, &ranks, grain)?;
-        let dimension = intrinsic_dimension(job, &neighbors, features.unwrap_or(MOST_DIMENSIONS))?;
+        let landscape = Landscape::new(job, &nearest, grain)?;
+        let dimension = intrinsic_dimension(job, neighbors, features.unwrap_or(MOST_DIMENSIONS))?;
         let linkage = single_linkage(landscape.valleys(links.iter().map(by_position), dimension)?);
         let ((mean, squares), (order, joins)) = (linkage.heights_over_pairs(), linkage.leaves());
         let [log_radii] =
-            sum_over_lists(job, &neighbors, |list| [list[list.len() - 1].max(grain).ln()])?;
+            sum_over_lists(job, neighbors, |list| [list[list.len() - 1].max(grain).ln()])?;
         Ok(Self {
             order: tabulate(order.len(), |at| rows[order[at] as usize]),
             depths: tabulate(joins.len(), |at| linkage.0[joins[at] as usize].height - mean),

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::nearest::Nearest;
 use crate::error::Result;
 use crate::runtime::math::pair_key;
 use crate::runtime::simd::{larger, smaller};
@@ -18,6 +19,8 @@ pub struct Landscape<'a> {
     job: &'a Job,
     neighbors: &'a Neighbors,
     ranks: &'a [u32],
+    /// The positions from here on are copies, which have the list of an earlier row.
+    first_copy: usize,
     /// The mean distance to a neighbour, averaged over the neighbourhood.
     spacings: Vec<f64>,
 }
@@ -32,12 +35,8 @@ struct Pass {
 
 impl<'a> Landscape<'a> {
     /// Copies would be infinitely dense, so they are spaced like the data's `grain`.
-    pub fn new(
-        job: &'a Job,
-        neighbors: &'a Neighbors,
-        ranks: &'a [u32],
-        grain: f64,
-    ) -> Result<Self> {
+    pub fn new(job: &'a Job, nearest: &'a Nearest, grain: f64) -> Result<Self> {
+        let Nearest { tree, ranks, neighbors, .. } = nearest;
         let own_spacing = |distances: &[f64]| {
             let least = if distances[0] > 0.0 { 0.0 } else { GAP * grain };
             (distances.iter().sum::<f64>() / distances.len() as f64).max(least)
@@ -57,7 +56,7 @@ impl<'a> Landscape<'a> {
         let spacings = job
             .map(regions(own.len()), |region| Ok(region.map(smooth).collect::<Vec<_>>()))?
             .concat();
-        Ok(Self { job, neighbors, ranks, spacings })
+        Ok(Self { job, neighbors, ranks, first_copy: tree.len(), spacings })
     }
 
     /// The edges that join the rows, each with its depth as its weight: 1 − ∛(the density at the
@@ -96,7 +95,13 @@ impl<'a> Landscape<'a> {
                 .iter()
                 .zip(lengths)
                 .filter(|&(&b, &length)| (a < b) | (length >= self.reach(b)));
-            passes.extend(new.map(|(&b, &weight)| self.pass(Edge { a, b, weight })));
+            let new = new.map(|(&b, &weight)| self.pass(Edge { a, b, weight }));
+            if (a as usize) < self.first_copy {
+                passes.extend(new);
+            } else {
+                // The earlier row's edges come first, so a copy's second would close a cycle.
+                passes.extend(new.min_by_key(|pass| (pass.key, pass.ranks)));
+            }
         }
         self.sort(&mut passes)?;
         let mut sets = UnionFind::new(region.len());

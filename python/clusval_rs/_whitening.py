@@ -1,4 +1,4 @@
-"""The metrics that are Euclidean after a linear map: `seuclidean` and `mahalanobis`."""
+"""The metrics that are Euclidean after a linear map: `seuclidean`, `mahalanobis`, weights."""
 
 import contextlib
 from typing import Any, NamedTuple
@@ -53,6 +53,11 @@ def _root(metric: Metric, keywords: dict[str, Any], p: int) -> Floats | None:
         V = np.asarray(keywords["V"], np.float64)
         if V.shape == (p,) and np.all(V > 0):
             return np.asarray(V**-0.5)
+    is_square = metric == "euclidean" or (metric == "minkowski" and keywords.get("p", 2) == 2)
+    if is_square and keywords.keys() - ({"p"} if metric == "minkowski" else set()) == {"w"}:
+        w = np.asarray(keywords["w"], np.float64)
+        if w.shape == (p,) and np.all((w >= 0) & (w < np.inf)):
+            return np.asarray(w**0.5)
     if (metric, *keywords) == ("mahalanobis", "VI"):
         VI = np.asarray(keywords["VI"], np.float64)
         if VI.shape == (p, p) and np.isfinite(VI).all():

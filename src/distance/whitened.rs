@@ -1,4 +1,4 @@
-//! The distances ‖(a − b)R‖ of the standardised Euclidean and Mahalanobis metrics.
+//! The distances ‖(a − b)R‖ of the weighted and standardised Euclidean metrics, and of Mahalanobis'.
 //!
 //! Tiles come from the rows' images under R, at Euclidean speed. Rounding those would split ties,
 //! so whatever decides a comparison takes the rows' difference first.

@@ -97,6 +97,30 @@ def test_gaps_between_large_clusters(route, shares):
     assert cv.describe(X, labels)["gap"] == close(gaps)
 
 
+@pytest.mark.parametrize("names", [["dunn"], ["dunn", "silhouette"]])
+@pytest.mark.parametrize(
+    ("metric", "form"),
+    [
+        ("euclidean", np.float32),
+        ("euclidean", np.sign),
+        ("cosine", np.asarray),
+        ("hamming", np.sign),
+    ],
+)
+@pytest.mark.parametrize("spread", [0.2, 30])
+def test_extremes_of_many_labelings(route, spread, metric, form, names):
+    X, labels = blobs(600, 50, 6, spread=spread)
+    X, at = form(X), np.arange(600)
+    labelings = [labels % 2, labels % 3, labels, labels + 6 * (at % 13), at // 2, (at == 7) * 1]
+    labelings.append(np.where(at % 9, labels, -1))
+    D, expected = cdist(X, X, metric), []
+    for own in labelings:
+        kept, same = np.outer(own >= 0, own >= 0), own[:, None] == own
+        expected.append(D[kept & ~same].min() / D[kept & same].max())
+    found = cv.score_many(X, labelings, names, metric=metric, noise="drop")
+    assert found["dunn"] == close(expected)
+
+
 @pytest.mark.parametrize("whole", [False, True])
 def test_a_dense_gabriel_graph(kernel, whole):
     X = np.random.default_rng(0).normal(size=(250, 24))

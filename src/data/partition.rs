@@ -217,3 +217,18 @@ impl Members {
         &self.rows[self.span(cluster)]
     }
 }
+
+/// Sorts `rows` by their cluster in the first partition, then in the second, and so on.
+pub fn by_labels<'p>(
+    mut rows: Vec<Row>,
+    partitions: impl DoubleEndedIterator<Item = &'p Partition<'p>>,
+) -> Vec<Row> {
+    for partition in partitions.rev() {
+        let mut buckets = vec![Vec::new(); partition.k() + 1];
+        rows.iter().for_each(|&row| {
+            buckets[partition.k().min(partition.codes[row as usize] as usize)].push(row)
+        });
+        rows = buckets.concat();
+    }
+    rows
+}

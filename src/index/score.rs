@@ -6,7 +6,9 @@ use crate::distance::Dataset;
 use crate::error::{Error, Result, undefined};
 use crate::require;
 use crate::runtime::{memory, spans};
-use crate::stats::{Clustering, Contingency, Fuzzy, Merges, Needs, Options, Shared, share_widths};
+use crate::stats::{
+    Clustering, Contingency, Fuzzy, Merges, Needs, Options, Shared, share_extremes, share_widths,
+};
 
 /// A value, or the reason why there is none.
 pub type Cell<T = f64> = std::result::Result<T, String>;
@@ -84,6 +86,7 @@ impl<'a, 'd> Labelings<'a, 'd> {
             let mut clusterings = job.map(batch, |at| self.clustering(at, &shared))?;
             if clusterings.len() > 1 {
                 share_widths(self.data, &clusterings)?;
+                share_extremes(self.data, &clusterings)?;
             }
             // The first labeling builds what all share. Small ones can then run side by side.
             let rest = clusterings.split_off(if light { 1 } else { clusterings.len() });

@@ -30,6 +30,7 @@ pub use means::scatter;
 pub use options::{Diameter, Options, Owa, Radius, Separation};
 pub use pairs::concordance::Concordance;
 pub use pairs::fold::Fold;
+pub use pairs::records::share_extremes;
 pub use shape::averages::OrderedAverage;
 pub use shape::neighborhood::{Counts, Neighborhood};
 pub(crate) use shape::{cores, reachability};

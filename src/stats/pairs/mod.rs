@@ -6,6 +6,7 @@ pub mod fold;
 mod margins;
 pub mod pass;
 pub mod profile;
+pub mod records;
 mod selection;
 mod slab;
 mod values;

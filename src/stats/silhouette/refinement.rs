@@ -8,12 +8,13 @@ use std::ops::Range;
 use aligned_vec::{AVec, avec};
 
 use super::widths::width_from_sum;
-use crate::data::{LEFT_OUT, Partition, Row};
+use crate::data::{LEFT_OUT, Partition, Row, by_labels};
 use crate::distance::{Accuracy, Dataset, Reducer, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{forced, memory};
 use crate::stats::Clustering;
+use crate::stats::pairs::records::Records;
 
 /// The most bytes of sums in one pass.
 const BUDGET: usize = 1 << 27;
@@ -49,34 +50,32 @@ pub fn share_widths(data: &Dataset, clusterings: &[Clustering]) -> Result<()> {
         };
         let batch = rest.split_off(..rest.iter().take_while(fits).count()).unwrap_or_default();
         if forced::shortcut(batch.len() > 1) {
-            let partitions: Vec<&Partition> =
-                batch.iter().map(|clustering| &clustering.partition).collect();
-            batch
-                .iter()
-                .zip(widths(data, &partitions)?)
-                .for_each(|(clustering, widths)| clustering.supply_widths(widths));
+            batch.iter().zip(widths(data, batch)?).for_each(|(c, widths)| c.supply_widths(widths));
         }
     }
     Ok(())
 }
 
-fn widths(data: &Dataset, partitions: &[&Partition]) -> Result<Vec<Vec<f64>>> {
-    let mut rows = data.rows();
-    for partition in partitions.iter().rev() {
-        let mut buckets = vec![Vec::new(); partition.k() + 1];
-        rows.iter().for_each(|&row| {
-            buckets[partition.k().min(partition.codes[row as usize] as usize)].push(row)
-        });
-        rows = buckets.concat();
-    }
+/// The pass also gives the clusterings their extremes, if they need those.
+fn widths(data: &Dataset, clusterings: &[&Clustering]) -> Result<Vec<Vec<f64>>> {
+    let partitions = &Vec::from_iter(clusterings.iter().map(|c| &c.partition));
+    let rows = by_labels(data.rows(), partitions.iter().copied());
+    let records = Records::joining(data, &rows, clusterings)?;
     let offsets: Vec<usize> = partitions
         .iter()
         .scan(0, |next, partition| Some(std::mem::replace(next, *next + partition.k())))
         .collect();
     let clusters = partitions.iter().map(|partition| partition.k()).sum();
     memory::probe(8 * clusters * rows.len(), "the sums for all clusters of all labelings")?;
-    let reducer = Refinement { rows: &rows, partitions, offsets: &offsets, clusters };
+    let reducer = Refinement {
+        rows: &rows,
+        partitions,
+        offsets: &offsets,
+        clusters,
+        also: &|tile| records.note(tile),
+    };
     let blocks = reduce_pairs(data.job, data.space()?, &rows, Accuracy::Sum, &reducer)?.blocks;
+    records.supply();
     data.job.map(partitions.iter().zip(&offsets), |(partition, &offset)| {
         let mut widths = vec![f64::NAN; rows.len()];
         for block in &blocks {
@@ -105,6 +104,8 @@ struct Refinement<'a> {
     /// Where each labeling's clusters start among the `clusters` of all.
     offsets: &'a [usize],
     clusters: usize,
+    /// What else is to see each tile.
+    also: &'a (dyn Fn(&Tile) + Sync),
 }
 
 /// How the rows of a block add up to clusters.
@@ -174,6 +175,7 @@ impl Reducer for Refinement<'_> {
         columns: &mut Block,
         cells: &mut Vec<Cell>,
     ) -> Result<()> {
+        (self.also)(tile);
         cells.resize(256, Cell([0.0; CHUNK]));
         let cells: &mut Cells = cells.first_chunk_mut().expect("they were just made");
         let len = self.clusters * CHUNK;

@@ -19,7 +19,8 @@ def centers_of(X, k, runs=1, seed=0):
 
 
 @pytest.mark.parametrize(
-    ("n", "p", "k"), [(9, 1, 1), (9, 2, 9), (2501, 3, 7), (603, 41, 19), (350, 97, 11)]
+    ("n", "p", "k"),
+    [(9, 1, 1), (9, 2, 9), (2501, 3, 7), (603, 41, 19), (350, 97, 11), (25_000, 2, 4)],
 )
 def test_it_ends_where_each_centre_is_the_mean_of_its_rows(kernel, n, p, k):
     X = blobs(n, p, 3, spread=0.5)[0]
@@ -37,6 +38,13 @@ def test_its_starts_are_as_good_as_scikit_learns(runs):
     ]
     theirs = [KMeans(25, n_init=runs, random_state=seed).fit(X).inertia_ for seed in range(60)]
     assert np.mean(ours) < 1.03 * np.mean(theirs)
+
+
+def test_it_finds_tiny_distant_clusters_that_a_sample_misses():
+    X = blobs(100_000, 4, 3, spread=5)[0]
+    X[:8] = 1e4 * np.r_[np.eye(4), -np.eye(4)]
+    for seed in range(5):
+        assert cdist(X[:8], centers_of(X, 11, 3, seed)).min(axis=1) == close(0, abs=1e-6)
 
 
 @pytest.mark.parametrize("p", [2, 16, 100])

@@ -4,14 +4,16 @@ use fastrand::Rng;
 
 use super::assignment::{Assigner, Wanted, two_least};
 use super::momentum::Momentum;
-use crate::data::{Points, Row};
+use crate::data::{Points, Row, Values};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, memory};
+use crate::runtime::{Job, memory, spans};
 
 const MOST_STEPS: usize = 300;
 const MOST_REGROUPINGS: usize = 10;
+/// The rows of a sample, for each cluster.
+const SAMPLED: usize = 1000;
 
 pub struct KMeans<'a> {
     pub(super) job: &'a Job,
@@ -34,18 +36,13 @@ impl<'a> KMeans<'a> {
     /// The k × p centres of the run with the least sum of squares, regrouped while that helps.
     /// It ends once the squared moves of the centres add up to no more than `tolerance`.
     pub fn best_of(&self, runs: usize, tolerance: f64, seed: u64) -> Result<Vec<f64>> {
-        let (mut rng, mut best) = (Rng::with_seed(seed), (f64::INFINITY, Vec::new()));
+        let mut rng = Rng::with_seed(seed);
         // Runs differ by more than their last steps gain, so only the best takes those.
         let rough = tolerance * (4 * self.points.p) as f64;
-        for _ in 0..runs {
-            let mut centers = self.start(&mut rng)?;
-            self.descend(&mut centers, rough)?;
-            let total: f64 = self.nearest(&centers)?.iter().sum();
-            if total < best.0 {
-                best = (total, centers);
-            }
-        }
-        let mut centers = best.1;
+        let mut centers = match self.best_on_sample(runs, rough, &mut rng)? {
+            Some(centers) => centers,
+            None => self.best_run(runs, rough, &mut rng)?.1,
+        };
         for left in (0..=MOST_REGROUPINGS).rev() {
             let labels = self.descend(&mut centers, tolerance)?;
             if left == 0 || self.k < 3 || !self.regroup(&mut centers, &labels)? {
@@ -53,6 +50,45 @@ impl<'a> KMeans<'a> {
             }
         }
         Ok(centers)
+    }
+
+    /// The least mean square of some runs, and its centres.
+    fn best_run(&self, runs: usize, tolerance: f64, rng: &mut Rng) -> Result<(f64, Vec<f64>)> {
+        let mut best = (f64::INFINITY, Vec::new());
+        for _ in 0..runs {
+            let mut centers = self.start(rng)?;
+            self.descend(&mut centers, tolerance)?;
+            let square = self.mean_square(&centers)?;
+            if square < best.0 {
+                best = (square, centers);
+            }
+        }
+        Ok(best)
+    }
+
+    /// The centres of the best run on a sample of many rows, if they fit the others alike. They
+    /// do not where a few distant rows matter.
+    fn best_on_sample(
+        &self,
+        runs: usize,
+        tolerance: f64,
+        rng: &mut Rng,
+    ) -> Result<Option<Vec<f64>>> {
+        let (n, size, mut buffer) = (self.points.n, SAMPLED * self.k.max(8), Vec::new());
+        if n < 3 * size {
+            return Ok(None);
+        }
+        let rows = Vec::from_iter(spans(0..n, n / size).map(|span| rng.usize(span) as Row));
+        memory::probe(8 * rows.len() * self.points.p, "a sample for k-means")?;
+        let values = Values::of(self.points.gather(&rows, &mut buffer), self.points.p);
+        let sample = Points::new("X", values)?;
+        let (square, centers) =
+            KMeans::new(self.job, &sample, self.k)?.best_run(runs, tolerance, rng)?;
+        Ok(((self.mean_square(&centers)? - square).abs() <= 0.03 * square).then_some(centers))
+    }
+
+    fn mean_square(&self, centers: &[f64]) -> Result<f64> {
+        Ok(self.nearest(centers)?.iter().sum::<f64>() / self.points.n as f64)
     }
 
     /// Greedy k-means++ (Arthur and Vassilvitskii 2007): each centre is the best of a few rows that

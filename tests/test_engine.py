@@ -366,6 +366,27 @@ def test_many_labelings_equal_each_alone(path, noise, n):
     assert many["dunn"].tolist() == [cv.dunn_score(X, y, **settings) for y in labelings]
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["mcclain_rao", "point_biserial"],
+        ["hubert_gamma", "normalized_hubert_gamma", "silhouette", "cs"],
+        ["silhouette", "medoid_silhouette", "cvnn_compactness"],
+        ["mcclain_rao", "cop"],
+    ],
+)
+def test_many_labelings_share_their_sums(route, names, weighted):
+    X, labels = blobs(611, 10, 6, spread=1)
+    rng = np.random.default_rng(0)
+    labelings = [labels - 1, labels, labels // 2, rng.integers(0, 9, 611), np.arange(611) // 3]
+    settings = {"noise": "drop", "sample_weight": rng.integers(1, 4, 611) if weighted else None}
+    many = cv.score_many(X, labelings, names, **settings)
+    for at, y in enumerate(labelings):
+        alone = cv.score(X, y, names, **settings)
+        assert {name: many[name][at] for name in names} == close(dict(alone))
+
+
 @pytest.mark.parametrize("form", ["points", "square", "condensed"])
 def test_sampling_picks_the_rows_of_scikit_learn(form):
     X, labels = blobs(300, 3, 4)

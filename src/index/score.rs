@@ -6,9 +6,7 @@ use crate::distance::Dataset;
 use crate::error::{Error, Result, undefined};
 use crate::require;
 use crate::runtime::{memory, spans};
-use crate::stats::{
-    Clustering, Contingency, Fuzzy, Merges, Needs, Options, Shared, share_extremes, share_widths,
-};
+use crate::stats::{Clustering, Contingency, Fuzzy, Merges, Needs, Options, Shared, share_pairs};
 
 /// A value, or the reason why there is none.
 pub type Cell<T = f64> = std::result::Result<T, String>;
@@ -81,12 +79,11 @@ impl<'a, 'd> Labelings<'a, 'd> {
         let mut terms = Vec::with_capacity(self.labels.len());
         for batch in spans(
             0..self.labels.len(),
-            if needs.contains(Needs::WIDTHS) || light { BATCH } else { 1 },
+            if needs.intersects(Needs::WIDTHS | Needs::SUMS) || light { BATCH } else { 1 },
         ) {
             let mut clusterings = job.map(batch, |at| self.clustering(at, &shared))?;
             if clusterings.len() > 1 {
-                share_widths(self.data, &clusterings)?;
-                share_extremes(self.data, &clusterings)?;
+                share_pairs(self.data, &clusterings)?;
             }
             // The first labeling builds what all share. Small ones can then run side by side.
             let rest = clusterings.split_off(if light { 1 } else { clusterings.len() });

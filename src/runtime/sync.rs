@@ -25,6 +25,11 @@ impl<T> Lazy<T> {
         result.as_ref().map_err(Clone::clone)
     }
 
+    /// The value, if it is there already.
+    pub fn peek(&self) -> Option<&T> {
+        self.0.get()?.as_ref().ok()
+    }
+
     pub fn is_set(&self) -> bool {
         self.0.get().is_some()
     }

@@ -11,6 +11,7 @@ use crate::spatial::Edge;
 use crate::stats::matrices::{Factor, Matrix};
 use crate::stats::means::centers::Gaps;
 use crate::stats::pairs::pass::Pairs;
+use crate::stats::pairs::profile::Profile;
 use crate::stats::shape::terrain::Terrain;
 use crate::stats::silhouette::rivals::Rivals;
 
@@ -83,6 +84,9 @@ pub struct Cache {
     pub(super) widths: Lazy<Vec<f64>>,
     pub(super) rivals: Lazy<Option<Rivals>>,
     pub(super) pairs: Lazy<Pairs>,
+    /// Set only by a pass that served many labelings.
+    pub(super) shared_sums: Lazy<Profile>,
+    pub(super) sum_of_squares: Lazy<f64>,
     of_kept_rows: OfRows,
     /// By position in the graph of neighbours.
     pub(super) placed_codes: Lazy<Vec<u32>>,

@@ -151,11 +151,7 @@ fn normalized_hubert_gamma(c: &Clustering) -> Result<f64> {
 
 fn point_biserial(c: &Clustering) -> Result<f64> {
     let (counts, means) = (c.pair_counts(), c.mean_distances()?);
-    let squares = centered(
-        c.pair_sums(Fold::Squares)?.total(),
-        c.pair_sums(Fold::Sum)?.total(),
-        counts.total(),
-    )?;
+    let squares = centered(c.sum_of_squares()?, c.pair_sums(Fold::Sum)?.total(), counts.total())?;
     Ok((means.between - means.within)
         * (counts.within * counts.between / counts.total() / squares).sqrt())
 }

@@ -46,6 +46,11 @@ impl Clustering<'_, '_> {
         })
     }
 
+    /// Of all the distances.
+    pub fn sum_of_squares(&self) -> Result<f64> {
+        self.cache.sum_of_squares.get(|| Ok(self.pair_sums(Fold::Squares)?.total())).copied()
+    }
+
     pub fn mean_distance_within(&self) -> Result<f64> {
         let own = &self.profile(Fold::Sum)?.own;
         Ok(self.total(own, 0..own.len()) / 2.0 / self.pair_counts().within)
@@ -137,6 +142,9 @@ impl Clustering<'_, '_> {
     }
 
     pub(crate) fn planned_profile(&self, fold: Fold) -> Result<Option<&Profile>> {
+        if let (Fold::Sum, Some(sums)) = (fold, self.cache.shared_sums.peek()) {
+            return Ok(Some(sums));
+        }
         Ok(self.pairs()?.folds.iter().find(|planned| planned.0 == fold).map(|planned| &planned.1))
     }
 
@@ -145,8 +153,14 @@ impl Clustering<'_, '_> {
     }
 
     fn visit_pairs(&self) -> Result<Pairs> {
-        let (data, needs) = (self.data()?, self.shared.needs);
-        let widths = self.needs_pairs_for_widths() && !self.cache.widths.is_set();
+        let (data, mut needs) = (self.data()?, self.shared.needs);
+        if self.cache.shared_sums.is_set() {
+            needs -= Needs::SUMS | Needs::OWN_SUMS | Needs::HUBERT;
+        }
+        if self.cache.sum_of_squares.is_set() {
+            needs -= Needs::SQUARES;
+        }
+        let widths = self.needs_pairs_for_widths();
         let sums = needs.contains(Needs::SUMS) || (widths && self.planned_rivals()?.is_none());
         // In few dimensions a search finds the extremes faster than the pass can note them.
         let few =

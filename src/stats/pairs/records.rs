@@ -5,47 +5,12 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use crate::data::{Row, by_labels};
-use crate::distance::{Accuracy, Dataset, Reducer, SUM_ERROR, Space, Tile, reduce_pairs};
+use crate::data::Row;
+use crate::distance::{Reducer, SUM_ERROR, Space, Tile};
 use crate::error::Result;
+use crate::runtime::Bound;
 use crate::runtime::simd::*;
-use crate::runtime::{Bound, forced};
-use crate::stats::{Clustering, Needs};
-
-/// With fewer features, searches prune enough to beat a pass: one that is made anyway, or a new one.
-const FEATURES_TO_JOIN: usize = 9;
-const FEATURES_TO_PASS: usize = 48;
-
-/// Gives their extremes to those clusterings whose searches would together take more than a pass.
-pub fn share_extremes(data: &Dataset, clusterings: &[Clustering]) -> Result<()> {
-    let lacking = lacking(data, clusterings, FEATURES_TO_PASS)?;
-    let within = |c: &&Clustering| c.pair_counts().within / c.pair_counts().total();
-    if lacking.is_empty() || !forced::shortcut(lacking.iter().map(within).sum::<f64>() >= 1.0) {
-        return Ok(());
-    }
-    let rows = by_labels(data.rows(), lacking.iter().map(|c| &c.partition));
-    let records = Records::new(data.space()?, &rows, lacking);
-    reduce_pairs(data.job, records.space, &rows, Accuracy::Sum, &records)?;
-    records.supply();
-    Ok(())
-}
-
-/// Those that keep every row and still need their extremes, unless rows have too few features.
-fn lacking<'c, 'a, 'd>(
-    data: &Dataset,
-    clusterings: impl IntoIterator<Item = &'c Clustering<'a, 'd>>,
-    features: usize,
-) -> Result<Vec<&'c Clustering<'a, 'd>>> {
-    let lacks = |c: &&Clustering| {
-        c.shared.needs.contains(Needs::EXTREMES | Needs::MANY)
-            && c.partition.is_whole()
-            && !c.cache.closest_pair.is_set()
-    };
-    let lacking = Vec::from_iter(clusterings.into_iter().filter(lacks));
-    let is_wide = |space: &dyn Space| space.coordinates().is_none_or(|dense| dense.p >= features);
-    let pays = !lacking.is_empty() && forced::shortcut(is_wide(data.space()?));
-    Ok(if pays { lacking } else { Vec::new() })
-}
+use crate::stats::Clustering;
 
 pub struct Records<'c, 'a, 'd> {
     space: &'c dyn Space,
@@ -58,17 +23,8 @@ pub struct Records<'c, 'a, 'd> {
 }
 
 impl<'c, 'a, 'd> Records<'c, 'a, 'd> {
-    /// For a pass under [`Accuracy::Sum`] that is made anyway, over `rows` sorted by their labels.
-    pub fn joining(
-        data: &'c Dataset,
-        rows: &'c [Row],
-        clusterings: &[&'c Clustering<'a, 'd>],
-    ) -> Result<Self> {
-        let lacking = lacking(data, clusterings.iter().copied(), FEATURES_TO_JOIN)?;
-        Ok(Self::new(data.space()?, rows, lacking))
-    }
-
-    fn new(
+    /// For a pass with the accuracy of sums, over `rows` that are sorted by their labels.
+    pub fn new(
         space: &'c dyn Space,
         rows: &'c [Row],
         clusterings: Vec<&'c Clustering<'a, 'd>>,

@@ -3,7 +3,6 @@
 pub mod estimate;
 pub mod groups;
 pub mod lanes;
-pub mod refinement;
 pub mod rivals;
 mod sketch;
 pub mod widths;

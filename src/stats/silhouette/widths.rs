@@ -164,23 +164,18 @@ impl<'a> Clustering<'a, '_> {
     }
 
     pub(crate) fn needs_pairs_for_widths(&self) -> bool {
-        self.shared.needs.contains(Needs::WIDTHS) && self.shortcut().is_none()
-    }
-
-    pub(crate) fn needs_pairs_for_widths_alone(&self) -> bool {
-        self.needs_pairs_for_widths()
-            && !self.shared.needs.intersects(Needs::SUMS | Needs::FARTHEST)
+        self.shared.needs.contains(Needs::WIDTHS)
+            && !self.cache.shared_sums.is_set()
+            && self.shortcut().is_none()
     }
 
     /// The bounds for the widths, unless another index needs all the pairs anyway.
     pub(crate) fn planned_rivals(&self) -> Result<Option<&Rivals>> {
+        let needs = self.shared.needs;
         // In many dimensions, a search for the closest pair would visit them too.
-        let searches_all = self.shared.needs.contains(Needs::EXTREMES)
+        let searches_all = needs.contains(Needs::EXTREMES)
             && self.data()?.source.p().is_none_or(|p| p > MOST_FEATURES);
-        if self.needs_pairs_for_widths_alone() && !searches_all { self.rivals() } else { Ok(None) }
-    }
-
-    pub(crate) fn supply_widths(&self, widths: Vec<f64>) {
-        self.cache.widths.set(widths);
+        let visits_all = searches_all || needs.intersects(Needs::SUMS | Needs::FARTHEST);
+        if self.needs_pairs_for_widths() && !visits_all { self.rivals() } else { Ok(None) }
     }
 }

@@ -1,4 +1,4 @@
-//! Silhouette widths of many labelings from one pass over the pairs.
+//! Each row's sums of distances to the clusters of many labelings, from one pass over the pairs.
 //!
 //! Rows with the same label in every labeling form a cell. A tile is first summed over its cells,
 //! and each labeling then adds up cells, not rows.
@@ -7,95 +7,52 @@ use std::ops::Range;
 
 use aligned_vec::{AVec, avec};
 
-use super::widths::width_from_sum;
-use crate::data::{LEFT_OUT, Partition, Row, by_labels};
-use crate::distance::{Accuracy, Dataset, Reducer, Tile, reduce_pairs};
+use crate::data::{LEFT_OUT, Partition, Row};
+use crate::distance::{Accuracy, Reducer, Space, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{forced, memory};
-use crate::stats::Clustering;
-use crate::stats::pairs::records::Records;
+use crate::runtime::{Job, memory};
 
-/// The most bytes of sums in one pass.
-const BUDGET: usize = 1 << 27;
-/// Beyond this many clusters, a labeling is quicker in a pass of its own.
-const MOST_CLUSTERS: usize = 128;
 /// Vectors that are summed side by side, and the positions that they cover.
 const VECTORS: usize = 4;
-const CHUNK: usize = VECTORS * LANES;
+pub const CHUNK: usize = VECTORS * LANES;
 
-/// Gives their widths to those clusterings that would each take a pass over the pairs for them.
-pub fn share_widths(data: &Dataset, clusterings: &[Clustering]) -> Result<()> {
-    let mut rest: Vec<&Clustering> = clusterings
-        .iter()
-        .filter(|c| c.needs_pairs_for_widths_alone() && (2..=MOST_CLUSTERS).contains(&c.k()))
-        .collect();
-    rest.sort_by_key(|clustering| clustering.k());
-    let (mut rest, mut apart) = (rest.as_slice(), 0.0);
-    // A few labelings of many clusters are quicker each by its own bounds.
-    for clustering in rest {
-        apart += clustering.rivals()?.map_or(1.0, |rivals| rivals.cost);
-        if apart >= 1.0 {
-            break;
-        }
-    }
-    if !forced::shortcut(apart >= 1.0) {
-        return Ok(());
-    }
-    while !rest.is_empty() {
-        let mut sums = 0;
-        let fits = |clustering: &&&Clustering| {
-            sums += clustering.k() * data.n();
-            sums * 8 <= BUDGET.max(2048 * data.n())
-        };
-        let batch = rest.split_off(..rest.iter().take_while(fits).count()).unwrap_or_default();
-        if forced::shortcut(batch.len() > 1) {
-            batch.iter().zip(widths(data, batch)?).for_each(|(c, widths)| c.supply_widths(widths));
-        }
-    }
-    Ok(())
+pub struct ClusterSums<'a> {
+    rows: &'a [Row],
+    /// Where each labeling's clusters start among those of all, and where the last one's end.
+    offsets: Vec<usize>,
+    blocks: Vec<Block>,
 }
 
-/// The pass also gives the clusterings their extremes, if they need those.
-fn widths(data: &Dataset, clusterings: &[&Clustering]) -> Result<Vec<Vec<f64>>> {
-    let partitions = &Vec::from_iter(clusterings.iter().map(|c| &c.partition));
-    let rows = by_labels(data.rows(), partitions.iter().copied());
-    let records = Records::joining(data, &rows, clusterings)?;
-    let offsets: Vec<usize> = partitions
-        .iter()
-        .scan(0, |next, partition| Some(std::mem::replace(next, *next + partition.k())))
-        .collect();
-    let clusters = partitions.iter().map(|partition| partition.k()).sum();
-    memory::probe(8 * clusters * rows.len(), "the sums for all clusters of all labelings")?;
-    let reducer = Refinement {
-        rows: &rows,
-        partitions,
-        offsets: &offsets,
-        clusters,
-        also: &|tile| records.note(tile),
-    };
-    let blocks = reduce_pairs(data.job, data.space()?, &rows, Accuracy::Sum, &reducer)?.blocks;
-    records.supply();
-    data.job.map(partitions.iter().zip(&offsets), |(partition, &offset)| {
-        let mut widths = vec![f64::NAN; rows.len()];
-        for block in &blocks {
-            for (rows, sums) in rows[block.span.clone()].chunks(CHUNK).zip(block.sums.chunks(clusters * CHUNK)) {
-                let codes: [u32; CHUNK] = std::array::from_fn(|at| rows.get(at).map_or(LEFT_OUT, |&row| partition.codes[row as usize]));
-                let (sums, mut nearest) = (&sums[offset * CHUNK..].as_chunks::<CHUNK>().0, [f64::INFINITY; CHUNK]);
-                vectorized!(_ => for ((cluster, sums), size) in (0..).zip(*sums).zip(&partition.sizes) {
-                    for ((nearest, sum), code) in nearest.iter_mut().zip(sums).zip(codes) {
-                        *nearest = smaller(*nearest, if code == cluster { f64::INFINITY } else { sum * size.recip() });
-                    }
-                });
-                for (at, &row) in rows.iter().enumerate() {
-                    if let Some((own, _)) = partition.of(row as usize) {
-                        widths[row as usize] = width_from_sum(partition.sizes[own], sums[own][at], nearest[at]);
-                    }
-                }
-            }
-        }
-        Ok(widths)
-    })
+impl<'a> ClusterSums<'a> {
+    /// `rows` are sorted by their labels. `also` sees each tile.
+    pub fn new(
+        job: &Job,
+        space: &dyn Space,
+        rows: &'a [Row],
+        partitions: &[&Partition],
+        also: &(dyn Fn(&Tile) + Sync),
+    ) -> Result<Self> {
+        let mut offsets = vec![0];
+        partitions
+            .iter()
+            .for_each(|partition| offsets.push(offsets[offsets.len() - 1] + partition.k()));
+        let clusters = offsets[partitions.len()];
+        memory::probe(8 * clusters * rows.len(), "the sums for all clusters of all labelings")?;
+        let reducer = Refinement { rows, partitions, offsets: &offsets, clusters, also };
+        let blocks = reduce_pairs(job, space, rows, Accuracy::Sum, &reducer)?.blocks;
+        Ok(Self { rows, offsets, blocks })
+    }
+
+    /// A few rows at a time, with their sums for each cluster of one `labeling`.
+    pub fn chunks(&self, labeling: usize) -> impl Iterator<Item = (&[Row], &[[f64; CHUNK]])> {
+        let (offsets, all) = (&self.offsets, self.offsets[self.offsets.len() - 1]);
+        self.blocks.iter().flat_map(move |block| {
+            let sums = block.sums.as_chunks().0.chunks(all);
+            let own = sums.map(move |sums| &sums[offsets[labeling]..offsets[labeling + 1]]);
+            self.rows[block.span.clone()].chunks(CHUNK).zip(own)
+        })
+    }
 }
 
 struct Refinement<'a> {

@@ -1,10 +1,12 @@
 //! When many labelings share a pass over the pairs, and what each takes from it.
 
+use fastrand::Rng;
+
 use super::profile::Profile;
 use super::records::Records;
 use super::refinement::{CHUNK, ClusterSums};
-use crate::data::{LEFT_OUT, by_labels, places};
-use crate::distance::{Accuracy, Dataset, Metric, reduce_pairs};
+use crate::data::{LEFT_OUT, Row, by_labels, places};
+use crate::distance::{Accuracy, Dataset, Metric, Space, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::forced;
 use crate::runtime::simd::*;
@@ -14,10 +16,6 @@ use crate::stats::{Clustering, Needs};
 const BUDGET: usize = 1 << 27;
 /// Beyond this many clusters, a labeling is quicker in a pass of its own.
 const MOST_CLUSTERS: usize = 128;
-/// With fewer features, searches for the extremes prune enough to beat a pass: one that is made
-/// anyway, or a new one.
-const FEATURES_TO_JOIN: usize = 9;
-const FEATURES_TO_PASS: usize = 48;
 
 /// Fills the caches of the clusterings with what would take each a pass of its own.
 pub fn share_pairs(data: &Dataset, clusterings: &[Clustering]) -> Result<()> {
@@ -59,11 +57,11 @@ fn lacking_sums<'c, 'a, 'd>(
     Ok(if forced::shortcut(apart >= 1.0) { lacking } else { Vec::new() })
 }
 
-/// Those that keep every row and still need their extremes, unless rows have too few features.
+/// Those that keep every row and still need their extremes, if the searches of their clusters
+/// would together take longer than a pass.
 fn lacking_extremes<'c, 'a, 'd>(
     data: &Dataset,
     clusterings: impl IntoIterator<Item = &'c Clustering<'a, 'd>>,
-    features: usize,
 ) -> Result<Vec<&'c Clustering<'a, 'd>>> {
     let lacks = |c: &&Clustering| {
         c.shared.needs.contains(Needs::EXTREMES | Needs::MANY)
@@ -71,16 +69,27 @@ fn lacking_extremes<'c, 'a, 'd>(
             && !c.cache.closest_pair.is_set()
     };
     let lacking = Vec::from_iter(clusterings.into_iter().filter(lacks));
-    let pays = !lacking.is_empty()
-        && forced::shortcut(data.space()?.coordinates().is_none_or(|dense| dense.p >= features));
-    Ok(if pays { lacking } else { Vec::new() })
+    let within = |c: &&Clustering| c.pair_counts().within / c.pair_counts().total();
+    let pays = lacking.iter().map(within).sum::<f64>() >= 1.0 && !searches_prune(data)?;
+    Ok(if forced::shortcut(pays) { lacking } else { Vec::new() })
+}
+
+/// They do where the longest distances stand out from the usual ones, as in few dimensions.
+fn searches_prune(data: &Dataset) -> Result<bool> {
+    let Some(dense) = data.space()?.coordinates().filter(|dense| dense.is_euclidean()) else {
+        return Ok(false);
+    };
+    let (mut rng, rows) = (Rng::with_seed(0), 0..data.n() as Row);
+    let mut squares = [(); 200].map(|()| dense.total(rng.u32(rows.clone()), rng.u32(rows.clone())));
+    squares.sort_unstable_by(f64::total_cmp);
+    Ok(squares[190] > 1.55 * squares[100])
 }
 
 fn share_sums(data: &Dataset, clusterings: &[&Clustering]) -> Result<()> {
     let (space, partitions) =
         (data.space()?, Vec::from_iter(clusterings.iter().map(|c| &c.partition)));
     let rows = by_labels(data.rows(), partitions.iter().copied());
-    let lacking = lacking_extremes(data, clusterings.iter().copied(), FEATURES_TO_JOIN)?;
+    let lacking = lacking_extremes(data, clusterings.iter().copied())?;
     let records = Records::new(space, &rows, lacking);
     let sums = ClusterSums::new(data.job, space, &rows, &partitions, &|tile| records.note(tile))?;
     records.supply();
@@ -137,11 +146,10 @@ fn share_squares(clusterings: &[&Clustering]) -> Result<()> {
     Ok(())
 }
 
-/// A pass for the extremes alone, if the searches of the clusters would together take longer.
+/// A pass for the extremes alone.
 fn share_extremes(data: &Dataset, clusterings: &[Clustering]) -> Result<()> {
-    let lacking = lacking_extremes(data, clusterings, FEATURES_TO_PASS)?;
-    let within = |c: &&Clustering| c.pair_counts().within / c.pair_counts().total();
-    if lacking.is_empty() || !forced::shortcut(lacking.iter().map(within).sum::<f64>() >= 1.0) {
+    let lacking = lacking_extremes(data, clusterings)?;
+    if lacking.is_empty() {
         return Ok(());
     }
     let (space, rows) =

@@ -65,6 +65,21 @@ def test_sets_of_any_width(kernel, metric, p):
     assert np.sort(tree.weights) == close(linkage(squareform(D), "single")[:, 2])
 
 
+@pytest.mark.parametrize(("metric", "kwds"), METRICS)
+def test_sparse_rows_with_frequent_and_rare_features(path, metric, kwds):
+    rng = np.random.default_rng(0)
+    shares = rng.permutation(1 / np.arange(1, 701))
+    X = rng.normal(size=(233, 700)) * (rng.random((233, 700)) < shares)
+    X[200:] = X[:33]
+    X, labels, D = with_distances(X, rng.integers(3, size=233), metric, kwds)
+    if metric != "russellrao":
+        D[range(33), range(200, 233)] = D[range(200, 233), range(33)] = 0
+    rows = sparse.csr_array(X)
+    check(rows, labels, D, metric=metric, **kwds)
+    tree = cv.minimum_spanning_tree(rows, metric=metric, **kwds)
+    assert np.sort(tree.weights) == close(linkage(squareform(D), "single")[:, 2])
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("metric", BINARY)
 def test_neighbours_among_equal_sets(route, metric, form):

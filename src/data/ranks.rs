@@ -45,7 +45,7 @@ impl Points<'_> {
         let (a, b) = match self.values {
             Values::Single(view) => dense(view, i, j),
             Values::Double(view) => dense(view, i, j),
-            Values::Sparse(csr) => csr.pairs(i, j, csr.values).find(|(a, b)| a != b),
+            Values::Sparse(csr) => csr.pairs(i, j).find(|(a, b)| a != b),
         }?;
         a.partial_cmp(&b)
     }

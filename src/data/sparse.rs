@@ -55,20 +55,20 @@ impl<'a> Csr<'a> {
         (&self.columns[self.span(row)], &self.values[self.span(row)])
     }
 
-    /// Both rows' entries for each column that either has. `values` stand in for the stored ones.
-    pub fn pairs(
-        &self,
-        i: usize,
-        j: usize,
-        values: &[f64],
-    ) -> impl Iterator<Item = (f64, f64)> + Clone {
+    /// The same rows with as many other entries, whose columns also rise.
+    pub fn with_entries(self, columns: &'a [u32], values: &'a [f64]) -> Self {
+        Self { columns, values, ..self }
+    }
+
+    /// Both rows' entries for each column that either has.
+    pub fn pairs(self, i: usize, j: usize) -> impl Iterator<Item = (f64, f64)> + Clone {
         let (mut left, mut right) = (self.span(i), self.span(j));
         std::iter::from_fn(move || {
             let next =
                 |span: &Range<usize>| span.clone().next().map_or(u32::MAX, |at| self.columns[at]);
             let (f, g) = (next(&left), next(&right));
             let take = |span: &mut Range<usize>, is_due: bool| {
-                if is_due { span.next().map(|at| values[at]) } else { None }
+                if is_due { span.next().map(|at| self.values[at]) } else { None }
             };
             let (a, b) = (take(&mut left, f <= g), take(&mut right, g <= f));
             a.or(b).map(|_| (a.unwrap_or(0.0), b.unwrap_or(0.0)))

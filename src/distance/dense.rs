@@ -19,7 +19,7 @@ use crate::runtime::{Job, forced, memory, spans};
 /// Above this many features, dot products beat differences.
 const FEW_FEATURES: usize = 8;
 /// The size of a panel that leaves room for its rows in the L2 cache.
-const PANEL_BYTES: usize = 600_000;
+pub(super) const PANEL_BYTES: usize = 600_000;
 
 enum Rows<'a> {
     Single(Cow<'a, [f32]>),

@@ -10,6 +10,7 @@ mod incomplete;
 pub mod kernels;
 mod metric;
 mod panel;
+mod postings;
 mod precomputed;
 mod roots;
 mod rounded;

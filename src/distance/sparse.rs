@@ -1,26 +1,36 @@
 //! Sparse rows under a native metric, at a cost that follows the stored entries.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
+use super::dense::PANEL_BYTES;
 use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
-use super::{Accuracy, Comparable, Metric, Panel, Space, stride};
+use super::postings::{Postings, overlap};
+use super::{Accuracy, Comparable, Metric, Panel, STRIP, Space, stride};
 use crate::data::{Csr, Row};
 use crate::error::Result;
 use crate::runtime::simd::least;
+use crate::runtime::{forced, memory};
 
 /// A total below this share of both rows' own has lost too many digits.
 const CANCELLED: f64 = 1.0 / 4096.0;
+/// A feature that one row in so many has is quicker to take in full, zeros included.
+const FREQUENT: usize = 8;
+const MOST_FREQUENT: usize = 1024;
 
 pub struct Sparse<'a> {
     csr: Csr<'a>,
     metric: Metric,
-    /// The stored entries, embedded.
+    /// The stored entries, embedded, and their features.
     values: Cow<'a, [f64]>,
+    features: Cow<'a, [u32]>,
+    /// How many of the first features are frequent.
+    frequent: usize,
     /// Each row's total against a row of zeros.
     norms: Vec<f64>,
     /// Under the correlation, what centring adds to all of a row's entries, zeros included.
@@ -42,12 +52,46 @@ impl<'a> Sparse<'a> {
             zeros.resize(csr.span(row).len(), 0.0);
             metric.term().total(&values[csr.span(row)], &zeros, zeros.len())
         };
-        Ok(Self { csr, metric, norms: (0..csr.n()).map(norm).collect(), values, shifts })
+        let norms = (0..csr.n()).map(norm).collect();
+        Ok(Self { csr, metric, values, features: csr.columns.into(), frequent: 0, norms, shifts })
+    }
+
+    /// Numbers the features anew, the frequent ones first. In text, those few words make up most
+    /// of what any two rows share.
+    pub fn with_frequent_first(mut self) -> Result<Self> {
+        let has_room = self.csr.p + MOST_FREQUENT < u32::MAX as usize;
+        if !(self.is_indexed() && has_room && forced::shortcut(self.csr.n() > 16 * FREQUENT)) {
+            return Ok(self);
+        }
+        memory::probe(32 * self.values.len(), "a copy of the sparse rows")?;
+        let mut counts: HashMap<u32, usize> = HashMap::default();
+        self.features.iter().for_each(|&feature| *counts.entry(feature).or_default() += 1);
+        let mut frequent =
+            Vec::from_iter(counts.into_iter().filter(|found| found.1 * FREQUENT >= self.csr.n()));
+        frequent.sort_unstable_by_key(|&(feature, count)| (Reverse(count), feature));
+        frequent.truncate(MOST_FREQUENT);
+        let numbers: HashMap<u32, u32> = frequent.iter().map(|found| found.0).zip(0..).collect();
+        let renumber = |f: &u32| numbers.get(f).copied().unwrap_or(f + numbers.len() as u32);
+        let mut entries = Vec::new();
+        for span in (0..self.csr.n()).filter(|_| !numbers.is_empty()).map(|row| self.csr.span(row))
+        {
+            let features = &mut self.features.to_mut()[span.clone()];
+            let values = &mut self.values.to_mut()[span];
+            entries.extend(features.iter().map(renumber).zip(values.iter().copied()));
+            entries.sort_unstable_by_key(|entry| entry.0);
+            for (at, entry) in entries.drain(..).enumerate() {
+                (features[at], values[at]) = entry;
+            }
+        }
+        Ok(Self { frequent: numbers.len(), ..self })
+    }
+
+    fn entries(&self) -> Csr<'_> {
+        self.csr.with_entries(&self.features, &self.values)
     }
 
     pub fn row(&self, row: Row) -> (&[u32], &[f64]) {
-        let span = self.csr.span(row as usize);
-        (&self.csr.columns[span.clone()], &self.values[span])
+        self.entries().row(row as usize)
     }
 
     /// Whether the term has an [`overlap`].
@@ -70,7 +114,7 @@ impl<'a> Sparse<'a> {
         match self.metric {
             _ if i != j && (self.is_blank(i) || self.is_blank(j)) => 1.0,
             Metric::Minkowski(exponent) if !PLAIN_POWERS.contains(&total) => {
-                let pairs = self.csr.pairs(i as usize, j as usize, &self.values);
+                let pairs = self.entries().pairs(i as usize, j as usize);
                 rescaled(exponent, pairs.map(|(a, b)| a - b))
             }
             Metric::BrayCurtis => bray_curtis(total, &self.norms, i, j),
@@ -91,7 +135,7 @@ impl Space for Sparse<'_> {
     /// Where it can, by the same steps as a panel.
     fn total(&self, i: Row, j: Row) -> f64 {
         let (term, [a, b]) = (self.metric.term(), [i, j].map(|row| self.norms[row as usize]));
-        let pairs = || self.csr.pairs(i as usize, j as usize, &self.values);
+        let pairs = || self.entries().pairs(i as usize, j as usize);
         let (shift, p) = (self.shift(i) - self.shift(j), self.csr.p as f64);
         if a == b && self.are_copies(i, j) {
             return 0.0;
@@ -112,18 +156,20 @@ impl Space for Sparse<'_> {
     }
 
     fn panel<'s>(&'s self, columns: &'s [Row], _: Accuracy) -> Box<dyn Panel + 's> {
-        let postings = self.is_indexed().then(|| Postings::new(self, columns));
+        let postings =
+            self.is_indexed().then(|| Postings::new(self.entries(), columns, self.frequent));
         let norms = columns.iter().map(|&column| self.norms[column as usize]).collect();
         let shifts = columns
             .iter()
             .filter_map(|&column| self.shifts.get(column as usize))
             .copied()
             .collect();
-        Box::new(SparsePanel { sparse: self, columns, norms, shifts, postings })
+        let has_blanks = columns.iter().any(|&column| self.is_blank(column));
+        Box::new(SparsePanel { sparse: self, columns, norms, shifts, has_blanks, postings })
     }
 
     fn block_len(&self) -> usize {
-        1536
+        (PANEL_BYTES / (8 * self.frequent.max(1)) / 48).clamp(4, 32) * 48
     }
 
     fn comparable(&self) -> Option<&dyn Comparable> {
@@ -171,97 +217,57 @@ fn standardize(number: usize, stored: &[f64], p: usize, out: &mut [f64]) -> Resu
     Ok(shift)
 }
 
-/// By how much a feature's term is less than its two terms against zero.
-#[inline(always)]
-fn overlap(term: Term, a: f64, b: f64) -> f64 {
-    match term {
-        Term::Square => 2.0 * a * b,
-        Term::Absolute => a.abs() + b.abs() - (a - b).abs(),
-        Term::Unequal => f64::from(a != 0.0) + f64::from(b != 0.0) - f64::from(a != b),
-        Term::Relative if a == 0.0 || b == 0.0 => 0.0,
-        Term::Relative => 2.0 - (a - b).abs() / (a.abs() + b.abs()),
-        _ => unreachable!("the other terms are not indexed"),
-    }
-}
-
-/// For each feature, the columns of a panel that have it.
-struct Postings {
-    spans: HashMap<u32, (u32, u32)>,
-    entries: Vec<(u32, f64)>,
-}
-
-impl Postings {
-    fn new(sparse: &Sparse, columns: &[Row]) -> Self {
-        let mut all = Vec::new();
-        for (at, &column) in (0..).zip(columns) {
-            let (features, values) = sparse.row(column);
-            all.extend(features.iter().zip(values).map(|(&feature, &value)| (feature, at, value)));
-        }
-        all.sort_unstable_by_key(|&(feature, at, _)| (feature, at));
-        let (mut spans, mut start) = (HashMap::default(), 0);
-        for run in all.chunk_by(|a, b| a.0 == b.0) {
-            spans.insert(run[0].0, (start, start + run.len() as u32));
-            start += run.len() as u32;
-        }
-        Self { spans, entries: all.into_iter().map(|(_, at, value)| (at, value)).collect() }
-    }
-
-    /// Subtracts the [`overlap`] for each feature that the row shares with a column.
-    #[inline(always)]
-    fn subtract(&self, row: (&[u32], &[f64]), line: &mut [f64], term: Term) {
-        for (feature, &a) in row.0.iter().zip(row.1) {
-            let (start, end) = self.spans.get(feature).copied().unwrap_or_default();
-            for &(at, b) in &self.entries[start as usize..end as usize] {
-                line[at as usize] -= overlap(term, a, b);
-            }
-        }
-    }
-}
-
 /// Starts each pair at the sum of its two norms, and corrects that where they share a feature.
 struct SparsePanel<'a> {
     sparse: &'a Sparse<'a>,
     columns: &'a [Row],
     norms: Vec<f64>,
     shifts: Vec<f64>,
-    postings: Option<Postings>,
+    has_blanks: bool,
+    postings: Option<Postings<'a>>,
 }
 
 impl Panel for SparsePanel<'_> {
     fn fill_after(&mut self, _skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        let (sparse, width) = (self.sparse, self.columns.len());
-        for (&row, line) in rows.iter().zip(out.chunks_exact_mut(stride(width))) {
-            let (line, norm) = (&mut line[..width], sparse.norms[row as usize]);
-            let mut floor = f64::INFINITY;
-            line.iter_mut().zip(&self.norms).for_each(|(total, other)| *total = norm + other);
-            let (own, p) = (sparse.shift(row), sparse.csr.p as f64);
-            for (total, other) in line.iter_mut().zip(&self.shifts) {
-                *total -= (own - other) * (own - other) * p;
-            }
-            if let Some(postings) = &self.postings {
-                match sparse.metric.term() {
-                    Term::Square => postings.subtract(sparse.row(row), line, Term::Square),
-                    term => postings.subtract(sparse.row(row), line, term),
+        let (sparse, width, stride) = (self.sparse, self.columns.len(), stride(self.columns.len()));
+        for (rows, out) in rows.chunks(STRIP).zip(out.chunks_mut(STRIP * stride)) {
+            vectorized!(_ => for (&row, line) in rows.iter().zip(out.chunks_exact_mut(stride)) {
+                let (norm, own, p) = (sparse.norms[row as usize], sparse.shift(row), sparse.csr.p as f64);
+                line.iter_mut().zip(&self.norms).for_each(|(total, other)| *total = norm + other);
+                for (total, other) in line.iter_mut().zip(&self.shifts) {
+                    *total -= (own - other) * (own - other) * p;
                 }
-                floor = CANCELLED * norm;
+            });
+            if let Some(postings) = &mut self.postings {
+                postings.subtract(sparse.metric.term(), rows, out);
             }
-            if vectorized!(simd => least(simd, line)) < floor {
-                for (total, &column) in
-                    line.iter_mut().zip(self.columns).filter(|pair| *pair.0 < floor)
-                {
-                    *total = sparse.total(row, column);
-                }
-            }
-            if sparse.metric == Metric::Euclidean {
-                vectorized!(_ => for total in line {
-                    *total = total.sqrt();
-                });
-            } else {
-                line.iter_mut()
-                    .zip(self.columns)
-                    .for_each(|(total, &j)| *total = sparse.finish(*total, row, j));
+            for (&row, line) in rows.iter().zip(out.chunks_exact_mut(stride)) {
+                self.finish(row, &mut line[..width]);
             }
         }
         Ok(())
+    }
+}
+
+impl SparsePanel<'_> {
+    /// Turns a line of totals into distances. Those that have cancelled are taken again.
+    fn finish(&self, row: Row, line: &mut [f64]) {
+        let sparse = self.sparse;
+        let floor = match self.postings {
+            Some(_) => CANCELLED * sparse.norms[row as usize],
+            None => f64::INFINITY,
+        };
+        if vectorized!(simd => least(simd, line)) < floor {
+            for (total, &column) in line.iter_mut().zip(self.columns).filter(|pair| *pair.0 < floor)
+            {
+                *total = sparse.total(row, column);
+            }
+        }
+        let is_plain = !(self.has_blanks || sparse.is_blank(row));
+        vectorized!(_ => match sparse.metric {
+            Metric::Euclidean => line.iter_mut().for_each(|total| *total = total.sqrt()),
+            Metric::Cosine if is_plain => line.iter_mut().for_each(|total| *total = Metric::Cosine.finish(*total, 0)),
+            _ => line.iter_mut().zip(self.columns).for_each(|(total, &j)| *total = sparse.finish(*total, row, j)),
+        });
     }
 }

@@ -174,6 +174,16 @@ def test_the_interval_of_an_estimate_holds_the_exact_value(kind):
     )
 
 
+def test_an_estimate_over_more_clusters_than_it_scores_rows():
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(1200), rng.choice([2, 3, 20], 1200))
+    X = rng.normal(size=(len(labels), 2)) + 60 * rng.random((1200, 2))[labels]
+    exact = cv.silhouette_score(X, labels)
+    core.force(route="fast")
+    found = [cv.estimate_silhouette(X, labels, tolerance=0.02, random_state=s) for s in range(6)]
+    assert all(low < exact < high for _, low, high in found)
+
+
 def test_small_data_gets_the_exact_silhouette():
     X, labels = blobs(200, 2, 3)
     assert cv.estimate_silhouette(X, labels) == (cv.silhouette_score(X, labels),) * 3

@@ -1,6 +1,7 @@
 //! The silhouette of large data, from samples, with a confidence interval.
 
 use super::groups::sums_to_groups;
+use super::rivals::Rivals;
 use super::widths::width;
 use crate::error::Result;
 use crate::runtime::forced;
@@ -18,7 +19,7 @@ const PARTS: usize = 4;
 impl Clustering<'_, '_> {
     /// The silhouette, and the half width of its 95% interval, which is at most `tolerance`.
     ///
-    /// Each replicate scores rows from every cluster against a sample of every cluster. A sample
+    /// Each replicate scores rows from all over against a sample of every cluster. A sample
     /// biases the nearest mean distance, and one a quarter the size at least twice as much, so
     /// the difference between the two bounds the bias. Where that is too large the samples grow,
     /// and otherwise the replicates multiply, until the exact value would be as cheap.
@@ -29,8 +30,10 @@ impl Clustering<'_, '_> {
             let more = replicates.len().max(REPLICATES);
             let references: f64 =
                 self.partition.sizes.iter().map(|size| size.min(sampled as f64)).sum();
-            let cost = (more * (scored + self.k())) as f64 * references;
-            if !forced::shortcut(cost < n * n / 8.0) || cost > 1e3 * n * n {
+            let queries: f64 =
+                self.partition.sizes.iter().map(|&size| self.queries(size, scored)).sum();
+            let cost = more as f64 * queries * references;
+            if !forced::shortcut(self.is_worth_sampling(cost)?) || cost > 1e3 * n * n {
                 break;
             }
             let seeds: Vec<u64> = (0..more).map(|_| rng.u64(..)).collect();
@@ -52,20 +55,39 @@ impl Clustering<'_, '_> {
         Ok((self.silhouette()?, 0.0))
     }
 
+    /// Whether so many `pairs` are well below what the exact value takes. Its bounds are only tried
+    /// where they could change the answer.
+    fn is_worth_sampling(&self, pairs: f64) -> Result<bool> {
+        let all = self.n() * self.n() / 2.0;
+        let least = self.pair_counts().within + self.n() * self.k() as f64;
+        let is_less = |rivals: &Rivals| 1.5 * pairs < rivals.cost * all;
+        Ok(4.0 * pairs < all && (pairs < least || self.planned_rivals()?.is_none_or(is_less)))
+    }
+
+    /// How many rows of a cluster a replicate scores on average. Among more clusters than `scored`,
+    /// a small one has only a chance.
+    fn queries(&self, size: f64, scored: usize) -> f64 {
+        let count = scored as f64 * (size / self.n()).max((self.k() as f64).recip());
+        if count < 1.0 { count } else { (scored as f64 * size / self.n()).ceil() }
+    }
+
     /// One estimate from about `scored` rows against `sampled` of each cluster, and the mean of
     /// the estimates against the parts of those samples.
     fn replicate(&self, scored: usize, sampled: usize, seed: u64) -> Result<[f64; 2]> {
         let (members, sizes, space, n) =
             (self.partition.members(), &self.partition.sizes, self.data()?.space()?, self.n());
         let mut rng = fastrand::Rng::with_seed(seed);
+        let mut turn = rng.f64();
         let mut draw = |cluster: usize, count: usize| match members.of(cluster) {
             all if all.len() <= count => all.to_vec(),
             all => (0..count).map(|_| all[rng.usize(..all.len())]).collect(),
         };
         let (mut queries, mut shares, mut references) = (Vec::new(), Vec::new(), Vec::new());
-        for (cluster, size) in sizes.iter().enumerate() {
-            let drawn = draw(cluster, (scored as f64 * size / n).ceil() as usize);
-            shares.extend(drawn.iter().map(|_| size / n / drawn.len() as f64));
+        for (cluster, &size) in sizes.iter().enumerate() {
+            let count = self.queries(size, scored);
+            let drawn = draw(cluster, (turn + count) as usize);
+            turn = (turn + count.fract()).fract();
+            shares.extend(drawn.iter().map(|_| size / n / drawn.len() as f64 / count.min(1.0)));
             queries.extend(drawn);
             references.push(draw(cluster, sampled));
         }

@@ -12,7 +12,7 @@ use super::rounded::{ByRounding, Rounder};
 use super::{Accuracy, Comparable, Coordinates, Metric, Panel, Space};
 use crate::data::{Block, Points, Real, Row, Values, widened, with_block};
 use crate::error::Result;
-use crate::runtime::math::power;
+use crate::runtime::math::{arcs, power};
 use crate::runtime::simd::*;
 use crate::runtime::{Job, forced, memory, spans};
 
@@ -152,6 +152,9 @@ impl<'a> Dense<'a> {
             Metric::Hamming | Metric::Gower => all!(Metric::Hamming),
             Metric::Canberra => all!(Metric::Canberra),
             Metric::Cosine | Metric::Correlation if self.blank.is_empty() => all!(Metric::Cosine),
+            Metric::Haversine => vectorized!(simd => for totals in line.chunks_mut(LANES) {
+                store_some(arcs(padded(simd, totals)), totals);
+            }),
             // A pair's root must not depend on the others in its line, or ties would split.
             Metric::Minkowski(exponent) => {
                 vectorized!(simd => for (totals, columns) in line.chunks_mut(LANES).zip(columns.chunks(LANES)) {

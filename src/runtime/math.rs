@@ -1,6 +1,6 @@
-//! Arithmetic on the bits of floats: logarithms and powers of whole vectors, and sorting keys.
+//! Arithmetic on the bits of floats: logarithms, powers and arcs of whole vectors, and sorting keys.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
 
 use super::simd::*;
 
@@ -107,6 +107,35 @@ pub fn power<S: Simd, V: SimdFloat<S, Element = f64>>(base: V, exponent: f64) ->
         }
     }
     if halves % 2 == 1 { result * base.sqrt() } else { result }
+}
+
+/// The angle 2·asin(chord/2) of each chord of the unit circle, from its square.
+#[inline(always)]
+pub fn arcs<S: Simd>(squares: f64x8<S>) -> f64x8<S> {
+    /// Of (asin x / x − 1)/x² in x², up to x = ½: its power series, cut short in Chebyshev's basis.
+    const SERIES: [f64; 12] = [
+        0.166_666_666_666_666_46,
+        0.075_000_000_000_219_78,
+        0.044_642_857_101_464_97,
+        0.030_381_947_490_254_527,
+        0.022_372_043_664_706_378,
+        0.017_355_334_434_132_383,
+        0.013_928_781_847_841_392,
+        0.011_882_032_645_784_928,
+        0.007_771_439_764_541_445_6,
+        0.016_129_764_409_156_828,
+        -0.010_908_304_349_000_406,
+        0.028_285_381_520_428_275,
+    ];
+    let (mut squares, mut chords, is_long) = (squares, squares.sqrt(), squares.simd_gt(1.0));
+    // A long chord's arc follows from the short one of half the rest of the semicircle.
+    if is_long.any_true() {
+        squares = is_long.select((-chords + 2.0).max(0.0), squares);
+        chords = squares.sqrt();
+    }
+    let squares = squares * 0.25;
+    let arcs = (chords * squares).mul_add(polynomial(SERIES, squares), chords);
+    is_long.select(arcs * -2.0 + PI, arcs)
 }
 
 /// An integer that sorts as the float does.

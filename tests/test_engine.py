@@ -140,6 +140,13 @@ def test_haversine(path):
     check(X / 9, labels, metrics.pairwise.haversine_distances(X / 9), metric="haversine")
 
 
+def test_haversine_keeps_its_digits_at_every_length(kernel):
+    angles = np.r_[0, np.geomspace(1e-12, 1, 60), np.linspace(1, 3, 60)]
+    picture = cv.vat(np.c_[0 * angles, angles], metric="haversine")
+    lengths = picture.matrix()[picture.order.argsort()][:, picture.order.argsort()]
+    assert lengths[0] == close(angles, rel=1e-14, abs=0)
+
+
 @pytest.mark.parametrize("form", [np.asarray, squareform, np.asfortranarray, sparse.csr_array])
 def test_precomputed(route, form):
     X, labels = blobs(437, 3, 5)
@@ -379,6 +386,13 @@ def test_many_labelings_equal_each_alone(path, noise, n):
     many = cv.score_many(X, labelings, ["silhouette", "dunn"], **settings)
     assert many["silhouette"] == close([cv.silhouette_score(X, y, **settings) for y in labelings])
     assert many["dunn"].tolist() == [cv.dunn_score(X, y, **settings) for y in labelings]
+
+
+def test_many_labelings_of_a_square_matrix():
+    X, labels = blobs(430, 3, 9, spread=2)
+    labelings = [labels % k for k in range(2, 10)]
+    found = cv.score_many(cdist(X, X), labelings, "silhouette", metric="precomputed")
+    assert found["silhouette"] == close([metrics.silhouette_score(X, y) for y in labelings])
 
 
 @pytest.mark.parametrize("weighted", [False, True])

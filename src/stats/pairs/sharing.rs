@@ -41,15 +41,19 @@ fn lacking_sums<'c, 'a, 'd>(
 ) -> Result<Vec<&'c Clustering<'a, 'd>>> {
     let needs_all = |c: &Clustering| c.shared.needs.contains(Needs::SUMS);
     let lacks = |c: &&Clustering| {
-        (needs_all(c) || c.needs_pairs_for_widths())
+        (needs_all(c) || c.needs_pairs_for_widths() || c.reads_lines_for_widths())
             && !c.shared.needs.contains(Needs::FARTHEST)
             && (2..=MOST_CLUSTERS).contains(&c.k())
     };
     let (mut lacking, mut apart) = (Vec::from_iter(clusterings.iter().filter(lacks)), 0.0);
     lacking.sort_by_key(|clustering| clustering.k());
-    // A few labelings of many clusters get their widths more quickly each by its own bounds.
+    // A few labelings may get their widths more quickly each by its bounds, or along a matrix's lines.
     for c in &lacking {
-        apart += if needs_all(c) { 1.0 } else { c.rivals()?.map_or(1.0, |rivals| rivals.cost) };
+        apart += match needs_all(c) {
+            true => 1.0,
+            false if c.reads_lines_for_widths() => 0.2,
+            false => c.rivals()?.map_or(1.0, |rivals| rivals.cost),
+        };
         if apart >= 1.0 {
             break;
         }

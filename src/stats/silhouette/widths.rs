@@ -156,7 +156,15 @@ impl<'a> Clustering<'a, '_> {
     }
 
     fn shortcut(&self) -> Option<Shortcut<'a>> {
-        Shortcut::choose(self.data?, self.k())
+        let is_spared = |shortcut: &Shortcut| {
+            matches!(shortcut, Shortcut::Lines(_)) && self.cache.shared_sums.is_set()
+        };
+        Shortcut::choose(self.data?, self.k()).filter(|shortcut| !is_spared(shortcut))
+    }
+
+    pub(crate) fn reads_lines_for_widths(&self) -> bool {
+        self.shared.needs.contains(Needs::WIDTHS)
+            && matches!(self.shortcut(), Some(Shortcut::Lines(_)))
     }
 
     pub(crate) fn has_linear_widths(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Exact searches that prune: nearest neighbours, closest pairs and farthest pairs.
 
 mod bridges;
+mod builder;
 mod farthest;
 mod links;
 mod neighbors;

@@ -6,24 +6,17 @@
 
 use std::ops::Range;
 
+use super::builder::{Builder, Node};
 use crate::data::Row;
 use crate::distance::{Dense, Metric, Space};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, append, forced, join, memory, tabulate};
+use crate::runtime::{Job, append, forced, memory, tabulate};
 
 /// The most rows in a leaf of a narrow tree.
 pub const LEAF: usize = 32;
 /// The most features of a narrow tree. Up to here its sums have the bits of `Space::distance`.
 pub const MOST_FEATURES: usize = 8;
-
-#[derive(Clone, Copy)]
-pub struct Node {
-    start: u32,
-    end: u32,
-    /// How far after this node its second child is, or 0 in a leaf. The first comes next.
-    second: u32,
-}
 
 pub struct Tree<'a> {
     pub space: &'a dyn Space,
@@ -356,77 +349,4 @@ fn by_feature(job: &Job, dense: &Dense, rows: &[Row]) -> Result<Vec<Vec<f64>>> {
 /// Smaller tiles prune better and share out more evenly, and larger ones run faster.
 fn tile_len(space: &dyn Space, n: usize) -> usize {
     if space.is_remote() { space.block_len() } else { (n / 24).max(96).min(space.screen_len()) }
-}
-
-struct Builder<'a> {
-    job: &'a Job,
-    dense: Option<&'a Dense<'a>>,
-    leaf: usize,
-    /// The fewest rows of a node that a task takes. The tree must not depend on the threads.
-    piece: usize,
-}
-
-/// A row, after the coordinate on which it is being split.
-type Item = (f64, Row);
-
-impl Builder<'_> {
-    fn split(
-        &self,
-        items: &mut [Item],
-        start: usize,
-        nodes: &mut Vec<Node>,
-        scratch: &mut [f64],
-    ) -> Result<()> {
-        let (own, len) = (nodes.len(), items.len());
-        nodes.push(Node { start: start as u32, end: (start + len) as u32, second: 0 });
-        if len <= self.leaf {
-            return Ok(());
-        }
-        self.job.check()?;
-        let middle = self.dense.map_or(Ok(len / 2), |dense| self.divide(dense, items, scratch))?;
-        let (low, high) = items.split_at_mut(middle);
-        if len < 64 * self.leaf {
-            self.split(low, start, nodes, scratch)?;
-            nodes[own].second = (nodes.len() - own) as u32;
-            return self.split(high, start + middle, nodes, scratch);
-        }
-        let (mut later, mut other_scratch) = (Vec::new(), scratch.to_vec());
-        let (first, second) = join(
-            || self.split(low, start, nodes, scratch),
-            || self.split(high, start + middle, &mut later, &mut other_scratch),
-        );
-        nodes[own].second = (nodes.len() - own) as u32;
-        nodes.append(&mut later);
-        first.and(second)
-    }
-
-    /// Partitions the items across the widest feature of a sample, and returns the boundary.
-    fn divide(&self, dense: &Dense, items: &mut [Item], scratch: &mut [f64]) -> Result<usize> {
-        let len = items.len();
-        let sample = items.iter().step_by((len / 32).max(4)).map(|item| item.1);
-        let (low, high) = scratch.split_at_mut(dense.p);
-        dense.enclose(sample, low, high);
-        let width = |f: usize| high[f] - low[f];
-        let widest = (0..dense.p).fold(0, |best, f| if width(f) > width(best) { f } else { best });
-        let read = |items: &mut [Item]| {
-            items.iter_mut().fold(0.0, |sum, item| {
-                item.0 = dense.value(item.1, widest);
-                sum + item.0
-            })
-        };
-        let sum = match len < 2 * self.piece {
-            true => read(items),
-            false => {
-                self.job.map(items.chunks_mut(self.piece), |items| Ok(read(items)))?.iter().sum()
-            }
-        };
-        if width(widest) == 0.0 {
-            // Copies go by their rows, like their ranks, so that lists of neighbours need no sorting.
-            items.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-            return Ok(len / 2);
-        }
-        // The mean tends to fall between clusters, and needs no search.
-        let mean = sum / len as f64;
-        self.job.divide(items, self.piece, |item| item.0 < mean, |a, b| a.0.total_cmp(&b.0))
-    }
 }

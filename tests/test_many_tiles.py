@@ -137,6 +137,17 @@ def test_a_large_dense_gabriel_graph_is_the_same_without_the_table():
     assert np.array_equal(edges, cv.gabriel_graph(X).edges)
 
 
+@pytest.mark.parametrize("filled", [2, 7])
+def test_graphs_whose_algorithm_a_trial_chooses(filled):
+    rng = np.random.default_rng(0)
+    X = rng.random((2300, filled)) @ rng.normal(size=(filled, 7))
+    labels, names = np.arange(2300) < 100, ["dunn_rng", "dunn_gabriel"]
+    edges, scores = cv.relative_neighborhood_graph(X).edges, cv.score(X, labels, names)
+    core.force(route="plain")
+    assert np.array_equal(edges, cv.relative_neighborhood_graph(X).edges)
+    assert scores == cv.score(X, labels, names)
+
+
 @pytest.mark.parametrize("k", [2, 9, 200])
 @pytest.mark.parametrize("name", ["cs", "medoid_silhouette", "cvnn_compactness"])
 def test_passes_within_clusters(name, k):

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::runtime::math::pair_key;
 use crate::runtime::simd::*;
 use crate::runtime::{Bound, Job, forced, memory};
-use crate::spatial::{Edge, MOST_FEATURES, Tree};
+use crate::spatial::{Edge, Tree};
 
 #[derive(Clone, Copy, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
@@ -117,26 +117,20 @@ impl<'a> Rule<'a> {
     /// The edges among distinct rows. With `longest`, only some, that one among them.
     fn edges(&self, job: &Job, rows: &[Row]) -> Result<Vec<Edge>> {
         let (n, dense) = (rows.len(), self.space.coordinates());
-        let is_flat =
-            dense.is_some_and(|dense| dense.is_euclidean() && self.has_few_features(n, dense.p));
+        let is_flat = dense.is_some_and(|dense| dense.is_euclidean() && dense.p <= 4);
+        let has_table = forced::is_auto() && !self.space.is_remote();
         let is_large = n > if is_flat { 200 } else { 2048 };
-        let is_dense =
-            is_large && !is_flat && self.density(job, rows)? > (n as f64 / 1e5).min(0.125);
-        if forced::is_auto() && (!is_large || is_dense) && !self.space.is_remote() {
+        if has_table && !is_large {
             return triples::edges(job, rows, self);
         }
-        let tree = Tree::new(job, self.space, rows)?;
-        if tree.is_narrow() && forced::shortcut(is_flat) {
+        let (tree, whole) = (Tree::new(job, self.space, rows)?, Rule { longest: None, ..*self });
+        if tree.is_narrow() && forced::shortcut(is_flat || shadows::pay(&tree, &whole)?) {
             shadows::edges(job, &tree, self)
+        } else if is_large && self.density(job, rows)? > (n as f64 / 1e5).min(0.125) && has_table {
+            triples::edges(job, rows, self)
         } else {
             lunes::edges(job, &tree, self)
         }
-    }
-
-    /// Whether shadows beat a pass over all pairs. Each feature multiplies the rows that this takes.
-    fn has_few_features(&self, n: usize, p: usize) -> bool {
-        let factor: f64 = if self.gabriel { 4.5 } else { 2.4 };
-        p <= 4 || (p <= MOST_FEATURES && n as f64 > 4000.0 * factor.powi(p as i32 - 4))
     }
 
     /// About the share of pairs that the whole Gabriel graph joins, or else 0. A graph too large

@@ -11,6 +11,9 @@ use crate::runtime::simd::*;
 use crate::runtime::{Job, memory, spans};
 use crate::spatial::{Edge, LEAF, MOST_FEATURES, Tree};
 
+/// The rows from which a trial walks.
+const TRIAL: usize = 48;
+
 type Point = [f64; MOST_FEATURES];
 
 pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
@@ -27,6 +30,23 @@ pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
         Ok(edges)
     })?;
     memory::concat(found, "the graph's edges")
+}
+
+/// Whether the walks beat a pass over all pairs, by a trial. That depends on how many dimensions
+/// the rows fill, and on their clusters. The `rule` must be for the whole graph.
+pub(super) fn pay(tree: &Tree, rule: &Rule) -> Result<bool> {
+    let (n, step) = (tree.len(), tree.len().div_ceil(TRIAL));
+    vectorized!(simd => {
+        let mut view = View::new(simd, tree, rule, tree.p);
+        for own in (step / 2..n).step_by(step) {
+            view.collect(own..own + 1, &mut Vec::new())?;
+            // A visit takes as long as two pairs of that pass for each feature.
+            if view.visits * 2 * tree.p > TRIAL * n {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    })
 }
 
 /// The shadows of eight candidates, or of fewer and then of none.
@@ -53,6 +73,8 @@ struct View<'a, S> {
     candidates: Vec<usize>,
     shadows: Vec<Shadows>,
     stack: Vec<usize>,
+    /// To nodes, by all its walks.
+    visits: usize,
 }
 
 impl<'a, S: Simd> View<'a, S> {
@@ -67,6 +89,7 @@ impl<'a, S: Simd> View<'a, S> {
             candidates: Vec::new(),
             shadows: Vec::new(),
             stack: Vec::new(),
+            visits: 0,
         }
     }
 
@@ -116,6 +139,7 @@ impl<'a, S: Simd> View<'a, S> {
         self.shadows.clear();
         self.stack.push(0);
         while let Some(node) = self.stack.pop() {
+            self.visits += 1;
             // An edge is found from its lower end, so earlier nodes are of no interest.
             if self.tree.span(node).end <= own || self.is_in_shadow(node) {
                 continue;
@@ -221,6 +245,7 @@ impl<'a, S: Simd> View<'a, S> {
         let (simd, tree, rule, end) = (self.simd, self.tree, self.rule, self.point(other));
         self.stack.push(0);
         while let Some(node) = self.stack.pop() {
+            self.visits += 1;
             let (a, b) = (self.gap(node, &self.origin), self.gap(node, &end));
             if if rule.gabriel { a + b } else { larger(a, b) } > square {
                 continue;

@@ -95,7 +95,7 @@ impl<'a> Postings<'a> {
     }
 }
 
-/// Entries by the low bits of their features. A burst fits after any.
+/// Entries by a hash of their features. A burst fits after any.
 struct Buckets {
     starts: Vec<u32>,
     features: Vec<u32>,
@@ -106,16 +106,22 @@ struct Buckets {
     overlaps: Vec<f64>,
 }
 
+/// Fibonacci hashing, which spreads features that follow each other at any step.
+#[inline(always)]
+fn bucket(feature: u32, buckets: usize) -> usize {
+    (feature.wrapping_mul(0x9E37_79B9) as usize * buckets) >> 32
+}
+
 impl Buckets {
     /// From (feature, column, value).
     fn new(entries: Vec<(u32, u32, f64)>) -> Self {
-        let (mask, len) = ((4 * entries.len()).next_power_of_two() - 1, entries.len() + BURST);
-        let mut starts = vec![0; mask + 2];
-        entries.iter().for_each(|entry| starts[entry.0 as usize & mask] += 1);
+        let (buckets, len) = (4 * entries.len() + 1, entries.len() + BURST);
+        let mut starts = vec![0; buckets + 1];
+        entries.iter().for_each(|entry| starts[bucket(entry.0, buckets)] += 1);
         (1..starts.len()).for_each(|bucket| starts[bucket] += starts[bucket - 1]);
         let (mut features, mut columns, mut values) = (vec![0; len], vec![0; len], vec![0.0; len]);
         for entry in entries {
-            let start = &mut starts[entry.0 as usize & mask];
+            let start = &mut starts[bucket(entry.0, buckets)];
             *start -= 1;
             let at = *start as usize;
             (features[at], columns[at], values[at]) = entry;
@@ -126,9 +132,9 @@ impl Buckets {
     /// The lengths of buckets are unpredictable, so it lists whole bursts, and counts what is there.
     #[inline(always)]
     fn subtract(&mut self, term: Term, row: (&[u32], &[f64]), line: &mut [f64]) {
-        let (mask, mut count) = (self.starts.len() - 2, 0);
+        let (buckets, mut count) = (self.starts.len() - 1, 0);
         for (&feature, &a) in row.0.iter().zip(row.1) {
-            let bucket = feature as usize & mask;
+            let bucket = bucket(feature, buckets);
             let (mut at, end) = (self.starts[bucket] as usize, self.starts[bucket + 1] as usize);
             loop {
                 if self.met.len() < count + BURST {

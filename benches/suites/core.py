@@ -66,6 +66,15 @@ def cases(data):
             1 / target,
             None,
         )
+    X, names = blobs(10_000, 128, overlap=True)[0], ["silhouette", "dunn", "point_biserial"]
+    labelings = [KMeans(k, random_state=0).fit_predict(X) for k in range(2, 22)]
+    yield Case(
+        "silhouette, dunn and point_biserial of 20 labelings, 10,000 × 128, overlapping",
+        lambda: np.transpose(list(cv.score_many(X, labelings, names).values())),
+        lambda: [list(cv.score(X, labels, names).values()) for labels in labelings],
+        "ours, one by one",
+        2,
+    )
     if data:
         X, labels = np.loadtxt(data / "birch1.data.gz"), np.loadtxt(data / "birch1.labels0.gz", int)
         yield beside_sklearn("silhouette", "birch1", X, labels, 50)

@@ -21,6 +21,15 @@ def cases(data):
                 target,
                 None,
             )
+    X, labels = blobs(6_000, 50, 40, overlap=True)[0] / 10, np.minimum(np.arange(6_000) // 100, 5)
+    yield Case(
+        "dbcv, 6,000 × 50, one giant cluster",
+        lambda: cv.dbcv_score(X, labels),
+        lambda: validity_index(X, labels),
+        "hdbscan",
+        2,
+        None,
+    )
     X, labels = blobs(200_000, 2, 3)
     X[:10_000], labels[:10_000] = np.random.default_rng(0).uniform(-20, 20, (10_000, 2)), -1
     yield Case(

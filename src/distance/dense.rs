@@ -19,7 +19,7 @@ use crate::runtime::{Job, forced, memory, spans};
 /// Above this many features, dot products beat differences.
 const FEW_FEATURES: usize = 8;
 /// The size of a panel that leaves room for its rows in the L2 cache.
-pub(super) const PANEL_BYTES: usize = 600_000;
+const PANEL_BYTES: usize = 600_000;
 
 enum Rows<'a> {
     Single(Cow<'a, [f32]>),
@@ -140,18 +140,10 @@ impl<'a> Dense<'a> {
 
     /// Turns a line of totals into distances.
     pub(super) fn finish_line(&self, row: Row, columns: &[Row], line: &mut [f64]) {
-        macro_rules! all {
-            ($metric:expr) => {
-                vectorized!(_ => for total in line {
-                    *total = $metric.finish(*total, self.p);
-                })
-            };
+        if self.blank.is_empty() && self.metric.finish_line(line, self.p) {
+            return;
         }
         match self.metric {
-            Metric::SqEuclidean | Metric::Manhattan | Metric::Chebyshev => {}
-            Metric::Hamming | Metric::Gower => all!(Metric::Hamming),
-            Metric::Canberra => all!(Metric::Canberra),
-            Metric::Cosine | Metric::Correlation if self.blank.is_empty() => all!(Metric::Cosine),
             Metric::Haversine => vectorized!(simd => for totals in line.chunks_mut(LANES) {
                 store_some(arcs(padded(simd, totals)), totals);
             }),
@@ -285,8 +277,13 @@ impl Comparable for Dense<'_> {
     }
 }
 
+/// The most columns that such a panel holds, as a multiple of 48.
+pub(super) fn fitting_len(row_bytes: usize) -> usize {
+    PANEL_BYTES / row_bytes / 48 * 48
+}
+
 pub(super) fn panel_len(row_bytes: usize) -> usize {
-    (PANEL_BYTES / row_bytes / 48).clamp(2, 8) * 48
+    fitting_len(row_bytes).clamp(96, 384)
 }
 
 /// The embedded rows. If some have no direction, `blank` says which.

@@ -86,6 +86,29 @@ impl Metric {
         }
     }
 
+    /// [`Self::finish`] for a line of totals, in vectors. False, with the line as it was, where the
+    /// caller must do that: the distance needs more than the total, or has no such plain loop.
+    pub fn finish_line(self, line: &mut [f64], p: usize) -> bool {
+        macro_rules! all {
+            ($metric:expr) => {
+                vectorized!(_ => for total in line {
+                    *total = $metric.finish(*total, p);
+                })
+            };
+        }
+        match self {
+            Self::SqEuclidean | Self::Manhattan | Self::Chebyshev => {}
+            Self::Euclidean => all!(Self::Euclidean),
+            Self::Hamming | Self::Gower => all!(Self::Hamming),
+            Self::Canberra => all!(Self::Canberra),
+            Self::Cosine | Self::Correlation => all!(Self::Cosine),
+            Self::Minkowski(_) | Self::BrayCurtis | Self::Boolean(_) | Self::Haversine => {
+                return false;
+            }
+        }
+        true
+    }
+
     /// The squared Euclidean distance between embedded rows that are this far apart: exactly for
     /// [`Term::Square`], and otherwise the most that it can be.
     #[inline(always)]

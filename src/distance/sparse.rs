@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use super::dense::PANEL_BYTES;
+use super::dense::fitting_len;
 use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::postings::{Postings, overlap};
@@ -68,13 +68,15 @@ impl<'a> Sparse<'a> {
         self.features.iter().for_each(|&feature| *counts.entry(feature).or_default() += 1);
         let mut frequent =
             Vec::from_iter(counts.into_iter().filter(|found| found.1 * FREQUENT >= self.csr.n()));
+        if frequent.is_empty() {
+            return Ok(self);
+        }
         frequent.sort_unstable_by_key(|&(feature, count)| (Reverse(count), feature));
         frequent.truncate(MOST_FREQUENT);
         let numbers: HashMap<u32, u32> = frequent.iter().map(|found| found.0).zip(0..).collect();
         let renumber = |f: &u32| numbers.get(f).copied().unwrap_or(f + numbers.len() as u32);
         let mut entries = Vec::new();
-        for span in (0..self.csr.n()).filter(|_| !numbers.is_empty()).map(|row| self.csr.span(row))
-        {
+        for span in (0..self.csr.n()).map(|row| self.csr.span(row)) {
             let features = &mut self.features.to_mut()[span.clone()];
             let values = &mut self.values.to_mut()[span];
             entries.extend(features.iter().map(renumber).zip(values.iter().copied()));
@@ -169,7 +171,7 @@ impl Space for Sparse<'_> {
     }
 
     fn block_len(&self) -> usize {
-        (PANEL_BYTES / (8 * self.frequent.max(1)) / 48).clamp(4, 32) * 48
+        fitting_len(8 * self.frequent.max(1)).clamp(192, 1536)
     }
 
     fn comparable(&self) -> Option<&dyn Comparable> {
@@ -263,11 +265,11 @@ impl SparsePanel<'_> {
                 *total = sparse.total(row, column);
             }
         }
-        let is_plain = !(self.has_blanks || sparse.is_blank(row));
-        vectorized!(_ => match sparse.metric {
-            Metric::Euclidean => line.iter_mut().for_each(|total| *total = total.sqrt()),
-            Metric::Cosine if is_plain => line.iter_mut().for_each(|total| *total = Metric::Cosine.finish(*total, 0)),
-            _ => line.iter_mut().zip(self.columns).for_each(|(total, &j)| *total = sparse.finish(*total, row, j)),
-        });
+        let has_blanks = self.has_blanks || sparse.is_blank(row);
+        if has_blanks || !sparse.metric.finish_line(line, sparse.csr.p) {
+            for (total, &column) in line.iter_mut().zip(self.columns) {
+                *total = sparse.finish(*total, row, column);
+            }
+        }
     }
 }

@@ -1,7 +1,8 @@
-"""The silhouette and the MST under the other metrics."""
+"""The silhouette and the MST under the other metrics, and on whole numbers."""
 
 import clusval_rs as cv
 import numpy as np
+import quitefastmst
 from harness import Case, blobs
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist
@@ -32,6 +33,24 @@ def cases(data):
             "scikit-learn",
             2,
             1e-4,
+        )
+    pixels = np.clip(40 * blobs(4000, 784, overlap=True)[0] + 100, 0, 255).astype(np.uint8)
+    one_hot = np.eye(30, dtype=int)[(abs(X[:, :10]) * 100).astype(int) % 30].reshape(4000, -1)
+    for name, rows in [("4,000 × 784 pixels", pixels), ("4,000 × 300 one-hot", one_hot)]:
+        yield Case(
+            f"silhouette, {name}",
+            lambda: cv.silhouette_score(rows, labels),
+            lambda: metrics.silhouette_score(rows, labels),
+            "scikit-learn",
+            2,
+        )
+        yield Case(
+            f"MST, {name}",
+            lambda: cv.minimum_spanning_tree(rows).weights.sum(),
+            lambda: quitefastmst.mst_euclid(rows.astype(np.float32))[0].sum(),
+            "quitefastmst",
+            2,
+            1e-5,
         )
     for metric in ("seuclidean", "mahalanobis"):
         yield Case(

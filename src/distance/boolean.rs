@@ -38,6 +38,18 @@ impl Boolean {
         above / larger(below, 1.0)
     }
 
+    /// [`Space::has_coarse_screens`](super::Space::has_coarse_screens), which takes denominators
+    /// of at most 2¹⁶. No set has more than `most` of the `p` features.
+    pub fn is_coarse(self, p: usize, most: f64) -> bool {
+        let largest_denominator = match self {
+            Self::Hamming | Self::RussellRao => return true,
+            Self::Jaccard | Self::Dice | Self::SokalSneath => 4.0 * most,
+            Self::RogersTanimoto => 2.0 * p as f64,
+            Self::Yule => p as f64 * most,
+        };
+        largest_denominator <= 65_536.0
+    }
+
     /// Whether equal rows are 0 apart. A row is always 0 from itself.
     #[inline(always)]
     pub fn joins_copies(self) -> bool {

@@ -1,13 +1,13 @@
 //! The data of one call, with its metric.
 
 use super::incomplete::Incomplete;
-use super::sets::BySets;
+use super::sets::{BySets, is_binary};
 use super::sparse::Sparse;
 use super::whitened::{Whitened, Whitening};
 use super::{Boolean, Dense, Metric, Space};
 use crate::data::{Dissimilarities, Points, Row, Values};
 use crate::error::{Error, Result};
-use crate::runtime::{Job, Lazy, forced, spans};
+use crate::runtime::{Job, Lazy, forced};
 
 pub enum Source<'a> {
     Points(Points<'a>, Metric),
@@ -128,13 +128,6 @@ fn space_of<'a>(job: &Job, points: &Points<'a>, metric: Metric) -> Result<Box<dy
         Metric::Hamming if forced::shortcut(true) && is_binary(points) => {
             Box::new(BySets::new(job, points, Boolean::Hamming)?)
         }
-        _ => Box::new(Dense::new(job, points, metric)?),
-    })
-}
-
-fn is_binary(points: &Points) -> bool {
-    let mut buffer = Vec::new();
-    spans(0..points.n, points.block_len()).all(|rows| {
-        points.read(rows, &mut buffer).iter().fold(true, |all, &x| all & ((x == 0.0) | (x == 1.0)))
+        _ => Box::new(Dense::new(job, points, metric)?.with_wholes(job, points)?),
     })
 }

@@ -9,7 +9,8 @@ use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::panel::{ByDifferences, ByProducts};
 use super::rounded::{ByRounding, Rounder};
-use super::{Accuracy, Comparable, Coordinates, Metric, Panel, Space};
+use super::whole::Wholes;
+use super::{Accuracy, Comparable, Coordinates, Metric, Panel, STRIP, Space};
 use crate::data::{Block, Points, Real, Row, Values, widened, with_block};
 use crate::error::Result;
 use crate::runtime::math::{arcs, power};
@@ -38,6 +39,7 @@ pub struct Dense<'a> {
     /// Each row's sum, under Bray–Curtis.
     sums: Vec<f64>,
     single: bool,
+    wholes: Option<Wholes>,
 }
 
 impl<'a> Dense<'a> {
@@ -57,13 +59,27 @@ impl<'a> Dense<'a> {
         };
         let magnitude = if metric.embeds() { 1.0 } else { magnitude };
         let single = matches!(points.values, Values::Single(_));
-        let mut dense = Self { rows, metric, p, magnitude, blank, sums: Vec::new(), single };
+        let mut dense =
+            Self { rows, metric, p, magnitude, blank, sums: Vec::new(), single, wholes: None };
         if metric == Metric::BrayCurtis {
             dense.sums = with_block!(dense.block(), values => {
                 values.chunks_exact(p).map(|row| row.iter().copied().map(widened).sum()).collect()
             });
         }
         Ok(dense)
+    }
+
+    /// Takes the tiles from [`Wholes`], if its `points` are such.
+    pub fn with_wholes(mut self, job: &Job, points: &Points) -> Result<Self> {
+        if forced::shortcut(self.p > FEW_FEATURES && points.n > 4 * STRIP) {
+            self.wholes = Wholes::new(job, points, &self)?;
+        }
+        Ok(self)
+    }
+
+    /// About how many pairs of long rows a sum takes in the time of one pair of doubles.
+    pub fn speed(&self) -> usize {
+        self.wholes.as_ref().map_or(1 + usize::from(self.single), Wholes::speed)
     }
 
     /// All the rows.
@@ -211,6 +227,9 @@ impl Space for Dense<'_> {
     }
 
     fn panel<'s>(&'s self, columns: &'s [Row], accuracy: Accuracy) -> Box<dyn Panel + 's> {
+        if let Some(wholes) = &self.wholes {
+            return wholes.panel(columns, accuracy);
+        }
         let products = match accuracy {
             Accuracy::Fine | Accuracy::Exact => false,
             Accuracy::Sum => self.metric.term() == Term::Square,
@@ -230,6 +249,9 @@ impl Space for Dense<'_> {
     }
 
     fn prefetch(&self, rows: &[Row]) {
+        if let Some(wholes) = &self.wholes {
+            return wholes.prefetch(rows);
+        }
         // The hardware follows a longer row by itself.
         with_block!(self.block(), values => for start in rows.iter().map(|&row| row as usize * self.p) {
             memory::prefetch(&values[start..][..self.p.min(1024)]);
@@ -237,18 +259,26 @@ impl Space for Dense<'_> {
     }
 
     fn block_len(&self) -> usize {
-        panel_len(self.p * if self.single { 4 } else { 8 })
+        panel_len((8 * self.p).div_ceil(self.speed()))
     }
 
     fn screen_len(&self) -> usize {
-        match self.is_euclidean() {
+        match self.is_euclidean() && self.wholes.is_none() {
             true => panel_len(self.p * if self.is_rounded() { 2 } else { 4 }),
             false => self.block_len(),
         }
     }
 
     fn has_exact_tiles(&self) -> bool {
-        matches!(self.metric.term(), Term::Largest | Term::Unequal)
+        self.wholes.is_some() || matches!(self.metric.term(), Term::Largest | Term::Unequal)
+    }
+
+    fn settle_screened(&self, value: f64, i: Row, j: Row) -> f64 {
+        if self.wholes.is_some() { self.finish(value, i, j) } else { self.settle(value, i, j) }
+    }
+
+    fn has_coarse_screens(&self) -> bool {
+        self.wholes.is_some() || self.metric.term() == Term::Unequal
     }
 
     fn coordinates(&self) -> Option<&Dense<'_>> {

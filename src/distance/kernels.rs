@@ -281,7 +281,27 @@ pub struct RoundedProducts<'a> {
     pub slack: i32,
 }
 
+/// The exact squares |a|² + |b|² − 2a · b, or their roots. The norms are of the rows, then the columns.
+#[derive(Clone, Copy)]
+pub struct WholeProducts<'a> {
+    pub norms: [&'a [i32]; 2],
+    pub root: bool,
+}
+
 impl Columns<Pair> {
+    pub fn whole_products(
+        &self,
+        products: WholeProducts,
+        rows: &[Pair],
+        skip: usize,
+        out: &mut [f64],
+    ) {
+        dispatch!(self.level, simd => match products.root {
+            true => self.run(simd, WholeProducts { root: true, ..products }, rows, skip, out),
+            false => self.run(simd, WholeProducts { root: false, ..products }, rows, skip, out),
+        });
+    }
+
     pub fn rounded_products(
         &self,
         products: RoundedProducts,
@@ -378,6 +398,40 @@ impl<S: Simd, E: Widen> Kernel<S, E> for Products<'_, E> {
     }
 }
 
+/// Adds the products of [`Pair`]s to 32-bit integers, which are also the bits of floats.
+#[inline(always)]
+fn add_pairs<S: Simd>(total: S::f32s, a: S::f32s, b: S::f32s) -> S::f32s {
+    let products = a.bitcast::<S::i16s>().pairwise_dot_product(b.bitcast::<S::i16s>());
+    (total.bitcast::<S::i32s>() + products).bitcast()
+}
+
+impl<S: Simd> Kernel<S, Pair> for WholeProducts<'_> {
+    #[inline(always)]
+    fn start(self, simd: S, _: usize, _: usize) -> S::f32s {
+        SimdBase::splat(simd, 0.0)
+    }
+
+    #[inline(always)]
+    fn add(self, total: S::f32s, a: S::f32s, b: S::f32s) -> S::f32s {
+        add_pairs::<S>(total, a, b)
+    }
+
+    #[inline(always)]
+    fn finish(self, total: S::f32s, [row, column]: [usize; 2], _: usize, out: &mut [f64]) {
+        let (simd, len, products) = (total.token(), S::f64s::LEN, total.bitcast::<S::i32s>());
+        let norms = S::i32s::from_slice(simd, &self.norms[1][column..][..2 * len]);
+        let squares = norms + self.norms[0][row] - products - products;
+        for at in [0, len] {
+            let squares = S::f64s::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| squares[at + lane].into(),
+            );
+            if self.root { squares.sqrt() } else { squares }.store_slice(&mut out[at..][..len]);
+        }
+    }
+}
+
 impl<S: Simd> Kernel<S, Pair> for RoundedProducts<'_> {
     #[inline(always)]
     fn start(self, simd: S, _: usize, _: usize) -> S::f32s {
@@ -386,9 +440,7 @@ impl<S: Simd> Kernel<S, Pair> for RoundedProducts<'_> {
 
     #[inline(always)]
     fn add(self, total: S::f32s, a: S::f32s, b: S::f32s) -> S::f32s {
-        (total.bitcast::<S::i32s>()
-            + a.bitcast::<S::i16s>().pairwise_dot_product(b.bitcast::<S::i16s>()))
-        .bitcast()
+        add_pairs::<S>(total, a, b)
     }
 
     #[inline(always)]

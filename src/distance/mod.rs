@@ -18,6 +18,7 @@ mod sets;
 mod sparse;
 mod tile;
 mod whitened;
+mod whole;
 
 pub use boolean::Boolean;
 pub use center::Coordinates;
@@ -120,6 +121,17 @@ pub trait Space: Send + Sync {
     /// The distance of a pair that has this `value` in a tile.
     fn settle(&self, value: f64, i: Row, j: Row) -> f64 {
         if self.has_exact_tiles() { value } else { self.distance(i, j) }
+    }
+
+    /// The same for its value on a screen.
+    fn settle_screened(&self, value: f64, i: Row, j: Row) -> f64 {
+        self.settle(value, i, j)
+    }
+
+    /// Whether two values on a screen are equal where the distances are, and otherwise in their
+    /// order and more than one part in 2³³ apart. That holds for counts.
+    fn has_coarse_screens(&self) -> bool {
+        false
     }
 
     /// How many rows to [`Panel::fill`] at a time.

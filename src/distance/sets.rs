@@ -14,6 +14,14 @@ use crate::runtime::{Job, memory, spans};
 /// The columns whose counts are kept in registers. A line's stride is a multiple of it.
 const GROUP: usize = 16;
 
+/// Whether every value is 0 or 1.
+pub fn is_binary(points: &Points) -> bool {
+    let mut buffer = Vec::new();
+    spans(0..points.n, points.block_len()).all(|rows| {
+        points.read(rows, &mut buffer).iter().fold(true, |all, &x| all & ((x == 0.0) | (x == 1.0)))
+    })
+}
+
 /// For each row, a set of features.
 pub struct Sets {
     bits: Vec<u64>,
@@ -122,6 +130,10 @@ impl Space for BySets {
 
     fn has_exact_tiles(&self) -> bool {
         true
+    }
+
+    fn has_coarse_screens(&self) -> bool {
+        self.metric.is_coarse(self.p as usize, self.sizes.iter().copied().fold(0.0, larger))
     }
 
     fn comparable(&self) -> Option<&dyn Comparable> {

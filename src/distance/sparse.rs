@@ -11,6 +11,7 @@ use super::dense::fitting_len;
 use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::postings::{Postings, overlap};
+use super::whole::REACH;
 use super::{Accuracy, Comparable, Metric, Panel, STRIP, Space, stride};
 use crate::data::{Csr, Row};
 use crate::error::Result;
@@ -155,6 +156,18 @@ impl Space for Sparse<'_> {
 
     fn has_exact_tiles(&self) -> bool {
         true
+    }
+
+    fn has_coarse_screens(&self) -> bool {
+        let most = self.norms.iter().copied().fold(0.0, f64::max);
+        match self.metric {
+            Metric::Boolean(metric) => metric.is_coarse(self.csr.p, most),
+            Metric::Hamming => true,
+            Metric::Euclidean | Metric::SqEuclidean | Metric::Manhattan => {
+                most < REACH && self.values.iter().all(|value| value.fract() == 0.0)
+            }
+            _ => false,
+        }
     }
 
     fn panel<'s>(&'s self, columns: &'s [Row], _: Accuracy) -> Box<dyn Panel + 's> {

@@ -4,8 +4,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
 
 use super::simd::*;
 
-/// Adding this to a small whole number leaves that in the low bits.
-const SHIFT: f64 = (3_u64 << 51) as f64;
+/// Adding this to a small number rounds it, and leaves that in the low bits.
+pub const SHIFT: f64 = (3_u64 << 51) as f64;
 
 const INVERSE_FACTORIALS: [f64; 14] = {
     let (mut terms, mut n) = ([1.0; 14], 1);

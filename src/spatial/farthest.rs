@@ -103,19 +103,25 @@ impl Reducer for Farthest<'_> {
         let mut limit = tile.panel.limit(self.floor.get());
         vectorized!(simd => for i in tile.rows.clone() {
             let line = tile.part(i, i + 1..usize::MAX);
-            if greatest(simd, line) < limit {
+            let top = greatest(simd, line);
+            if top < limit {
                 continue;
             }
-            for (j, &value) in (tile.columns.end - line.len()..).zip(line) {
-                if value >= limit {
-                    let (a, b) = (self.rows[i], self.rows[j]);
-                    let distance = self.space.settle(value, a, b);
-                    if distance >= self.floor.get() {
-                        *best = farther(*best, Edge::sorted(a, b, distance));
-                        self.floor.raise(distance);
-                        limit = tile.panel.limit(distance);
-                    }
+            let mut consider = |value: f64, other: Row| if value >= limit {
+                let distance = self.space.settle_screened(value, self.rows[i], other);
+                if distance >= self.floor.get() {
+                    *best = farther(*best, Edge::sorted(self.rows[i], other, distance));
+                    self.floor.raise(distance);
+                    limit = tile.panel.limit(distance);
                 }
+            };
+            let others = line.iter().zip(&self.rows[tile.columns.end - line.len()..]);
+            if !self.space.has_exact_tiles() {
+                others.for_each(|(&value, &other)| consider(value, other));
+            } else if !line.is_empty() {
+                // Among categories, most pairs can tie for the farthest.
+                let tied = others.map(|(&value, &other)| if value == top { other } else { Row::MAX });
+                consider(top, tied.fold(Row::MAX, Row::min));
             }
         });
         Ok(())

@@ -183,7 +183,7 @@ impl Reducer for Links<'_> {
                     for (j, &value) in others.clone().zip(line) {
                         let b = self.positions[j];
                         if value <= limit && self.order.core(b) <= bound.get() {
-                            let edge = self.order.edge(a, b, space.settle(value, self.rows[i], self.rows[j]));
+                            let edge = self.order.edge(a, b, space.settle_screened(value, self.rows[i], self.rows[j]));
                             self.order.lower(best.entry(slot).or_insert(Edge::NONE), &edge);
                             bound.lower(edge.weight);
                             limit = tile.panel.limit(bound.get());

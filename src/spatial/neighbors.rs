@@ -32,18 +32,28 @@ impl Neighbors {
     /// The neighbours of some rising positions.
     fn find(job: &Job, tree: &Tree, queries: &[u32], ranks: &[u32], k: usize) -> Result<Self> {
         let (len, keys) = (queries.len() * k, Keys::among(tree.len()));
-        // In many dimensions, the screen's error spans several neighbours.
-        let listed =
-            k + if tree.is_narrow() { 1 } else { 2 + (k + 8) * tree.p.min(4096).isqrt() / 96 };
         let is_listed =
             queries.len() == tree.len() && tree.root == 0 && (1..=MOST_LISTED).contains(&k);
         let by_tiles = is_listed && tree.suits_tiles();
+        // Where nearly every list ends in a tie, its keys can break those by themselves.
+        let ranked = (by_tiles && tree.space.has_coarse_screens()).then(|| {
+            let mut ranked = queries.to_vec();
+            ranked.sort_unstable_by_key(|&position| ranks[position as usize]);
+            ranked
+        });
+        let listed = match ranked {
+            Some(_) => k,
+            None if tree.is_narrow() => k + 1,
+            // In many dimensions, the screen's error spans several neighbours.
+            None => k + 2 + (k + 8) * tree.p.min(4096).isqrt() / 96,
+        };
         memory::probe(
             12 * len + usize::from(by_tiles) * 16 * listed * tree.len(),
             "the lists of nearest neighbours",
         )?;
+        let places = ranked.as_ref().map(|ranked| places(ranked, ranked.len()));
         let tiled = by_tiles
-            .then(|| tree.shortlists_by_tiles(job, keys, listed, Vec::new()))
+            .then(|| tree.shortlists_by_tiles(job, keys, listed, Vec::new(), places.as_deref()))
             .transpose()?;
         let (mut others, mut distances) = (vec![0; len], vec![0.0; len]);
         let mut rest = (others.as_mut_slice(), distances.as_mut_slice());
@@ -61,9 +71,16 @@ impl Neighbors {
                     let found = tiled[own / LANES * listed..][..listed]
                         .iter()
                         .map(|place| keys.split(place.0[own % LANES]));
-                    unsure.extend(
-                        lists.settle(tree, (query, own), found, |radius| screen.limit(radius)),
-                    );
+                    match &ranked {
+                        Some(ranked) => lists.start(
+                            tree,
+                            (query, own),
+                            found.map(|found| ranked[found.1] as usize),
+                        ),
+                        None => unsure.extend(
+                            lists.settle(tree, (query, own), found, |radius| screen.limit(radius)),
+                        ),
+                    }
                 }
             } else if is_listed && tree.is_narrow() {
                 tree.shortlists_by_leaves(job, queries, (keys, listed), |group, places| {
@@ -130,6 +147,22 @@ struct Lists<'a> {
 }
 
 impl Lists<'_> {
+    /// Fills a query's list with the first of some positions, as they come.
+    #[inline(always)]
+    fn start(
+        &mut self,
+        tree: &Tree,
+        (query, own): (usize, usize),
+        found: impl Iterator<Item = usize>,
+    ) {
+        let span = query * self.k..(query + 1) * self.k;
+        self.others[span.clone()]
+            .iter_mut()
+            .zip(found)
+            .for_each(|(out, other)| *out = other as u32);
+        tree.distances(own, &self.others[span.clone()], &mut self.distances[span]);
+    }
+
     /// Takes a query's shortlist of (value, position), in which a row within some distance has
     /// at most the `limit` of it. Returns the query if a row that is not listed may belong.
     #[inline(always)]
@@ -141,11 +174,8 @@ impl Lists<'_> {
         limit: impl Fn(f64) -> f64,
     ) -> Option<usize> {
         let (k, mut found) = (self.k, found);
-        let (others, distances) =
-            (&mut self.others[query * k..][..k], &mut self.distances[query * k..][..k]);
-        others.iter_mut().zip(&mut found).for_each(|(out, (_, other))| *out = other as u32);
-        tree.distances(own, others, distances);
-        if !distances.is_sorted_by(|a, b| a < b) {
+        self.start(tree, (query, own), found.by_ref().map(|found| found.1));
+        if !self.distances[query * k..][..k].is_sorted_by(|a, b| a < b) {
             for at in query * k + 1..(query + 1) * k {
                 self.insert(query, at - query * k, self.others[at] as usize, self.distances[at]);
             }

@@ -24,7 +24,7 @@ impl Neighbors {
             move |distance: f64| panel.limit(distance).next_up()
         };
         let cores = (0..tree.len() as u32).map(|own| order.core(own)).map(screen()).collect();
-        let tiled = tree.shortlists_by_tiles(job, keys, k + 1, cores)?;
+        let tiled = tree.shortlists_by_tiles(job, keys, k + 1, cores, None)?;
         let lists = job.map(spans(0..tree.len(), 256), |span| {
             let (limit, mut edges) = (screen(), Vec::with_capacity(span.len() * k));
             for own in span {

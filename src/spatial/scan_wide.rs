@@ -70,7 +70,8 @@ impl<'a> Tiles<'a> {
                     // Another query of the group may have shrunk the radius since.
                     if line[query] <= batch.limit(query, |radius| self.panel.limit(radius)) {
                         let own = tree.rows[batch.queries[query] as usize];
-                        let distance = tree.space.settle(line[query], own, tree.rows[other]);
+                        let distance =
+                            tree.space.settle_screened(line[query], own, tree.rows[other]);
                         batch.seeker.offer(query, other, distance);
                     }
                     self.limits[query] = batch.limit(query, |radius| self.panel.limit(radius));

@@ -2,7 +2,8 @@
 //!
 //! A key is a candidate's value on a screen, with its position in the low bits. Each key passes
 //! through a sorting network of the lists. They know no exact distance and no rule for ties, so
-//! they are a little longer than needed, and the caller settles the order.
+//! they are a little longer than needed, and the caller settles the order. Only on a coarse screen,
+//! with ranks for positions, is their order the true one.
 
 use crate::runtime::Octet;
 use crate::runtime::simd::*;
@@ -19,11 +20,17 @@ impl Keys {
         Self(positions.next_power_of_two() as u64 - 1)
     }
 
-    /// Offers the row at `position` to the lists, but for the lanes where `values` is infinite.
+    /// Of the row at `position`. They are infinite where its `values` are.
+    #[inline(always)]
+    pub fn of<S: Simd>(self, values: f64x8<S>, position: usize) -> f64x8<S> {
+        let keys = f64x8::from_bits((values.max(0.0).abs().to_bits() & !self.0) | position as u64);
+        values.simd_lt(f64::INFINITY).select(keys, values)
+    }
+
+    /// Offers that row to the lists.
     #[inline(always)]
     pub fn insert<S: Simd>(self, lists: &mut [Octet], values: f64x8<S>, position: usize) {
-        let keys = f64x8::from_bits((values.max(0.0).abs().to_bits() & !self.0) | position as u64);
-        let mut keys = values.simd_lt(f64::INFINITY).select(keys, values);
+        let mut keys = self.of(values, position);
         for place in lists {
             let old = load(values.simd, &place.0);
             store(old.min(keys), &mut place.0);

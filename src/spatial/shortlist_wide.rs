@@ -22,17 +22,19 @@ impl Tree<'_> {
 
     /// Lists of `len` keys for every eight positions. `cores` are in the units of the screen, and
     /// may be left out. A row's key is at least its own core, and just that within the query's.
+    /// If there are `places`, keys hold those instead of the positions, and ties go by them.
     pub(super) fn shortlists_by_tiles(
         &self,
         job: &Job,
         keys: Keys,
         len: usize,
         mut cores: Vec<f64>,
+        places: Option<&[u32]>,
     ) -> Result<Vec<Octet>> {
         let has_cores = !cores.is_empty();
         cores.resize(self.len().next_multiple_of(LANES), 0.0);
         let reaches = spans(0..self.len(), LANES).map(|_| Bound::new(f64::INFINITY)).collect();
-        let reducer = Shortlists { tree: self, keys, len, has_cores, cores, reaches };
+        let reducer = Shortlists { tree: self, keys, len, has_cores, cores, places, reaches };
         let blocks = reduce_pairs(job, self.space, &self.rows, Accuracy::Near, &reducer)?.blocks;
         Ok(blocks.into_iter().flat_map(|block| block.lists).collect())
     }
@@ -44,6 +46,7 @@ struct Shortlists<'a> {
     len: usize,
     has_cores: bool,
     cores: Vec<f64>,
+    places: Option<&'a [u32]>,
     /// For every eight positions, the squared Euclidean distance beyond which they want nothing.
     reaches: Vec<Bound>,
 }
@@ -57,7 +60,10 @@ impl Shortlists<'_> {
     /// The values below which a row may belong on the lists of the eight positions from `own`.
     #[inline(always)]
     fn limits<S: Simd>(&self, simd: S, own: usize, lists: &[Octet]) -> f64x8<S> {
-        self.keys.cutoff(simd, lists).max(load(simd, &self.cores[own..]))
+        match self.places {
+            Some(_) => self.keys.ceiling(simd, &lists[self.len - 1]),
+            None => self.keys.cutoff(simd, lists).max(load(simd, &self.cores[own..])),
+        }
     }
 
     /// Which of a strip's squares, from the column at `first`, may hold something for the lists of
@@ -92,6 +98,17 @@ impl Shortlists<'_> {
         first: usize,
         mut lines: [f64x8<S>; LANES],
     ) {
+        if let Some(places) = self.places {
+            let (last, mut near) = (load(simd, &lists[self.len - 1].0), 0);
+            for (at, (&line, &place)) in lines.iter().zip(&places[first..]).enumerate() {
+                near |=
+                    u64::from(self.keys.of(line, place as usize).simd_lt(last).any_true()) << at;
+            }
+            for at in set_bits(near) {
+                self.keys.insert(lists, lines[at % LANES], places[first + at] as usize);
+            }
+            return;
+        }
         if self.has_cores {
             let (cores, zero) = (load(simd, &self.cores[own..]), f64x8::splat(simd, 0.0));
             for (line, &other) in lines.iter_mut().zip(&self.cores[first..]) {

@@ -3,7 +3,8 @@
 //! Both bounds follow from convexity: a mean of distances is at least the distance to the mean.
 
 use super::rivals::Query;
-use crate::data::{Row, Values, Weights};
+use crate::data::{Row, Weights};
+use crate::distance::Dense;
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Lazy, Sheet, forced};
@@ -75,12 +76,8 @@ pub struct Sketches {
 
 impl Sketches {
     pub fn new(c: &Clustering) -> Result<Self> {
-        let points = c.points()?;
-        let cost = match points.values {
-            _ if points.p <= MOST_CUT => 2 * CELLS,
-            Values::Single(_) => points.p + 16,
-            _ => points.p / 2 + 8,
-        };
+        let (p, speed) = (c.points()?.p, c.data()?.space()?.coordinates().map_or(1, Dense::speed));
+        let cost = if p <= MOST_CUT { 2 * CELLS } else { speed * (p + 16) / 2 };
         Ok(Self {
             cost,
             each: (0..c.k()).map(|_| Lazy::default()).collect(),

@@ -1,0 +1,77 @@
+"""Rows of whole numbers, whose tiles are exact, and whose distances tie all the time."""
+
+import clusval_rs as cv
+import numpy as np
+import pytest
+from plain import crisp, graphs, shape
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
+from support import close
+
+N = 410
+KINDS = ["ratings", "one_hot", "bits", "pixels", "years", "widest", "too_wide", "half", "speck"]
+
+
+def table(kind):
+    rng = np.random.default_rng(3)
+    X = rng.integers(4, size=(N, 11)).astype(float)
+    labels = (X[:, :3] + rng.random((N, 3))).argmax(axis=1)
+    if kind == "one_hot":
+        X = np.eye(7)[rng.integers(7, size=(N, 5))].reshape(N, -1)
+    if kind == "bits":
+        X = 1.0 * (rng.random((N, 131)) < 0.04)
+    if kind == "pixels":
+        X = rng.integers(256, size=(N, 401)).astype(np.float32)
+    if kind == "years":
+        X += 10.0 ** np.arange(5, 16)
+    if kind in ("widest", "too_wide"):
+        # The last offset from the first row whose square is under 2²⁹, and the next.
+        X[0], X[1:, 0] = 0, rng.choice([-1, 1], N - 1) * (23_170 + (kind == "too_wide"))
+    if kind == "half":
+        X[100:105, 4] += 0.5
+    if kind == "speck":
+        # Its offset from the first row rounds to a whole number.
+        X[0], X[100], X[101], labels[100:102] = 1, 0, 0, [0, 1]
+        X[101, 2] = 1e-20
+    return X, labels
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock"])
+def test_indices(path, kind, metric):
+    X, labels = table(kind)
+    plain = [crisp.mcclain_rao, crisp.dunn, crisp.baker_hubert_gamma, crisp.medoid_silhouette]
+    plain += [shape.connectivity, shape.modularity]
+    expected = {f.__name__: f(X.astype(float), labels, metric=metric) for f in plain}
+    rel = 1e-6 if kind == "pixels" else 1e-9
+    assert cv.score(X, labels, list(expected), metric=metric) == close(expected, rel, abs=0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_tree_and_the_farthest_pair(route, kind):
+    X = table(kind)[0]
+    D = cdist(X, X)
+    tree = cv.minimum_spanning_tree(X)
+    assert list(map(tuple, tree.edges.tolist())) == graphs.mst(D)
+    assert np.array_equal(tree.weights, D[*tree.edges.T])
+    assert cv.vat(X).order[0] == np.argwhere(D == D.max())[0, 0]
+
+
+@pytest.mark.parametrize("kind", ["ratings", "one_hot", "bits"])
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "hamming", "jaccard", "yule"])
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.parametrize("count", [1, 25])
+def test_tied_neighbours_go_by_their_coordinates(kernel, kind, metric, form, count):
+    X, labels = table(kind)
+    X = np.c_[X, np.zeros((N, 700 * (form is csr_array)))]
+    found = cv.score(form(X), labels, "connectivity", metric=metric, n_neighbors=count)
+    assert found["connectivity"] == close(shape.connectivity(X, labels, count, metric))
+
+
+@pytest.mark.parametrize("kind", ["ratings", "one_hot"])
+def test_the_extremes_of_many_labelings(route, kind):
+    X = np.unique(table(kind)[0], axis=0)
+    labelings = [np.arange(len(X)) // 7 % k for k in range(2, 12)]
+    found = cv.score_many(X, labelings, ["dunn", "silhouette"])
+    assert found["dunn"] == close([crisp.dunn(X, labels) for labels in labelings])
+    assert found["silhouette"] == close([crisp.silhouette(X, labels) for labels in labelings])

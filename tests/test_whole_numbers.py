@@ -4,6 +4,7 @@ import clusval_rs as cv
 import numpy as np
 import pytest
 from plain import crisp, graphs, shape
+from plain.common import distances
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from support import close
@@ -37,7 +38,7 @@ def table(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock"])
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock", "chebyshev"])
 def test_indices(path, kind, metric):
     X, labels = table(kind)
     plain = [crisp.mcclain_rao, crisp.dunn, crisp.baker_hubert_gamma, crisp.medoid_silhouette]
@@ -66,6 +67,25 @@ def test_tied_neighbours_go_by_their_coordinates(kernel, kind, metric, form, cou
     X = np.c_[X, np.zeros((N, 700 * (form is csr_array)))]
     found = cv.score(form(X), labels, "connectivity", metric=metric, n_neighbors=count)
     assert found["connectivity"] == close(shape.connectivity(X, labels, count, metric))
+
+
+@pytest.mark.parametrize("kind", ["ratings", "one_hot", "bits", "widest"])
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "jaccard"])
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_a_witness_on_the_edge_of_a_lune_blocks_nothing(route, kind, metric, form):
+    X = np.c_[table(kind)[0][:150], np.zeros((150, 700 * (form is csr_array)))]
+    D = distances(X, metric)
+    found = cv.relative_neighborhood_graph(form(X), metric=metric).edges
+    assert list(map(tuple, found.tolist())) == graphs.rng(D)
+    labels = np.arange(150) % 2
+    found = cv.dunn_score(form(X), labels, diameter="rng", metric=metric)
+    assert found == close(crisp.dunn(X, labels, diameter="rng", metric=metric))
+
+
+def test_witnesses_whose_squared_distances_underflow():
+    X = table("ratings")[0][:60] * np.r_[1, np.full(59, 2.0**-600)][:, None]
+    found = cv.relative_neighborhood_graph(X, metric="chebyshev").edges
+    assert list(map(tuple, found.tolist())) == graphs.rng(cdist(X, X, "chebyshev"))
 
 
 @pytest.mark.parametrize("kind", ["ratings", "one_hot"])

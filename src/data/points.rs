@@ -186,6 +186,15 @@ impl<'a> Points<'a> {
         Ok(values)
     }
 
+    /// Whether every value passes a quick `test`.
+    pub fn all(&self, test: impl Fn(f64) -> bool) -> bool {
+        let mut buffer = Vec::new();
+        spans(0..self.n, self.block_len()).all(|rows| {
+            let block = self.read(rows, &mut buffer);
+            vectorized!(_ => block.iter().fold(true, #[inline(always)] |all, &value| all & test(value)))
+        })
+    }
+
     /// The largest absolute value. Fails if a value is not finite, or the scale is extreme.
     pub fn magnitude(&self, job: &Job) -> Result<f64> {
         let name = self.name;

@@ -2,6 +2,7 @@
 
 use strum::EnumString;
 
+use crate::data::Row;
 use crate::runtime::simd::larger;
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumString)]
@@ -38,9 +39,30 @@ impl Boolean {
         above / larger(below, 1.0)
     }
 
+    /// [`Self::distance`] in vectors, for a line of what a row shares with some columns. Each comes
+    /// with the size of its set.
+    pub fn finish_line(
+        self,
+        (row, own): (Row, f64),
+        (columns, sizes): (&[Row], &[f64]),
+        p: f64,
+        line: &mut [f64],
+    ) {
+        macro_rules! finish {
+            ($($name:ident)+) => {match self {$(
+                Self::$name => for (value, (&size, &column)) in line.iter_mut().zip(sizes.iter().zip(columns)) {
+                    let distance = Self::$name.distance(*value, [own, size], p);
+                    *value = if Self::$name.joins_copies() || column != row { distance } else { 0.0 };
+                },
+            )+}};
+        }
+        vectorized!(_ => finish!(Hamming Jaccard Dice SokalSneath RogersTanimoto RussellRao Yule));
+    }
+
     /// [`Space::has_coarse_screens`](super::Space::has_coarse_screens), which takes denominators
-    /// of at most 2¹⁶. No set has more than `most` of the `p` features.
-    pub fn is_coarse(self, p: usize, most: f64) -> bool {
+    /// of at most 2¹⁶, for sets of these `sizes` out of `p` features.
+    pub fn is_coarse(self, p: usize, sizes: &[f64]) -> bool {
+        let most = sizes.iter().copied().fold(0.0, larger);
         let largest_denominator = match self {
             Self::Hamming | Self::RussellRao => return true,
             Self::Jaccard | Self::Dice | Self::SokalSneath => 4.0 * most,

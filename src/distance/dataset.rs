@@ -1,9 +1,10 @@
 //! The data of one call, with its metric.
 
 use super::incomplete::Incomplete;
-use super::sets::{BySets, is_binary};
+use super::sets::BySets;
 use super::sparse::Sparse;
 use super::whitened::{Whitened, Whitening};
+use super::whole::is_binary;
 use super::{Boolean, Dense, Metric, Space};
 use crate::data::{Dissimilarities, Points, Row, Values};
 use crate::error::{Error, Result};
@@ -125,7 +126,7 @@ fn space_of<'a>(job: &Job, points: &Points<'a>, metric: Metric) -> Result<Box<dy
     }
     Ok(match metric {
         Metric::Boolean(metric) => Box::new(BySets::new(job, points, metric)?),
-        Metric::Hamming if forced::shortcut(true) && is_binary(points) => {
+        Metric::Hamming if forced::shortcut(true) && points.all(is_binary) => {
             Box::new(BySets::new(job, points, Boolean::Hamming)?)
         }
         _ => Box::new(Dense::new(job, points, metric)?.with_wholes(job, points)?),

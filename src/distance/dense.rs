@@ -9,7 +9,7 @@ use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::panel::{ByDifferences, ByProducts};
 use super::rounded::{ByRounding, Rounder};
-use super::whole::Wholes;
+use super::whole::{REACH, Wholes, is_whole};
 use super::{Accuracy, Comparable, Coordinates, Metric, Panel, STRIP, Space};
 use crate::data::{Block, Points, Real, Row, Values, widened, with_block};
 use crate::error::Result;
@@ -40,6 +40,8 @@ pub struct Dense<'a> {
     sums: Vec<f64>,
     single: bool,
     wholes: Option<Wholes>,
+    /// Whether tiles come from totals that are small whole numbers, and so exact.
+    counts: bool,
 }
 
 impl<'a> Dense<'a> {
@@ -59,8 +61,17 @@ impl<'a> Dense<'a> {
         };
         let magnitude = if metric.embeds() { 1.0 } else { magnitude };
         let single = matches!(points.values, Values::Single(_));
-        let mut dense =
-            Self { rows, metric, p, magnitude, blank, sums: Vec::new(), single, wholes: None };
+        let mut dense = Self {
+            rows,
+            metric,
+            p,
+            magnitude,
+            blank,
+            sums: Vec::new(),
+            single,
+            wholes: None,
+            counts: metric.term() == Term::Unequal,
+        };
         if metric == Metric::BrayCurtis {
             dense.sums = with_block!(dense.block(), values => {
                 values.chunks_exact(p).map(|row| row.iter().copied().map(widened).sum()).collect()
@@ -69,10 +80,14 @@ impl<'a> Dense<'a> {
         Ok(dense)
     }
 
-    /// Takes the tiles from [`Wholes`], if its `points` are such.
+    /// Makes use of it if its `points` are small whole numbers.
     pub fn with_wholes(mut self, job: &Job, points: &Points) -> Result<Self> {
         if forced::shortcut(self.p > FEW_FEATURES && points.n > 4 * STRIP) {
             self.wholes = Wholes::new(job, points, &self)?;
+            let adds_gaps =
+                matches!(self.metric, Metric::Manhattan | Metric::Chebyshev | Metric::Gower);
+            self.counts |= self.wholes.is_some()
+                || (adds_gaps && self.magnitude * (self.p as f64) < REACH && points.all(is_whole));
         }
         Ok(self)
     }
@@ -270,7 +285,7 @@ impl Space for Dense<'_> {
     }
 
     fn has_exact_tiles(&self) -> bool {
-        self.wholes.is_some() || matches!(self.metric.term(), Term::Largest | Term::Unequal)
+        self.counts || self.metric.term() == Term::Largest
     }
 
     fn settle_screened(&self, value: f64, i: Row, j: Row) -> f64 {
@@ -278,7 +293,7 @@ impl Space for Dense<'_> {
     }
 
     fn has_coarse_screens(&self) -> bool {
-        self.wholes.is_some() || self.metric.term() == Term::Unequal
+        self.counts
     }
 
     fn coordinates(&self) -> Option<&Dense<'_>> {

@@ -14,14 +14,6 @@ use crate::runtime::{Job, memory, spans};
 /// The columns whose counts are kept in registers. A line's stride is a multiple of it.
 const GROUP: usize = 16;
 
-/// Whether every value is 0 or 1.
-pub fn is_binary(points: &Points) -> bool {
-    let mut buffer = Vec::new();
-    spans(0..points.n, points.block_len()).all(|rows| {
-        points.read(rows, &mut buffer).iter().fold(true, |all, &x| all & ((x == 0.0) | (x == 1.0)))
-    })
-}
-
 /// For each row, a set of features.
 pub struct Sets {
     bits: Vec<u64>,
@@ -107,13 +99,15 @@ pub struct BySets {
     metric: Boolean,
     p: f64,
     sizes: Vec<f64>,
+    is_coarse: bool,
 }
 
 impl BySets {
     pub fn new(job: &Job, points: &Points, metric: Boolean) -> Result<Self> {
         let sets = Sets::new(job, points, |value| value != 0.0)?;
-        let sizes = (0..points.n as Row).map(|row| sets.shared(row, row)).collect();
-        Ok(Self { sets, metric, p: points.p as f64, sizes })
+        let sizes = Vec::from_iter((0..points.n as Row).map(|row| sets.shared(row, row)));
+        let is_coarse = metric.is_coarse(points.p, &sizes);
+        Ok(Self { sets, metric, p: points.p as f64, sizes, is_coarse })
     }
 }
 
@@ -133,7 +127,7 @@ impl Space for BySets {
     }
 
     fn has_coarse_screens(&self) -> bool {
-        self.metric.is_coarse(self.p as usize, self.sizes.iter().copied().fold(0.0, larger))
+        self.is_coarse
     }
 
     fn comparable(&self) -> Option<&dyn Comparable> {
@@ -167,17 +161,8 @@ impl Panel for SetPanel<'_> {
         let (BySets { metric, p, sizes, .. }, width) = (self.space, self.columns.len());
         for (&row, line) in rows.iter().zip(out.chunks_exact_mut(stride(width))) {
             self.packed.shared(row, skip, line);
-            let (metric, p, own) = (*metric, *p, sizes[row as usize]);
-            let others = self.sizes[skip..].iter().zip(&self.columns[skip..]);
-            macro_rules! finish {
-                ($($name:ident)+) => {match metric {$(
-                    Boolean::$name => for (value, (&size, &column)) in line[skip..width].iter_mut().zip(others) {
-                        let distance = Boolean::$name.distance(*value, [own, size], p);
-                        *value = if Boolean::$name.joins_copies() || column != row { distance } else { 0.0 };
-                    },
-                )+}};
-            }
-            vectorized!(_ => finish!(Hamming Jaccard Dice SokalSneath RogersTanimoto RussellRao Yule));
+            let (own, others) = (sizes[row as usize], (&self.columns[skip..], &self.sizes[skip..]));
+            metric.finish_line((row, own), others, *p, &mut line[skip..width]);
         }
         Ok(())
     }

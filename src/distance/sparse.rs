@@ -11,7 +11,7 @@ use super::dense::fitting_len;
 use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::postings::{Postings, overlap};
-use super::whole::REACH;
+use super::whole::{REACH, is_whole};
 use super::{Accuracy, Comparable, Metric, Panel, STRIP, Space, stride};
 use crate::data::{Csr, Row};
 use crate::error::Result;
@@ -36,6 +36,7 @@ pub struct Sparse<'a> {
     norms: Vec<f64>,
     /// Under the correlation, what centring adds to all of a row's entries, zeros included.
     shifts: Vec<f64>,
+    is_coarse: bool,
 }
 
 impl<'a> Sparse<'a> {
@@ -53,8 +54,17 @@ impl<'a> Sparse<'a> {
             zeros.resize(csr.span(row).len(), 0.0);
             metric.term().total(&values[csr.span(row)], &zeros, zeros.len())
         };
-        let norms = (0..csr.n()).map(norm).collect();
-        Ok(Self { csr, metric, values, features: csr.columns.into(), frequent: 0, norms, shifts })
+        let norms = Vec::from_iter((0..csr.n()).map(norm));
+        let is_coarse = match metric {
+            Metric::Boolean(metric) => metric.is_coarse(csr.p, &norms),
+            Metric::Hamming => true,
+            Metric::Euclidean | Metric::SqEuclidean | Metric::Manhattan => {
+                values.iter().copied().all(is_whole) && norms.iter().all(|&norm| norm < REACH)
+            }
+            _ => false,
+        };
+        let features = csr.columns.into();
+        Ok(Self { csr, metric, values, features, frequent: 0, norms, shifts, is_coarse })
     }
 
     /// Numbers the features anew, the frequent ones first. In text, those few words make up most
@@ -159,15 +169,7 @@ impl Space for Sparse<'_> {
     }
 
     fn has_coarse_screens(&self) -> bool {
-        let most = self.norms.iter().copied().fold(0.0, f64::max);
-        match self.metric {
-            Metric::Boolean(metric) => metric.is_coarse(self.csr.p, most),
-            Metric::Hamming => true,
-            Metric::Euclidean | Metric::SqEuclidean | Metric::Manhattan => {
-                most < REACH && self.values.iter().all(|value| value.fract() == 0.0)
-            }
-            _ => false,
-        }
+        self.is_coarse
     }
 
     fn panel<'s>(&'s self, columns: &'s [Row], _: Accuracy) -> Box<dyn Panel + 's> {
@@ -277,6 +279,18 @@ impl SparsePanel<'_> {
             {
                 *total = sparse.total(row, column);
             }
+        }
+        if let Metric::Boolean(metric) = sparse.metric {
+            let own = sparse.norms[row as usize];
+            vectorized!(_ => for (total, size) in line.iter_mut().zip(&self.norms) {
+                *total = (own + size - *total) / 2.0;
+            });
+            return metric.finish_line(
+                (row, own),
+                (self.columns, &self.norms),
+                sparse.csr.p as f64,
+                line,
+            );
         }
         let has_blanks = self.has_blanks || sparse.is_blank(row);
         if has_blanks || !sparse.metric.finish_line(line, sparse.csr.p) {

@@ -5,7 +5,7 @@
 
 use super::kernels::{Columns, Pair, WholeProducts};
 use super::panel::loosen;
-use super::sets::{SetColumns, Sets, is_binary};
+use super::sets::{SetColumns, Sets};
 use super::{Accuracy, Dense, Metric, Panel, STRIP, stride};
 use crate::data::{Points, Row, widened, with_block};
 use crate::error::Result;
@@ -18,6 +18,16 @@ use crate::runtime::{Job, forced, memory, spans};
 pub const REACH: f64 = (1 << 29) as f64;
 /// More rows than this take no pass over all pairs, and may be mapped from a file: too many to copy.
 const MOST_COPIED: usize = 1 << 18;
+
+#[inline(always)]
+pub fn is_whole(value: f64) -> bool {
+    value.trunc() == value
+}
+
+#[inline(always)]
+pub fn is_binary(value: f64) -> bool {
+    (value == 0.0) | (value == 1.0)
+}
 
 pub struct Wholes {
     rows: Rows,
@@ -45,7 +55,7 @@ impl Wholes {
         let metric = dense.metric;
         let is_square = matches!(metric, Metric::Euclidean | Metric::SqEuclidean);
         let counts = metric == Metric::Manhattan || (is_square && forced::shortcut(dense.p > 24));
-        if counts && is_binary(points) {
+        if counts && points.all(is_binary) {
             let sets = Sets::new(job, points, |value| value != 0.0)?;
             let norms = (0..points.n as Row).map(|row| sets.shared(row, row) as i32).collect();
             return Ok(Some(Self { rows: Rows::Bits(sets), metric, norms }));
@@ -115,15 +125,15 @@ impl Offsets {
 /// Writes a row's offsets from the `origin`, and returns their squared norm.
 fn convert(dense: &Dense, origin: &[f64], row: usize, out: &mut [Pair]) -> Option<i32> {
     vectorized!(simd => with_block!(dense.block(), values => {
-        let (values, mut is_whole) = (&values[row * dense.p..][..dense.p], true);
+        let (values, mut fits) = (&values[row * dense.p..][..dense.p], true);
         let out = bytemuck::cast_slice_mut::<Pair, i16>(out);
         for ((out, &value), origin) in out.iter_mut().zip(values).zip(origin) {
-            is_whole &= widened(value).trunc() == widened(value);
+            fits &= is_whole(widened(value));
             *out = (widened(value) - origin + SHIFT).to_bits() as i16;
         }
         let [squares] = partial_sums(simd, dense.p, values, [origin], #[inline(always)] |sums, a, b| sums + (a - b) * (a - b));
         let norm = squares.reduce_sum();
-        (is_whole && norm < REACH).then_some(norm as i32)
+        (fits && norm < REACH).then_some(norm as i32)
     }))
 }
 

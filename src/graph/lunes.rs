@@ -210,7 +210,7 @@ impl Table<'_> {
                         for lane in set_bits(possible.to_bitmask()) {
                             let at = first + lane;
                             let clear = thresholds[lane] < squares[at] * (1.0 - Rule::CLOSE_MARGIN);
-                            let blocks = || match rule.space.is_remote() {
+                            let blocks = || match rule.is_exact() {
                                 true => larger(near, line[at]) < group[at].0,
                                 false => rule.blocks(own, columns[at], witness),
                             };

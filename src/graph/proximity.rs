@@ -164,6 +164,11 @@ impl<'a> Rule<'a> {
         Ok(share(hits))
     }
 
+    /// Whether the values of tiles decide what blocks an edge.
+    pub fn is_exact(&self) -> bool {
+        self.space.has_exact_tiles() && !self.gabriel
+    }
+
     /// A length, exact or from a tile, below which an edge is not worth proving.
     #[inline(always)]
     pub fn floor(&self) -> f64 {
@@ -176,7 +181,7 @@ impl<'a> Rule<'a> {
     pub fn is_wanted(&self, a: Row, b: Row, length: f64) -> bool {
         self.longest.as_ref().map(Bound::get).is_none_or(|longest| {
             let is_clear =
-                self.space.is_remote() || (length - longest).abs() > CLOSE_ERROR * length;
+                self.space.has_exact_tiles() || (length - longest).abs() > CLOSE_ERROR * length;
             (if is_clear { length } else { self.space.distance(a, b) }) > longest
         })
     }

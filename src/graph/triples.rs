@@ -26,6 +26,9 @@ pub(super) fn edges(job: &Job, rows: &[Row], rule: &Rule) -> Result<Vec<Edge>> {
         rule,
         rows,
         lines: blocks.iter().flat_map(|block| block.1.chunks(width)).collect(),
+        // Squaring keeps exact distances in their strict order, so a tie blocks nothing. Squares that
+        // have underflowed are unchanged by this factor, and stay in doubt.
+        doubt: if rule.is_exact() { -f64::EPSILON / 2.0 } else { Rule::CLOSE_MARGIN },
         exact: rows.iter().map(|_| Lazy::default()).collect(),
     };
     let tasks = spans(0..n, (n / 512).clamp(1, 8) * LANES);
@@ -75,6 +78,8 @@ struct Table<'a> {
     rule: &'a Rule<'a>,
     rows: &'a [Row],
     lines: Vec<&'a [Octet]>,
+    /// By what share a witness's threshold may exceed the square of an edge that it blocks.
+    doubt: f64,
     /// The true distances from those rows whose edges have many ties.
     exact: Vec<Lazy<Vec<f64>>>,
 }
@@ -213,7 +218,7 @@ impl Table<'_> {
                 ];
             }
             let least = least[0].min(least[1]);
-            if least.simd_le(square * (1.0 + Rule::CLOSE_MARGIN)).all_false() {
+            if least.simd_le(square * (1.0 + self.doubt)).all_false() {
                 continue;
             }
             if least.simd_lt(square * (1.0 - Rule::CLOSE_MARGIN)).any_true() {

@@ -54,8 +54,7 @@ impl<'c, 'a, 'd> Records<'c, 'a, 'd> {
                 for (first, values) in (tile.columns.end - line.len()..).step_by(64).zip(line.chunks(64)) {
                     let outside = !within(simd, values, &limits.dull) & u64::MAX >> (64 - values.len());
                     for (j, value) in set_bits(outside).map(|at| (first + at, values[at])) {
-                        if limits.are_passed(value, self.codes_of(i), self.codes_of(j)) {
-                            self.settle(i, j, value);
+                        if limits.are_passed(value, self.codes_of(i), self.codes_of(j)) && self.settle(i, j, value) {
                             limits = self.limits(&kinds);
                         }
                     }
@@ -99,12 +98,19 @@ impl<'c, 'a, 'd> Records<'c, 'a, 'd> {
         Limits { lows, highs, dull }
     }
 
-    fn settle(&self, i: usize, j: usize, value: f64) {
+    /// Returns false if the pair only ties with the records, or falls short of them.
+    fn settle(&self, i: usize, j: usize, value: f64) -> bool {
         let distance = self.space.settle(value, self.rows[i], self.rows[j]);
         let labels = self.codes_of(i).iter().zip(self.codes_of(j));
-        for ([closest, widest], (a, b)) in self.records.iter().zip(labels) {
+        let mut is_new = false;
+        for ([closest, widest], (a, b)) in self.records.iter().zip(labels.clone()) {
+            is_new |=
+                ((a == b) & (distance > widest.get())) | ((a != b) & (distance < closest.get()));
+        }
+        for ([closest, widest], (a, b)) in self.records.iter().zip(labels).filter(|_| is_new) {
             if a == b { widest.raise(distance) } else { closest.lower(distance) }
         }
+        is_new
     }
 }
 

@@ -52,6 +52,15 @@ def cases(data):
             2,
             1e-5,
         )
+    ratings = np.random.default_rng(0).integers(5, size=(20_000, 5))
+    groups = ratings.argmax(axis=1)
+    yield Case(
+        "silhouette, 20,000 × 5 ratings, 3,125 possible rows",
+        lambda: cv.silhouette_score(ratings, groups),
+        lambda: metrics.silhouette_score(ratings, groups),
+        "scikit-learn",
+        2,
+    )
     for metric in ("seuclidean", "mahalanobis"):
         yield Case(
             f"MST, {metric}, 4,000 rows",

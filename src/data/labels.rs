@@ -36,6 +36,13 @@ impl Labels<'_> {
         self.len() == 0
     }
 
+    pub fn get(&self, row: usize) -> i64 {
+        match self {
+            Self::Narrow(labels) => labels[row].into(),
+            Self::Wide(labels) => labels[row],
+        }
+    }
+
     /// A quick upper bound on the number of clusters.
     pub fn most_clusters(&self) -> usize {
         let (low, high) = match self {

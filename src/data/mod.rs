@@ -14,7 +14,7 @@ pub use dissimilarities::Dissimilarities;
 pub use labels::{Encoded, Label, Labels, extent};
 pub use linkage::{Branch, Linkage, Step};
 pub use memberships::Memberships;
-pub use partition::{LEFT_OUT, Members, Noise, Partition, Weights, by_labels};
+pub use partition::{LEFT_OUT, Members, NOISE_LABEL, Noise, Partition, Weights, by_labels};
 pub(crate) use points::with_block;
 pub use points::{Block, Points, Values};
 pub use ranks::places;

@@ -12,7 +12,7 @@ use crate::runtime::Job;
 
 /// The code of a row that is in no cluster: dropped noise, or of weight zero.
 pub const LEFT_OUT: u32 = u32::MAX;
-const NOISE_LABEL: i64 = -1;
+pub const NOISE_LABEL: i64 = -1;
 
 /// What the label −1 means.
 #[derive(Clone, Copy, PartialEq, EnumString, VariantNames)]
@@ -66,6 +66,8 @@ pub struct Partition<'a> {
     /// Each cluster's total weight.
     pub sizes: Vec<f64>,
     pub weights: Weights<'a>,
+    /// Whether it may leave out other rows than those of weight zero.
+    pub drops_noise: bool,
     counts: Vec<usize>,
     members: OnceLock<Members>,
 }
@@ -93,7 +95,8 @@ impl<'a> Partition<'a> {
                 sizes[code as usize] += weight;
             }
         }
-        Ok(Self { codes, names, sizes, weights, counts, members: OnceLock::new() })
+        let drops_noise = noisy.is_some() && noise == Noise::Drop;
+        Ok(Self { codes, names, sizes, weights, drops_noise, counts, members: OnceLock::new() })
     }
 
     /// Clusters 0..k of these sizes, whose rows are elsewhere.
@@ -104,6 +107,7 @@ impl<'a> Partition<'a> {
             names,
             sizes: sizes.to_vec(),
             weights,
+            drops_noise: false,
             counts,
             members: OnceLock::new(),
         }
@@ -218,11 +222,14 @@ impl Members {
     }
 }
 
-/// Sorts `rows` by their cluster in the first partition, then in the second, and so on.
+/// The rows that any partition keeps, by their cluster in the first, then in the second, and so on.
 pub fn by_labels<'p>(
-    mut rows: Vec<Row>,
-    partitions: impl DoubleEndedIterator<Item = &'p Partition<'p>>,
+    partitions: impl DoubleEndedIterator<Item = &'p Partition<'p>> + Clone,
 ) -> Vec<Row> {
+    let n = partitions.clone().next().map_or(0, |partition| partition.codes.len());
+    let is_kept =
+        |&row: &Row| partitions.clone().any(|partition| partition.of(row as usize).is_some());
+    let mut rows = Vec::from_iter((0..n as Row).filter(is_kept));
     for partition in partitions.rev() {
         let mut buckets = vec![Vec::new(); partition.k() + 1];
         rows.iter().for_each(|&row| {

@@ -1,7 +1,9 @@
-//! A row of figures for each cluster.
+//! Figures for each row, and for each cluster.
 
+use super::Labelings;
+use super::copies::Merged;
 use crate::error::Result;
-use crate::stats::Clustering;
+use crate::stats::{Clustering, Needs};
 
 pub struct Description {
     pub labels: Vec<i64>,
@@ -10,10 +12,36 @@ pub struct Description {
     pub columns: Vec<(&'static str, Vec<f64>)>,
 }
 
-pub fn describe(c: &Clustering) -> Result<Description> {
+/// Of the first labeling.
+pub fn silhouette_samples(labelings: &Labelings) -> Result<Vec<f64>> {
+    let merged = Merged::new(labelings, Needs::WIDTHS)?;
+    let of_rows = |c: &Clustering| {
+        let widths = checked_widths(c)?;
+        Ok(match &merged {
+            Some(merged) => merged.firsts.iter().map(|&first| widths[first as usize]).collect(),
+            None => widths.to_vec(),
+        })
+    };
+    let widths = labelings.weighted(merged.as_ref()).with_first(Needs::WIDTHS, of_rows);
+    widths.map_err(|error| error.naming("silhouette"))
+}
+
+/// Of the first labeling.
+pub fn describe(labelings: &Labelings) -> Result<Description> {
+    let needs = Needs::WIDTHS | Needs::EXTREMES;
+    let merged = Merged::new(labelings, needs)?;
+    let table = labelings.weighted(merged.as_ref()).with_first(needs, describe_clusters);
+    table.map_err(|error| error.naming("describe"))
+}
+
+fn checked_widths<'c>(c: &'c Clustering) -> Result<&'c [f64]> {
     c.require_counts()?;
     c.require_clusters(2)?;
-    let (widths, names) = (c.widths()?, &c.partition.names);
+    c.widths()
+}
+
+fn describe_clusters(c: &Clustering) -> Result<Description> {
+    let (widths, names) = (checked_widths(c)?, &c.partition.names);
     let bridges = c.nearest_clusters()?;
     let mut columns = vec![
         ("size", c.partition.sizes.clone()),

@@ -1,6 +1,7 @@
 //! The indices: each is a short formula over [`crate::stats`], and an entry in the catalogue.
 
 mod catalog;
+mod copies;
 mod crisp;
 mod describe;
 mod external;
@@ -10,7 +11,7 @@ mod score;
 
 pub use catalog::{Best, Cost, Entry, Formula, Kind, Request, Weighting, catalog, unknown};
 pub use crisp::dbcv_scores;
-pub use describe::describe;
+pub use describe::{describe, silhouette_samples};
 pub use external::{Mean, adjusted_mutual_info, normalized_mutual_info, v_measure};
 pub use score::{Cell, Labelings, score_clustering, score_external, score_fuzzy, score_hierarchy};
 

@@ -1,6 +1,7 @@
 //! Runs a request: checks what each entry takes, shares the work, and applies the formulas.
 
 use super::catalog::{Cost, Entry, Formula, Request, Terms, Weighting};
+use super::copies::Merged;
 use crate::data::{Csr, Labels, Linkage, Noise, Partition, Weights};
 use crate::distance::Dataset;
 use crate::error::{Error, Result, undefined};
@@ -15,6 +16,7 @@ pub type Cell<T = f64> = std::result::Result<T, String>;
 const BATCH: usize = 64;
 
 /// Labelings of one data set, and how to take them.
+#[derive(Clone, Copy)]
 pub struct Labelings<'a, 'd> {
     pub data: &'a Dataset<'d>,
     pub labels: &'a [Labels<'a>],
@@ -56,14 +58,39 @@ impl<'a, 'd> Labelings<'a, 'd> {
         task(&self.clustering(0, &self.shared(needs, 0)?)?)
     }
 
+    /// The same rows and labels, with the weights of any `merged` copies.
+    pub(super) fn weighted<'s>(&self, merged: Option<&'s Merged>) -> Labelings<'s, 'd>
+    where
+        'a: 's,
+    {
+        Labelings { weights: merged.map_or(self.weights, Merged::weights), ..*self }
+    }
+
+    fn needs(&self, entries: impl Iterator<Item = &'static Entry>) -> Needs {
+        entries
+            .filter(|entry| !entry.euclidean || self.data.is_euclidean())
+            .fold(Needs::empty(), |needs, entry| needs | entry.needs(self.options))
+    }
+
     /// For each entry, a cell for each labeling.
     pub fn score(&self, request: &Request) -> Result<Vec<Vec<Cell>>> {
+        let merges = |entry: &&Entry| entry.weights != Weighting::None && !entry.needs.is_empty();
+        let entries = || request.entries.iter().copied();
+        let Some(merged) = Merged::new(self, self.needs(entries().filter(merges)))? else {
+            return self.score_rows(request);
+        };
+        let score = |merged: Option<&Merged>| {
+            let entries =
+                Vec::from_iter(entries().filter(|entry| merges(entry) == merged.is_some()));
+            self.weighted(merged).score_rows(&Request { entries, ..*request }).map(Vec::into_iter)
+        };
+        let mut columns = [score(None)?, score(Some(&merged))?];
+        Ok(entries().filter_map(|entry| columns[usize::from(merges(&entry))].next()).collect())
+    }
+
+    fn score_rows(&self, request: &Request) -> Result<Vec<Vec<Cell>>> {
         let (job, entries) = (self.data.job, &request.entries);
-        let takes = |entry: &&&Entry| !entry.euclidean || self.data.is_euclidean();
-        let needs = entries
-            .iter()
-            .filter(takes)
-            .fold(Needs::empty(), |needs, entry| needs | entry.needs(self.options));
+        let needs = self.needs(entries.iter().copied());
         let wanted = |entry: &&Entry| {
             if entry.neighbors > 0 {
                 self.options.n_neighbors.unwrap_or(entry.neighbors)

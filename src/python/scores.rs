@@ -58,16 +58,9 @@ pub fn silhouette_samples<'py>(
     keywords: Keywords,
     run: Run,
 ) -> PyResult<Vector<'py, f64>> {
-    let widths = keywords.call_on_one(
-        py,
-        (&input, &labels, run),
-        ("silhouette", Needs::WIDTHS, Cost::Quadratic),
-        |c| {
-            c.require_counts()?;
-            c.require_clusters(2)?;
-            Ok(c.widths()?.to_vec())
-        },
-    );
+    let work = |n, p| Cost::Quadratic.work(n, p);
+    let widths =
+        keywords.call(py, (&input, &[labels.view()?], run), work, index::silhouette_samples);
     Ok(widths?.into_pyarray(py))
 }
 
@@ -97,12 +90,8 @@ pub fn describe(
     keywords: Keywords,
     run: Run,
 ) -> PyResult<Described> {
-    let table = keywords.call_on_one(
-        py,
-        (&input, &labels, run),
-        ("describe", Needs::WIDTHS | Needs::EXTREMES, Cost::Quadratic),
-        index::describe,
-    )?;
+    let work = |n, p| Cost::Quadratic.work(n, p);
+    let table = keywords.call(py, (&input, &[labels.view()?], run), work, index::describe)?;
     Ok((table.labels, table.nearest, table.columns))
 }
 

@@ -146,9 +146,9 @@ impl<'a, 'd> Clustering<'a, 'd> {
         Ok(rows)
     }
 
-    /// Labelings that keep every row share these.
+    /// Labelings that drop no noise share these.
     pub(super) fn of_kept_rows(&self) -> &OfRows {
-        if self.partition.is_whole() { &self.shared.of_all_rows } else { &self.cache.of_kept_rows }
+        if self.partition.drops_noise { &self.cache.of_kept_rows } else { &self.shared.of_all_rows }
     }
 
     pub fn require_euclidean(&self) -> Result<()> {

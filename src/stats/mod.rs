@@ -34,5 +34,5 @@ pub use pairs::sharing::share_pairs;
 pub use shape::averages::OrderedAverage;
 pub use shape::neighborhood::{Counts, Neighborhood};
 pub(crate) use shape::{cores, reachability};
-pub use silhouette::widths::width;
+pub use silhouette::widths::{Shortcut, width};
 pub use summary::{SecondLook, Summary};

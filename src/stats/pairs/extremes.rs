@@ -16,7 +16,7 @@ impl Clustering<'_, '_> {
     /// The distance of the closest two rows in different clusters.
     pub fn closest_pair(&self) -> Result<f64> {
         let search = || {
-            if self.shared.needs.contains(Needs::MANY) && self.partition.is_whole() {
+            if self.shared.needs.contains(Needs::MANY) && !self.partition.drops_noise {
                 let code = |row: Row| self.partition.codes[row as usize];
                 let cut = self.spanning_tree()?.iter().filter(|edge| code(edge.a) != code(edge.b));
                 return Ok(cut.map(|edge| edge.weight).fold(f64::INFINITY, f64::min));

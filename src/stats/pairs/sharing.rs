@@ -61,7 +61,7 @@ fn lacking_sums<'c, 'a, 'd>(
     Ok(if forced::shortcut(apart >= 1.0) { lacking } else { Vec::new() })
 }
 
-/// Those that keep every row and still need their extremes, if the searches of their clusters
+/// Those that drop no noise and still need their extremes, if the searches of their clusters
 /// would together take longer than a pass.
 fn lacking_extremes<'c, 'a, 'd>(
     data: &Dataset,
@@ -69,7 +69,7 @@ fn lacking_extremes<'c, 'a, 'd>(
 ) -> Result<Vec<&'c Clustering<'a, 'd>>> {
     let lacks = |c: &&Clustering| {
         c.shared.needs.contains(Needs::EXTREMES | Needs::MANY)
-            && c.partition.is_whole()
+            && !c.partition.drops_noise
             && !c.cache.closest_pair.is_set()
     };
     let lacking = Vec::from_iter(clusterings.into_iter().filter(lacks));
@@ -92,7 +92,7 @@ fn searches_prune(data: &Dataset) -> Result<bool> {
 fn share_sums(data: &Dataset, clusterings: &[&Clustering]) -> Result<()> {
     let (space, partitions) =
         (data.space()?, Vec::from_iter(clusterings.iter().map(|c| &c.partition)));
-    let rows = by_labels(data.rows(), partitions.iter().copied());
+    let rows = by_labels(partitions.iter().copied());
     let lacking = lacking_extremes(data, clusterings.iter().copied())?;
     let records = Records::new(space, &rows, lacking);
     let sums = ClusterSums::new(data.job, space, &rows, &partitions, &|tile| records.note(tile))?;
@@ -138,10 +138,10 @@ fn profile(c: &Clustering, all: &ClusterSums, labeling: usize) -> Result<Profile
     Ok(profile)
 }
 
-/// The sum of all squared distances is the same for labelings that keep every row.
+/// The sum of all squared distances is the same for labelings that drop no noise.
 fn share_squares(clusterings: &[&Clustering]) -> Result<()> {
     let lacks =
-        |c: &&&Clustering| c.shared.needs.contains(Needs::SQUARES) && c.partition.is_whole();
+        |c: &&&Clustering| c.shared.needs.contains(Needs::SQUARES) && !c.partition.drops_noise;
     let mut lacking = clusterings.iter().filter(lacks);
     if let Some(first) = lacking.next() {
         let total = first.sum_of_squares()?;
@@ -156,8 +156,7 @@ fn share_extremes(data: &Dataset, clusterings: &[Clustering]) -> Result<()> {
     if lacking.is_empty() {
         return Ok(());
     }
-    let (space, rows) =
-        (data.space()?, by_labels(data.rows(), lacking.iter().map(|c| &c.partition)));
+    let (space, rows) = (data.space()?, by_labels(lacking.iter().map(|c| &c.partition)));
     let records = Records::new(space, &rows, lacking);
     reduce_pairs(data.job, space, &rows, Accuracy::Sum, &records)?;
     records.supply();

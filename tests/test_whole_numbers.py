@@ -82,6 +82,18 @@ def test_a_witness_on_the_edge_of_a_lune_blocks_nothing(route, kind, metric, for
     assert found == close(crisp.dunn(X, labels, diameter="rng", metric=metric))
 
 
+@pytest.mark.parametrize("spread", [0, 0.2, 1])
+def test_gamma_counts_the_few_distances_that_there_are(route, spread):
+    """With a spread, some rows or all have distances of their own, which are too many to count."""
+    rng = np.random.default_rng(0)
+    X, labels = rng.integers(5, size=(1300, 8)).astype(float), rng.integers(3, size=1300)
+    X[:, 0] += labels + rng.random(1300) * (rng.random(1300) < spread)
+    weights = 1 + (np.arange(1300) < 100)
+    found = cv.score(X, labels, "baker_hubert_gamma", sample_weight=weights)
+    expected = crisp.baker_hubert_gamma(X.repeat(weights, axis=0), labels.repeat(weights))
+    assert found["baker_hubert_gamma"] == close(expected)
+
+
 def test_witnesses_whose_squared_distances_underflow():
     X = table("ratings")[0][:60] * np.r_[1, np.full(59, 2.0**-600)][:, None]
     found = cv.relative_neighborhood_graph(X, metric="chebyshev").edges

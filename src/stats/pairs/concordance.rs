@@ -60,6 +60,16 @@ fn compare(pairs: &PairValues, held: Side, streamed: Side) -> Result<[u128; 2]> 
         let all = count as u128 * others as u128;
         return Ok(if is_below { [all, 0] } else { [0, all] });
     }
+    if let Some(levels) = pairs.levels()? {
+        let (mut totals, mut below) = ([0; 2], 0);
+        for counts in levels.values() {
+            let [own, tied] = [held, streamed].map(|side| counts[side as usize]);
+            let sides = [others - below - tied, below];
+            totals = [0, 1].map(|at| totals[at] + own as u128 * sides[at] as u128);
+            below += tied;
+        }
+        return Ok(totals);
+    }
     let size = if forced::shortcut(true) { SLAB } else { 1000 };
     // A slab stores a pair of rows once, whatever their weights.
     let stored = pairs.unweighted();

@@ -3,6 +3,7 @@
 pub mod concordance;
 pub mod extremes;
 pub mod fold;
+mod levels;
 mod margins;
 pub mod pass;
 pub mod profile;

@@ -42,7 +42,7 @@ def test_merging_changes_no_result(noise, weights):
     X, labels = repeated(12)
     labelings = [labels, *(np.digitize(X[:, k], np.arange(k) / 2) for k in range(1, 8))]
     names = "calinski_harabasz silhouette dunn hubert_gamma frey crisp_xie_beni".split()
-    names += ["cvnn", "dunn_mst"] * (weights is None)
+    names += ["dunn_mst", "davies_bouldin_rng"] + ["cvnn"] * (weights is None)
     keywords = {"noise": noise, "sample_weight": weights}
 
     def results():

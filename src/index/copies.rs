@@ -21,12 +21,11 @@ pub struct Merged {
 }
 
 impl Merged {
-    /// `None` unless the `needs` take a pass over the pairs, and one row in eight is a copy.
+    /// `None` if few rows are copies, or if the `needs` are only widths that take no pairs.
     pub fn new(labelings: &Labelings, needs: Needs) -> Result<Option<Self>> {
         let Labelings { data, labels, noise, weights, .. } = *labelings;
         let n = data.n();
         if !forced::shortcut(n >= LEAST_ROWS)
-            || needs.is_empty()
             || (needs == Needs::WIDTHS && Shortcut::choose(data, 1).is_some())
         {
             return Ok(None);

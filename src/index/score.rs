@@ -74,11 +74,17 @@ impl<'a, 'd> Labelings<'a, 'd> {
 
     /// For each entry, a cell for each labeling.
     pub fn score(&self, request: &Request) -> Result<Vec<Vec<Cell>>> {
-        let merges = |entry: &&Entry| entry.weights != Weighting::None && !entry.needs.is_empty();
-        let entries = || request.entries.iter().copied();
-        let Some(merged) = Merged::new(self, self.needs(entries().filter(merges)))? else {
-            return self.score_rows(request);
+        // Those that count pairs merge copies by themselves, where that pays.
+        let merges = |entry: &&Entry| {
+            matches!(entry.cost, Cost::Search | Cost::Quadratic)
+                && matches!(entry.weights, Weighting::Any | Weighting::Counts)
         };
+        let entries = || request.entries.iter().copied();
+        let merged = match entries().any(|entry| merges(&entry)) {
+            true => Merged::new(self, self.needs(entries().filter(merges)))?,
+            false => None,
+        };
+        let Some(merged) = merged else { return self.score_rows(request) };
         let score = |merged: Option<&Merged>| {
             let entries =
                 Vec::from_iter(entries().filter(|entry| merges(entry) == merged.is_some()));

@@ -4,7 +4,7 @@ import clusval_rs as cv
 import numpy as np
 import pytest
 from clusval_rs import _clusval_rs as core
-from plain import crisp
+from plain import crisp, shape
 from scipy.sparse import csr_array
 from sklearn import metrics
 from support import blobs, close
@@ -56,6 +56,13 @@ def test_merging_changes_no_result(noise, weights):
     assert list(found) == list(expected)
     for name in expected:
         np.testing.assert_allclose(found[name], expected[name], 1e-9, 1e-12, err_msg=name)
+
+
+@pytest.mark.parametrize("p", [3, 70])
+def test_copies_count_in_the_cores_of_dbcv(kernel, p):
+    X, labels = repeated(p)
+    X, labels = X[:700], np.where(labels[:700] < 0, -1, labels[:700] % 2)
+    assert cv.dbcv_score(X, labels) == close(shape.dbcv(X, labels))
 
 
 def test_weights_under_one_are_refused_though_they_add_up():

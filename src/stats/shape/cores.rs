@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use crate::data::Row;
-use crate::distance::{Accuracy, Reducer, STRIP, Space, Tile, reduce_pairs};
+use crate::distance::{Accuracy, Distinct, Reducer, STRIP, Space, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::math::power;
 use crate::runtime::simd::*;
@@ -11,6 +13,9 @@ use crate::runtime::{Job, forced};
 
 /// Up to this exponent, one scale serves distances that differ by a factor of 10⁷.
 const LOW_EXPONENT: f64 = 64.0;
+
+/// With fewer, a search for copies would be felt.
+const MANY_ROWS: usize = 256;
 
 /// A relative difference between cores that rounding can explain.
 const ROUNDING: f64 = 1e-14;
@@ -67,6 +72,29 @@ struct Powers {
 impl Powers {
     /// For each row, its largest term, and the sum of the powers of its terms relative to that.
     fn sums(self, job: &Job, space: &dyn Space, rows: &[Row]) -> Result<Vec<(f64, f64)>> {
+        let distinct =
+            forced::shortcut(rows.len() > MANY_ROWS).then(|| Distinct::new(job, space, rows));
+        let Some(distinct) = distinct.transpose()?.filter(|found| !found.copies.is_empty()) else {
+            return self.weighted_sums(job, space, rows, &vec![1.0; rows.len() + LANES]);
+        };
+        let mut places: HashMap<Row, usize> = distinct.rows.iter().copied().zip(0..).collect();
+        let mut counts = vec![1.0; distinct.rows.len() + LANES];
+        for (first, copy) in distinct.copies {
+            counts[places[&first]] += 1.0;
+            places.insert(copy, places[&first]);
+        }
+        let sums = self.weighted_sums(job, space, &distinct.rows, &counts)?;
+        Ok(rows.iter().map(|row| sums[places[row]]).collect())
+    }
+
+    /// The same where each row stands for some copies. A vector fits after any of the `counts`.
+    fn weighted_sums(
+        self,
+        job: &Job,
+        space: &dyn Space,
+        rows: &[Row],
+        counts: &[f64],
+    ) -> Result<Vec<(f64, f64)>> {
         if forced::shortcut(self.exponent <= LOW_EXPONENT) && !space.is_remote() {
             let span = space.distance(rows[0], rows[rows.len() - 1]).max(1e-300);
             // Hardly any row's largest term is much below that of this distance.
@@ -76,14 +104,15 @@ impl Powers {
                 let is_in_range = (1e-250..1e280).contains(&power);
                 (is_in_range || largest == 0.0).then_some((largest, sum / power))
             };
-            let pass = reduce_pairs(job, space, rows, Accuracy::Fine, &InOneScale(self, scale))?;
+            let pass =
+                reduce_pairs(job, space, rows, Accuracy::Fine, &InOneScale(self, scale, counts))?;
             if let Some(sums) =
                 pass.blocks.into_iter().flat_map(Sums::by_row).map(relative).collect()
             {
                 return Ok(sums);
             }
         }
-        let pass = reduce_pairs(job, space, rows, Accuracy::Fine, &InOwnScales(self))?;
+        let pass = reduce_pairs(job, space, rows, Accuracy::Fine, &InOwnScales(self, counts))?;
         Ok(pass.blocks.into_iter().flat_map(Sums::by_row).collect())
     }
 
@@ -119,10 +148,11 @@ impl Sums {
     }
 }
 
-/// All terms are multiplied by one number, so a pair's power serves both its rows.
-struct InOneScale(Powers, f64);
+/// All terms are multiplied by one number, so a pair's power serves both its rows. The last
+/// part is the rows' counts.
+struct InOneScale<'a>(Powers, f64, &'a [f64]);
 
-impl Reducer for InOneScale {
+impl Reducer for InOneScale<'_> {
     type Block = Sums;
     /// What a tile adds to its columns' sums. One long chain of additions would round too often.
     type Worker = Vec<f64>;
@@ -140,19 +170,21 @@ impl Reducer for InOneScale {
     ) -> Result<()> {
         added.resize(columns.sums.len(), 0.0);
         vectorized!(simd => for row in tile.rows.clone() {
-            let (&Self(powers, scale), line) = (self, tile.part(row, row + 1..usize::MAX));
+            let (&Self(powers, scale, counts), line) = (self, tile.part(row, row + 1..usize::MAX));
             let (first, zero) = (columns.span.len() - line.len(), f64x8::splat(simd, 0.0));
             let mut places = (columns.largest[first..].as_chunks_mut::<LANES>().0.iter_mut())
-                .zip(added[first..].as_chunks_mut::<LANES>().0);
+                .zip(added[first..].as_chunks_mut::<LANES>().0)
+                .zip(counts[columns.span.start + first..].as_chunks::<LANES>().0);
+            let own_count = counts[row];
             let ((whole, rest), mut own_largest, mut own_sums) = (line.as_chunks::<LANES>(), zero, zero);
             let last = (!rest.is_empty()).then(|| padded(simd, rest).to_array());
             for part in [whole, last.as_slice()] {
-                for (distances, (largest, sums)) in part.iter().zip(&mut places) {
+                for (distances, ((largest, sums), counts)) in part.iter().zip(&mut places) {
                     let terms = powers.terms(load(simd, distances));
                     let raised = powers.of(terms * scale);
                     store(load(simd, largest).max(terms), largest);
-                    store(load(simd, sums) + raised, sums);
-                    (own_largest, own_sums) = (own_largest.max(terms), own_sums + raised);
+                    store(raised.mul_add(own_count, load(simd, sums)), sums);
+                    (own_largest, own_sums) = (own_largest.max(terms), raised.mul_add(load(simd, counts), own_sums));
                 }
             }
             let Sums { span, largest, sums } = rows.as_deref_mut().unwrap_or(columns);
@@ -167,12 +199,18 @@ impl Reducer for InOneScale {
 }
 
 /// Each row's terms are relative to its largest so far, so no power overflows.
-struct InOwnScales(Powers);
+struct InOwnScales<'a>(Powers, &'a [f64]);
 
-impl InOwnScales {
-    /// Adds eight vectors of terms to the eight rows from `position`.
+impl InOwnScales<'_> {
+    /// Adds the terms of the eight rows from `others` to the eight from `position`.
     #[inline(always)]
-    fn add<S: Simd>(&self, simd: S, block: &mut Sums, position: usize, terms: [f64x8<S>; LANES]) {
+    fn add<S: Simd>(
+        &self,
+        simd: S,
+        block: &mut Sums,
+        [position, others]: [usize; 2],
+        terms: [f64x8<S>; LANES],
+    ) {
         let local = position - block.span.start;
         let (old, mut sums) =
             (load(simd, &block.largest[local..]), load(simd, &block.sums[local..]));
@@ -186,14 +224,14 @@ impl InOwnScales {
             store(new, &mut block.largest[local..]);
         }
         let mut added = f64x8::splat(simd, 0.0);
-        for terms in terms {
-            added += self.0.of(terms * scale);
+        for (terms, &count) in terms.into_iter().zip(&self.1[others..][..LANES]) {
+            added = self.0.of(terms * scale).mul_add(count, added);
         }
         store(sums + added, &mut block.sums[local..]);
     }
 }
 
-impl Reducer for InOwnScales {
+impl Reducer for InOwnScales<'_> {
     type Block = Sums;
     type Worker = ();
 
@@ -214,9 +252,9 @@ impl Reducer for InOwnScales {
                 for terms in &mut terms {
                     *terms = self.0.terms(*terms);
                 }
-                self.add(simd, columns, left, terms);
+                self.add(simd, columns, [left, top], terms);
                 if left > top {
-                    self.add(simd, rows.as_deref_mut().unwrap_or(columns), top, transposed(terms));
+                    self.add(simd, rows.as_deref_mut().unwrap_or(columns), [top, left], transposed(terms));
                 }
             }
         });

@@ -193,6 +193,20 @@ def test_whitening_keeps_digits_and_copies(metric):
     assert cv.silhouette_score(X, labels, metric=metric) == close(widths.mean())
 
 
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_the_spread_of_single_precision_is_estimated_in_double(metric):
+    X, labels = blobs(6000, 3, 4)
+    X = (X * [1, 1e-3, 1] + [0, 1234.56, 0]).astype(np.float32)
+    expected = cv.silhouette_score(X.astype(float), labels, metric=metric)
+    assert cv.silhouette_score(X, labels, metric=metric) == close(expected, 1e-6)
+
+
+def test_a_constant_feature_adds_nothing_when_standardised():
+    X, labels = blobs(60, 3, 4)
+    found = cv.silhouette_score(np.c_[X, np.ones(60)], labels, metric="seuclidean")
+    assert found == close(crisp.silhouette(X / X.std(axis=0), labels))
+
+
 @pytest.mark.parametrize("p", [1, 3, 11])
 @pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
 @pytest.mark.parametrize("gap", [0, 1e11])

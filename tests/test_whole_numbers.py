@@ -94,6 +94,17 @@ def test_gamma_counts_the_few_distances_that_there_are(route, spread):
     assert found["baker_hubert_gamma"] == close(expected)
 
 
+def test_a_width_of_zero_on_paper_is_not_negative():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        X, labels = rng.integers(2, size=(12, 7)), np.arange(12) % 2
+        # Whole numbers, in proportion to the mean distances to the 5 and the 6 others.
+        counts, same = (X[:, None] != X).sum(axis=2), labels[:, None] == labels
+        is_negative = 6 * (counts * same).sum(axis=1) > 5 * (counts * ~same).sum(axis=1)
+        found = cv.describe(X, labels, metric="hamming")["negative_share"]
+        assert found == close(is_negative.reshape(6, 2).mean(axis=0))
+
+
 def test_witnesses_whose_squared_distances_underflow():
     X = table("ratings")[0][:60] * np.r_[1, np.full(59, 2.0**-600)][:, None]
     found = cv.relative_neighborhood_graph(X, metric="chebyshev").edges

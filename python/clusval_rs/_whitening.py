@@ -25,7 +25,9 @@ def with_spread(X: Any, metric: Metric, keywords: dict[str, Any]) -> dict[str, A
     if metric in ("seuclidean", "mahalanobis") and is_sparse(X) and not keywords:
         raise TypeError(f"metric {metric!r} needs a dense X, or its V or VI as a keyword")
     if metric == "seuclidean" and "V" not in keywords:
-        return {**keywords, "V": np.var(X, axis=0, ddof=1)}
+        # A constant feature adds nothing at any scale.
+        V = np.where(np.ptp(X, axis=0) == 0, 1, np.var(X, axis=0, ddof=1, dtype=np.float64))
+        return {**keywords, "V": V}
     if metric == "mahalanobis" and "VI" not in keywords:
         try:
             return {**keywords, "VI": np.linalg.inv(np.atleast_2d(np.cov(X.T))).T}

@@ -5,6 +5,9 @@ use super::copies::Merged;
 use crate::error::Result;
 use crate::stats::{Clustering, Needs};
 
+/// Among counts, a width is often 0 on paper. Rounding must not make that negative.
+const ROUNDING: f64 = 1e-13;
+
 pub struct Description {
     pub labels: Vec<i64>,
     /// The label of the cluster that holds the closest row outside each.
@@ -48,7 +51,7 @@ fn describe_clusters(c: &Clustering) -> Result<Description> {
         ("diameter", c.diameters()?),
         ("gap", bridges.iter().map(|edge| edge.weight).collect()),
         ("silhouette", c.cluster_means(|row| widths[row])),
-        ("negative_share", c.cluster_means(|row| f64::from(widths[row] < 0.0))),
+        ("negative_share", c.cluster_means(|row| f64::from(widths[row] < -ROUNDING))),
     ];
     if c.data()?.is_euclidean() {
         columns.push(("scatter", c.spreads()?.to_vec()));

@@ -47,12 +47,19 @@ impl Densities {
             }
             let count_near = |rows: &[Row]| {
                 let (mut counts, mut buffer) = (vec![0.0; targets.len()], Vec::new());
+                // The weight that counts for all the targets before each.
+                let mut before = vec![0.0; targets.len() + 1];
                 for rows in rows.chunks(points.block_len()) {
                     job.check()?;
                     let (mut asked, mut spans) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
                     for &row in rows {
                         let distance = radii[row as usize];
-                        let first = targets.partition_point(|target| target.0 < distance - slack);
+                        // The row is surely near the targets that are this near its mean.
+                        let sure = radius * (1.0 - 2.0 * CLOSE_ERROR) - distance;
+                        let first = targets.partition_point(|target| target.0 < larger(sure, distance - slack));
+                        if sure > 0.0 {
+                            before[first] += partition.weights.of(row as usize);
+                        }
                         let end = targets.partition_point(|target| target.0 <= distance + slack);
                         if first < end {
                             asked.push(row);
@@ -66,6 +73,11 @@ impl Densities {
                             *count += f64::from(squared_distance(simd, point, place) <= radius * radius) * weight;
                         }
                     });
+                }
+                let mut later = 0.0;
+                for (count, weight) in counts.iter_mut().zip(&before[1..]).rev() {
+                    later += weight;
+                    *count += later;
                 }
                 Ok(counts)
             };

@@ -31,6 +31,7 @@ def test_each_copy_has_its_width(p, metric, form):
 def test_the_indices_of_all_pairs():
     X, labels = repeated()
     plain = [crisp.mcclain_rao, crisp.point_biserial, crisp.cs, crisp.cop, crisp.medoid_silhouette]
+    plain += [crisp.c_index, crisp.baker_hubert_gamma]
     expected = {f.__name__: f(X, labels) for f in plain}
     assert cv.score(X, labels, list(expected)) == close(expected)
 
@@ -41,7 +42,7 @@ def test_the_indices_of_all_pairs():
 def test_merging_changes_no_result(noise, weights):
     X, labels = repeated(12)
     labelings = [labels, *(np.digitize(X[:, k], np.arange(k) / 2) for k in range(1, 8))]
-    names = "calinski_harabasz silhouette dunn hubert_gamma frey crisp_xie_beni".split()
+    names = ["calinski_harabasz", "silhouette", "dunn", "hubert_gamma", "frey", "crisp_xie_beni"]
     names += ["dunn_mst", "davies_bouldin_rng"] + ["cvnn"] * (weights is None)
     keywords = {"noise": noise, "sample_weight": weights}
 

@@ -55,7 +55,7 @@ def test_the_tree_and_the_farthest_pair(route, kind):
     tree = cv.minimum_spanning_tree(X)
     assert list(map(tuple, tree.edges.tolist())) == graphs.mst(D)
     assert np.array_equal(tree.weights, D[*tree.edges.T])
-    assert cv.vat(X).order[0] == np.argwhere(D == D.max())[0, 0]
+    assert cv.vat(X).order[0] == np.argwhere(D.max() == D)[0, 0]
 
 
 @pytest.mark.parametrize("kind", ["ratings", "one_hot", "bits"])

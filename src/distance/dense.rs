@@ -80,7 +80,7 @@ impl<'a> Dense<'a> {
         Ok(dense)
     }
 
-    /// Makes use of it if its `points` are small whole numbers.
+    /// The same rows, with exact tiles if its `points` are small whole numbers.
     pub fn with_wholes(mut self, job: &Job, points: &Points) -> Result<Self> {
         if forced::shortcut(self.p > FEW_FEATURES && points.n > 4 * STRIP) {
             self.wholes = Wholes::new(job, points, &self)?;

@@ -158,19 +158,16 @@ impl Panel for ByWholes<'_> {
         let (root, stride) =
             (wholes.metric == Metric::Euclidean && !accuracy.is_screen(), norms.len());
         for (rows, out) in rows.chunks(STRIP).zip(out.chunks_mut(STRIP * stride)) {
-            let mut own = [0; STRIP];
-            own.iter_mut().zip(rows).for_each(|(own, &row)| *own = wholes.norms[row as usize]);
+            // A short strip repeats its last row, so that no line holds a negative square.
+            let full: [Row; STRIP] = std::array::from_fn(|at| rows[at.min(rows.len() - 1)]);
+            let own = full.map(|row| wholes.norms[row as usize]);
             match packed {
                 Packed::Offsets(offsets, columns, strip) => {
-                    for (&row, out) in rows.iter().zip(strip.chunks_exact_mut(offsets.len)) {
+                    for (&row, out) in full.iter().zip(strip.chunks_exact_mut(offsets.len)) {
                         out.copy_from_slice(offsets.row(row));
                     }
-                    columns.whole_products(
-                        WholeProducts { norms: [&own, norms], root },
-                        strip,
-                        skip,
-                        out,
-                    );
+                    let products = WholeProducts { norms: [&own, norms], root };
+                    columns.whole_products(products, strip, skip, out);
                 }
                 Packed::Bits(columns) => {
                     for ((&row, own), line) in

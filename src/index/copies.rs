@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use foldhash::HashMap;
 
-use super::Labelings;
-use crate::data::{NOISE_LABEL, Noise, Row, Weights};
+use super::{Cost, Entry, Labelings, Weighting};
+use crate::data::{NOISE_LABEL, Noise, Points, Row, Weights};
 use crate::distance::{Distinct, Space};
 use crate::error::Result;
 use crate::runtime::forced;
@@ -18,9 +18,23 @@ pub struct Merged {
     pub firsts: Vec<Row>,
     /// Of all those at the first, and 0 at the others.
     weights: Vec<f64>,
+    /// The rows that are not the first.
+    count: usize,
 }
 
 impl Merged {
+    /// Whether an index takes weights, and enough time to gain by them.
+    pub fn may_serve(entry: &Entry) -> bool {
+        matches!(entry.cost, Cost::Search | Cost::Quadratic | Cost::Ranked)
+            && entry.weights != Weighting::None
+    }
+
+    /// Where pairs are counted, one with weights is several times slower, so most rows must be copies.
+    pub fn serves(&self, entry: &Entry) -> bool {
+        let are_most = forced::shortcut(3 * self.count > 2 * self.firsts.len());
+        Self::may_serve(entry) && (entry.weights != Weighting::Whole || are_most)
+    }
+
     /// `None` if few rows are copies, or if the `needs` are only widths that take no pairs.
     pub fn new(labelings: &Labelings, needs: Needs) -> Result<Option<Self>> {
         let Labelings { data, labels, noise, weights, .. } = *labelings;
@@ -44,15 +58,14 @@ impl Merged {
                 noise == Noise::Singletons && label_list(row).any(|label| label == NOISE_LABEL);
             weights.of(row as usize) > 0.0 && !is_alone
         });
-        let mut merged =
-            Self { firsts: data.rows(), weights: (0..n).map(|row| weights.of(row)).collect() };
-        let (mut others, mut count) = (HashMap::default(), 0);
+        let weights = (0..n).map(|row| weights.of(row)).collect();
+        let mut merged = Self { firsts: data.rows(), weights, count: 0 };
+        // The first copy with each other list of labels.
+        let mut others = HashMap::default();
         for (mut first, copy) in Distinct::new(data.job, space, &rows)?.copies {
             // A metric may put other values 0 apart too, but ties go by the values.
-            if data
-                .points()
-                .is_ok_and(|points| points.compare(first as usize, copy as usize).is_some())
-            {
+            let differ = |points: &Points| points.compare(first as usize, copy as usize).is_some();
+            if data.points().is_ok_and(differ) {
                 continue;
             }
             if label_list(first).ne(label_list(copy)) {
@@ -61,9 +74,9 @@ impl Merged {
             let weight = std::mem::take(&mut merged.weights[copy as usize]);
             merged.weights[first as usize] += weight;
             merged.firsts[copy as usize] = first;
-            count += usize::from(first != copy);
+            merged.count += usize::from(first != copy);
         }
-        Ok((count > 0 && forced::shortcut(8 * count > n)).then_some(merged))
+        Ok((merged.count > 0 && forced::shortcut(8 * merged.count > n)).then_some(merged))
     }
 
     pub fn weights(&self) -> Weights<'_> {

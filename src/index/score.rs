@@ -74,24 +74,18 @@ impl<'a, 'd> Labelings<'a, 'd> {
 
     /// For each entry, a cell for each labeling.
     pub fn score(&self, request: &Request) -> Result<Vec<Vec<Cell>>> {
-        // Those that count pairs merge copies by themselves, where that pays.
-        let merges = |entry: &&Entry| {
-            matches!(entry.cost, Cost::Search | Cost::Quadratic)
-                && matches!(entry.weights, Weighting::Any | Weighting::Counts)
-        };
         let entries = || request.entries.iter().copied();
-        let merged = match entries().any(|entry| merges(&entry)) {
-            true => Merged::new(self, self.needs(entries().filter(merges)))?,
-            false => None,
-        };
-        let Some(merged) = merged else { return self.score_rows(request) };
+        let gaining = || entries().filter(|entry| Merged::may_serve(entry));
+        let merged = gaining().next().map(|_| Merged::new(self, self.needs(gaining())));
+        let Some(merged) = merged.transpose()?.flatten() else { return self.score_rows(request) };
+        let merges = |entry: &Entry| merged.serves(entry);
         let score = |merged: Option<&Merged>| {
             let entries =
                 Vec::from_iter(entries().filter(|entry| merges(entry) == merged.is_some()));
             self.weighted(merged).score_rows(&Request { entries, ..*request }).map(Vec::into_iter)
         };
         let mut columns = [score(None)?, score(Some(&merged))?];
-        Ok(entries().filter_map(|entry| columns[usize::from(merges(&entry))].next()).collect())
+        Ok(entries().filter_map(|entry| columns[usize::from(merges(entry))].next()).collect())
     }
 
     fn score_rows(&self, request: &Request) -> Result<Vec<Vec<Cell>>> {

@@ -3,14 +3,12 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
-
-use crate::data::{Partition, Row, places};
-use crate::distance::{Accuracy, Distinct, Reducer, Space, Tile, reduce_pairs};
+use crate::data::{Partition, Row};
+use crate::distance::{Accuracy, Reducer, Space, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::require;
+use crate::runtime::Job;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, forced};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
@@ -101,20 +99,16 @@ impl<'a> PairValues<'a> {
                 "it counts pairs, so sample_weight must be whole; row {row} has {weight}"
             );
         }
-        let mut weights: Vec<f64> = rows.iter().map(weight).collect();
-        // Pairs with weights are several times slower each, so copies must be common to gain by it.
-        let copies = Distinct::new(job, space, rows)?.copies;
-        if forced::shortcut(copies.len() > n - n / 3) {
-            merge_copies(partition, &copies, &mut weights);
-        }
-        let (mut kept, mut ends) = (Vec::with_capacity(n), Vec::with_capacity(n));
-        for cluster in 0..partition.k() {
-            kept.extend(members.span(cluster).filter(|&at| weights[at] > 0.0).map(|at| rows[at]));
-            ends.resize(kept.len(), kept.len());
-        }
-        weights.retain(|&weight| weight > 0.0);
-        let weights = (total > kept.len() as f64).then_some(weights);
-        Ok(Self { job, space, accuracy, rows: kept, ends, weights })
+        let weights = (total > n as f64).then(|| rows.iter().map(weight).collect());
+        let end = |&row: &Row| members.span(partition.codes[row as usize] as usize).end;
+        Ok(Self {
+            job,
+            space,
+            accuracy,
+            rows: rows.to_vec(),
+            ends: rows.iter().map(end).collect(),
+            weights,
+        })
     }
 
     pub fn is_weighted(&self) -> bool {
@@ -166,19 +160,6 @@ impl<'a> PairValues<'a> {
             reduced.blocks.iter().fold([0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]),
             reduced.workers,
         ))
-    }
-}
-
-/// Moves the `weights`, by position, of equal rows of one cluster to the first of them.
-fn merge_copies(partition: &Partition, copies: &[(Row, Row)], weights: &mut [f64]) {
-    let positions = places(&partition.members().rows, partition.codes.len());
-    let mut firsts = HashMap::default();
-    for &(first, copy) in copies {
-        let [cluster, own] = [first, copy].map(|row| partition.codes[row as usize]);
-        let keeper =
-            if own == cluster { first } else { *firsts.entry((first, own)).or_insert(copy) };
-        let weight = std::mem::take(&mut weights[positions[copy as usize] as usize]);
-        weights[positions[keeper as usize] as usize] += weight;
     }
 }
 

@@ -82,7 +82,9 @@ impl<'a> Dense<'a> {
 
     /// The same rows, with exact tiles if its `points` are small whole numbers.
     pub fn with_wholes(mut self, job: &Job, points: &Points) -> Result<Self> {
-        if forced::shortcut(self.p > FEW_FEATURES && points.n > 4 * STRIP) {
+        // Short rows of floats sum more quickly as they are, since their roots take half the time.
+        let most_plain = if self.single { 4 * FEW_FEATURES } else { FEW_FEATURES };
+        if forced::shortcut(self.p > most_plain && points.n > 4 * STRIP) {
             self.wholes = Wholes::new(job, points, &self)?;
             let adds_gaps =
                 matches!(self.metric, Metric::Manhattan | Metric::Chebyshev | Metric::Gower);

@@ -10,9 +10,6 @@ use crate::error::Result;
 use crate::runtime::forced;
 use crate::stats::{Needs, Shortcut};
 
-/// With fewer rows, looking for copies would be felt.
-const LEAST_ROWS: usize = 2000;
-
 pub struct Merged {
     /// For each row, the first with the same values and labels.
     pub firsts: Vec<Row>,
@@ -36,10 +33,12 @@ impl Merged {
     }
 
     /// `None` if few rows are copies, or if the `needs` are only widths that take no pairs.
-    pub fn new(labelings: &Labelings, needs: Needs) -> Result<Option<Self>> {
+    /// `counts_pairs` says that an index does so, which takes longer than to sum them.
+    pub fn new(labelings: &Labelings, needs: Needs, counts_pairs: bool) -> Result<Option<Self>> {
         let Labelings { data, labels, noise, weights, .. } = *labelings;
         let n = data.n();
-        if !forced::shortcut(n >= LEAST_ROWS)
+        // With fewer rows, looking for copies would be felt.
+        if !forced::shortcut(n >= if counts_pairs { 300 } else { 2000 })
             || (needs == Needs::WIDTHS && Shortcut::choose(data, 1).is_some())
         {
             return Ok(None);

@@ -17,7 +17,7 @@ pub struct Description {
 
 /// Of the first labeling.
 pub fn silhouette_samples(labelings: &Labelings) -> Result<Vec<f64>> {
-    let merged = Merged::new(labelings, Needs::WIDTHS)?;
+    let merged = Merged::new(labelings, Needs::WIDTHS, false)?;
     let of_rows = |c: &Clustering| {
         let widths = checked_widths(c)?;
         Ok(match &merged {
@@ -32,7 +32,7 @@ pub fn silhouette_samples(labelings: &Labelings) -> Result<Vec<f64>> {
 /// Of the first labeling.
 pub fn describe(labelings: &Labelings) -> Result<Description> {
     let needs = Needs::WIDTHS | Needs::EXTREMES;
-    let merged = Merged::new(labelings, needs)?;
+    let merged = Merged::new(labelings, needs, false)?;
     let table = labelings.weighted(merged.as_ref()).with_first(needs, describe_clusters);
     table.map_err(|error| error.naming("describe"))
 }

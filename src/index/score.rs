@@ -76,7 +76,9 @@ impl<'a, 'd> Labelings<'a, 'd> {
     pub fn score(&self, request: &Request) -> Result<Vec<Vec<Cell>>> {
         let entries = || request.entries.iter().copied();
         let gaining = || entries().filter(|entry| Merged::may_serve(entry));
-        let merged = gaining().next().map(|_| Merged::new(self, self.needs(gaining())));
+        let counts_pairs = gaining().any(|entry| entry.weights == Weighting::Whole);
+        let merged =
+            gaining().next().map(|_| Merged::new(self, self.needs(gaining()), counts_pairs));
         let Some(merged) = merged.transpose()?.flatten() else { return self.score_rows(request) };
         let merges = |entry: &Entry| merged.serves(entry);
         let score = |merged: Option<&Merged>| {

@@ -1,7 +1,7 @@
 //! Copies of a row as its weight, so that a pass over the pairs meets only the distinct rows.
 
 use fastrand::Rng;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Cost, Entry, Labelings, Weighting};
 use crate::data::{NOISE_LABEL, Noise, Points, Row, Weights};
@@ -84,10 +84,13 @@ impl Merged {
 }
 
 /// Where one row in eight repeats another, 8√n random rows hold eight such pairs or more on average.
+/// Copies of just one or two rows, such as fill values, show in the sample at their true share.
 fn sample_has_copies(labelings: &Labelings, space: &dyn Space) -> Result<bool> {
     let (mut rng, n) = (Rng::with_seed(0), labelings.data.n());
     let mut sample: Vec<Row> = (0..8 * n.isqrt()).map(|_| rng.u32(..n as Row)).collect();
     sample.sort_unstable();
     sample.dedup();
-    Ok(Distinct::new(labelings.data.job, space, &sample)?.copies.len() > 2)
+    let copies = Distinct::new(labelings.data.job, space, &sample)?.copies;
+    let repeated = HashSet::from_iter(copies.iter().map(|copy| copy.0));
+    Ok(repeated.len() > 2 || 10 * copies.len() > sample.len())
 }

@@ -80,14 +80,15 @@ impl<'a, 'd> Labelings<'a, 'd> {
         let merged =
             gaining().next().map(|_| Merged::new(self, self.needs(gaining()), counts_pairs));
         let Some(merged) = merged.transpose()?.flatten() else { return self.score_rows(request) };
-        let merges = |entry: &Entry| merged.serves(entry);
-        let score = |merged: Option<&Merged>| {
-            let entries =
-                Vec::from_iter(entries().filter(|entry| merges(entry) == merged.is_some()));
-            self.weighted(merged).score_rows(&Request { entries, ..*request }).map(Vec::into_iter)
+        let (served, others) = entries().partition(|entry| merged.serves(entry));
+        let score = |labelings: Labelings, entries: Vec<_>| match entries.is_empty() {
+            true => Ok(Vec::new()),
+            false => labelings.score_rows(&Request { entries, ..*request }),
         };
-        let mut columns = [score(None)?, score(Some(&merged))?];
-        Ok(entries().filter_map(|entry| columns[usize::from(merges(entry))].next()).collect())
+        let mut columns = [score(*self, others)?, score(self.weighted(Some(&merged)), served)?]
+            .map(Vec::into_iter);
+        let column = |entry| columns[usize::from(merged.serves(entry))].next();
+        Ok(entries().filter_map(column).collect())
     }
 
     fn score_rows(&self, request: &Request) -> Result<Vec<Vec<Cell>>> {

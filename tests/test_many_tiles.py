@@ -213,3 +213,17 @@ def test_means_of_wide_rows(kernel, p, k, dtype, offset):
     found = cv.score((X + offset).astype(dtype), labels, names, noise="drop")
     kept = labels >= 0
     assert found == close({name: getattr(crisp, name)(X[kept], labels[kept]) for name in names})
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.sign, csr_array])
+def test_labelings_whose_sums_are_too_many_to_hold(form):
+    rng = np.random.default_rng(0)
+    X, weights = form(blobs(3333, 130, 4, spread=0.1)[0]), rng.integers(1, 4, 3333)
+    labelings = [rng.integers(-(k % 2), k, 3333) for k in (2, 3, *range(222, 252))]
+    names = ["silhouette", "mcclain_rao", "normalized_hubert_gamma", "dunn"]
+    options = {"noise": "drop", "sample_weight": weights}
+    names = names[:2] + names[3:] if form is csr_array else names
+    found = cv.score_many(X, labelings, names, **options)
+    for at in (0, 1, 2, 31):
+        alone = cv.score(X, labelings[at], names, **options)
+        assert {name: found[name][at] for name in names} == close(alone)

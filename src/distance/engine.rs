@@ -20,6 +20,8 @@ use crate::runtime::{Job, spans, threads};
 const OPEN: usize = 3;
 /// In place of the turn of a block that a worker has as its columns.
 const TAKEN: usize = usize::MAX;
+/// The most rows in a block under [`Reducer::WHOLE_TILES`].
+pub const WHOLE_LEN: usize = 192;
 
 pub trait Reducer: Sync {
     /// What is kept for a block of positions.
@@ -27,7 +29,7 @@ pub trait Reducer: Sync {
     /// What is kept for a thread: scratch, or results whose order does not matter. A thread's
     /// next tile may be of any blocks.
     type Worker: Send + Default;
-    /// Whether a tile must span a whole block, of at most 192 rows, not a strip for the L1 cache.
+    /// Whether a tile must span a whole block, not a strip for the L1 cache.
     const WHOLE_TILES: bool = false;
 
     /// Whether a block meets itself before the others, to learn what it wants of them.
@@ -82,7 +84,7 @@ pub fn reduce_among<R: Reducer>(
         true => (16 * threads(), space.screen_len()),
         false => (96, space.block_len()),
     };
-    let most = if R::WHOLE_TILES { most.min(192) } else { most };
+    let most = if R::WHOLE_TILES { most.min(WHOLE_LEN) } else { most };
     let least = match space.block_len() {
         _ if space.is_remote() => usize::MAX,
         // Rows this long make even a small tile worth a turn.

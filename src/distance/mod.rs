@@ -25,7 +25,7 @@ pub use center::Coordinates;
 pub use dataset::{Dataset, Source};
 pub use dense::Dense;
 pub use distinct::{Comparable, Distinct};
-pub use engine::{Reducer, reduce_among, reduce_pairs};
+pub use engine::{Reducer, WHOLE_LEN, reduce_among, reduce_pairs};
 pub use metric::{Metric, PARALLEL};
 pub use rounded::{RoundedColumns, Rounder, Scale};
 pub use sparse::Sparse;

@@ -2,63 +2,83 @@
 
 use fastrand::Rng;
 
-use super::profile::Profile;
 use super::records::Records;
-use super::refinement::{CHUNK, ClusterSums};
-use crate::data::{LEFT_OUT, Row, by_labels, places};
-use crate::distance::{Accuracy, Dataset, Metric, Space, reduce_pairs};
+use super::refinement::{ClusterSums, Piece, Refinement};
+use crate::data::{Row, by_labels};
+use crate::distance::{Accuracy, Dataset, Metric, Space, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::forced;
-use crate::runtime::simd::*;
 use crate::stats::{Clustering, Needs};
 
-/// The most bytes of sums in one pass.
+/// The most bytes of sums for all the rows at once, unless that is under 256 sums for each.
 const BUDGET: usize = 1 << 27;
-/// Beyond this many clusters, a labeling is quicker in a pass of its own.
-const MOST_CLUSTERS: usize = 128;
+/// The most clusters of all the labelings in a pass.
+const MOST_CLUSTERS: usize = 1 << 14;
+/// The most in one labeling whose sums are weighed by a table of the gaps between its means.
+const MOST_TABULATED: usize = 256;
 
 /// Fills the caches of the clusterings with what would take each a pass of its own.
 pub fn share_pairs(data: &Dataset, clusterings: &[Clustering]) -> Result<()> {
-    let mut rest = &lacking_sums(clusterings)?[..];
-    while !rest.is_empty() {
-        let mut sums = 0;
-        let fits = |clustering: &&&Clustering| {
-            sums += clustering.k() * data.n();
-            sums * 8 <= BUDGET.max(2048 * data.n())
-        };
-        let batch = rest.split_off(..rest.iter().take_while(fits).count()).unwrap_or_default();
-        if forced::shortcut(batch.len() > 1) {
-            share_sums(data, batch)?;
-            share_squares(batch)?;
-        }
+    let lacking = lacking_sums(data, clusterings);
+    let first = |most: usize| {
+        let totals = lacking.iter().scan(0, |total, c| {
+            *total += c.k();
+            Some(*total)
+        });
+        &lacking[..totals.take_while(|&total| total <= most).count()]
+    };
+    let all = first(MOST_CLUSTERS);
+    let few = first((BUDGET / 8 / data.n()).clamp(256, MOST_CLUSTERS));
+    let few = if forced::shortcut(few.len() > 1 && saves(data, few, 1.0)?) { few } else { &[] };
+    let (others, passes) = (&all[few.len()..], if few.is_empty() { 2.0 } else { 1.0 });
+    let by_blocks = forced::is_auto() && saves(data, others, passes)?;
+    let sharing = if by_blocks { all } else { few };
+    if !sharing.is_empty() {
+        share_sums(data, sharing, by_blocks)?;
+        share_squares(sharing)?;
     }
     share_extremes(data, clusterings)
 }
 
 /// Those that would take their sums from a pass, by rising k.
 fn lacking_sums<'c, 'a, 'd>(
+    data: &Dataset,
     clusterings: &'c [Clustering<'a, 'd>],
-) -> Result<Vec<&'c Clustering<'a, 'd>>> {
-    let needs_all = |c: &Clustering| c.shared.needs.contains(Needs::SUMS);
+) -> Vec<&'c Clustering<'a, 'd>> {
     let lacks = |c: &&Clustering| {
-        (needs_all(c) || c.needs_pairs_for_widths() || c.reads_lines_for_widths())
-            && !c.shared.needs.contains(Needs::FARTHEST)
-            && (2..=MOST_CLUSTERS).contains(&c.k())
+        let needs = c.shared.needs;
+        (needs.contains(Needs::SUMS) || c.needs_pairs_for_widths() || c.reads_lines_for_widths())
+            && !needs.contains(Needs::FARTHEST)
+            && c.k() > 1
+            && forced::shortcut(burden(data, c) < 0.7)
+            && (c.k() <= MOST_TABULATED || !needs.contains(Needs::HUBERT))
     };
-    let (mut lacking, mut apart) = (Vec::from_iter(clusterings.iter().filter(lacks)), 0.0);
+    let mut lacking = Vec::from_iter(clusterings.iter().filter(lacks));
     lacking.sort_by_key(|clustering| clustering.k());
-    // A few labelings may get their widths more quickly each by its bounds, or along a matrix's lines.
-    for c in &lacking {
-        apart += match needs_all(c) {
+    lacking
+}
+
+/// What a labeling adds to a shared pass, as a share of that: many sums leave the caches.
+fn burden(data: &Dataset, clustering: &Clustering) -> f64 {
+    clustering.k() as f64 / (400 + 10 * data.source.p().unwrap_or(100).min(400)) as f64
+}
+
+/// Whether some clusterings would save more than so many `passes` by sharing them. Apart, each may
+/// get its widths by its bounds, or along a matrix's lines.
+fn saves(data: &Dataset, clusterings: &[&Clustering], passes: f64) -> Result<bool> {
+    let mut saved = 0.0;
+    for c in clusterings {
+        saved += match c.shared.needs.contains(Needs::SUMS) {
             true => 1.0,
             false if c.reads_lines_for_widths() => 0.2,
             false => c.rivals()?.map_or(1.0, |rivals| rivals.cost),
         };
-        if apart >= 1.0 {
-            break;
+        saved -= burden(data, c);
+        if saved > passes {
+            return Ok(true);
         }
     }
-    Ok(if forced::shortcut(apart >= 1.0) { lacking } else { Vec::new() })
+    Ok(false)
 }
 
 /// Those that drop no noise and still need their extremes, if the searches of their clusters
@@ -89,53 +109,29 @@ fn searches_prune(data: &Dataset) -> Result<bool> {
     Ok(squares[190] > 1.55 * squares[100])
 }
 
-fn share_sums(data: &Dataset, clusterings: &[&Clustering]) -> Result<()> {
-    let (space, partitions) =
-        (data.space()?, Vec::from_iter(clusterings.iter().map(|c| &c.partition)));
+fn share_sums(data: &Dataset, clusterings: &[&Clustering], by_blocks: bool) -> Result<()> {
+    let (job, space) = (data.job, data.space()?);
+    let partitions = Vec::from_iter(clusterings.iter().map(|c| &c.partition));
     let rows = by_labels(partitions.iter().copied());
-    let lacking = lacking_extremes(data, clusterings.iter().copied())?;
-    let records = Records::new(space, &rows, lacking);
-    let sums = ClusterSums::new(data.job, space, &rows, &partitions, &|tile| records.note(tile))?;
+    let records = Records::new(space, &rows, lacking_extremes(data, clusterings.iter().copied())?);
+    let gaps = job.map(clusterings, |c| match c.shared.needs.contains(Needs::HUBERT) {
+        true => c.moments()?.map_gaps(job, Metric::Euclidean, |_, gaps| Ok(gaps.to_vec())),
+        false => Ok(Vec::new()),
+    })?;
+    let finish = |sums: ClusterSums| {
+        let piece = |at: usize| Piece::new(partitions[at], &gaps[at], &sums, at);
+        Vec::from_iter((0..partitions.len()).map(piece))
+    };
+    let note = |tile: &Tile| records.note(tile);
+    let pass = Refinement::new(space, &rows, &partitions, &note);
+    let blocks = if by_blocks { pass.by_blocks(job, finish) } else { pass.at_once(job, finish) }?;
     records.supply();
     let supply = |(at, c): (usize, &&Clustering)| {
-        profile(c, &sums, at).map(|own| c.cache.shared_sums.set(own))
+        let pieces = blocks.iter().map(|pieces| &pieces[at]);
+        c.cache.shared_sums.set(Piece::join(&c.partition, &rows, pieces));
+        Ok(())
     };
-    data.job.map(clusterings.iter().enumerate(), supply).map(drop)
-}
-
-/// What the fold of sums would give the `labeling` in a pass of its own.
-fn profile(c: &Clustering, all: &ClusterSums, labeling: usize) -> Result<Profile> {
-    let (partition, members) = (&c.partition, &c.partition.members().rows);
-    let (positions, zeros) = (places(members, partition.codes.len()), vec![0.0; members.len()]);
-    let mut profile =
-        Profile { own: zeros.clone(), foreign: zeros.clone(), nearest: zeros, links: vec![0.0] };
-    let moments = c.shared.needs.contains(Needs::HUBERT).then(|| c.moments()).transpose()?;
-    let gaps = moments
-        .map(|moments| moments.map_gaps(c.job, Metric::Euclidean, |_, gaps| Ok(gaps.to_vec())));
-    let gaps = gaps.transpose()?;
-    vectorized!(_ => for (rows, sums) in all.chunks(labeling) {
-        let mut codes = [LEFT_OUT; CHUNK];
-        codes.iter_mut().zip(rows).for_each(|(code, &row)| *code = partition.codes[row as usize]);
-        let (mut foreign, mut nearest) = ([0.0; CHUNK], [f64::INFINITY; CHUNK]);
-        for ((cluster, sums), size) in (0..).zip(sums).zip(&partition.sizes) {
-            for at in 0..CHUNK {
-                let is_own = codes[at] == cluster;
-                foreign[at] += if is_own { 0.0 } else { sums[at] };
-                nearest[at] = smaller(nearest[at], if is_own { f64::INFINITY } else { sums[at] * size.recip() });
-            }
-        }
-        for (at, &row) in rows.iter().enumerate() {
-            let Some((own, weight)) = partition.of(row as usize) else { continue };
-            let position = positions[row as usize] as usize;
-            profile.own[position] = sums[own][at];
-            (profile.foreign[position], profile.nearest[position]) = (foreign[at], nearest[at]);
-            if let Some(gaps) = &gaps {
-                let terms = sums.iter().zip(&gaps[own]).map(|(sums, gap)| sums[at] * gap);
-                profile.links[0] += weight * terms.sum::<f64>();
-            }
-        }
-    });
-    Ok(profile)
+    job.map(clusterings.iter().enumerate(), supply).map(drop)
 }
 
 /// The sum of all squared distances is the same for labelings that drop no noise.

@@ -175,6 +175,7 @@ def test_sparse(route, metric, kwds, form):
         ("mahalanobis", {"VI": np.diag([1.0, 0, 2])}),
         *[("minkowski", {"p": p, "w": [1, 2, 3]}) for p in (2, 3)],
         *[(name, {"w": [0.1, 0, 30]}) for name in ("minkowski", "euclidean")],
+        *[(name, {"w": [1, 2, 3]}) for name in ("cityblock", "cosine")],
         (lambda a, b, power: np.abs(a - b).sum() ** power, {"power": 0.5}),
     ],
 )

@@ -60,8 +60,12 @@ def _by_function(X: Any, function: Callable[..., Any], rows: Rows, columns: Rows
 
 
 def _by_name(X: Any, metric: str, keywords: dict[str, Any]) -> Callable[[Rows, Rows], Floats]:
+    from scipy.spatial.distance import cdist
     from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, pairwise_distances
 
+    # scikit-learn's own versions of some of SciPy's metrics take no weights.
+    function = cdist if "w" in keywords else pairwise_distances
+    metric = "cityblock" if metric == "manhattan" else metric
     X = X.astype(bool) if metric in PAIRWISE_BOOLEAN_FUNCTIONS else X
 
     def dense(rows: Rows) -> Any:
@@ -70,7 +74,7 @@ def _by_name(X: Any, metric: str, keywords: dict[str, Any]) -> Callable[[Rows, R
     def compute(rows: Rows, columns: Rows) -> Floats:
         a = dense(rows)
         b = a if np.array_equal(rows, columns) else dense(columns)
-        block = np.asarray(pairwise_distances(a, b, metric=metric, **keywords), np.float64)
+        block = np.asarray(function(a, b, metric=metric, **keywords), np.float64)
         block[rows[:, None] == columns] = 0
         return block
 

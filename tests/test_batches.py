@@ -174,6 +174,30 @@ def test_the_interval_of_an_estimate_holds_the_exact_value(kind):
     )
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "chebyshev"])
+@pytest.mark.parametrize("kind", ["a fill value", "a few wrong labels"])
+def test_the_interval_holds_where_samples_miss_rare_rows(kind, metric):
+    labels = np.arange(30_000) % 2
+    X = np.random.default_rng(0).normal(size=(30_000, 2))
+    if kind == "a fill value":
+        X += 4 * labels[:, None]
+        X[0, 0] = -9999
+    else:
+        X += 1e4 * labels[:, None]
+        labels[[0, 2]] = 1
+    exact = cv.silhouette_score(X, labels, metric=metric)
+    found = [cv.estimate_silhouette(X, labels, metric=metric, random_state=s) for s in range(40)]
+    assert sum(low < exact < high for _, low, high in found) >= 37
+
+
+def test_an_estimate_under_a_metric_of_scipy_sees_a_fill_value():
+    labels = np.arange(20_000) % 2
+    X = np.random.default_rng(0).normal(size=(20_000, 2)) + 4 * labels[:, None]
+    X[0, 0] = -9999
+    _, low, high = cv.estimate_silhouette(X, labels, metric="cityblock", w=[1, 2], random_state=0)
+    assert low < cv.silhouette_score(X * [1, 2], labels, metric="cityblock") < high
+
+
 def test_an_estimate_over_more_clusters_than_it_scores_rows():
     rng = np.random.default_rng(0)
     labels = np.repeat(np.arange(1200), rng.choice([2, 3, 20], 1200))

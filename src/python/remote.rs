@@ -49,6 +49,12 @@ impl Space for Remote {
         self.fetch(&[i], &[j], &mut distance).map_or(0.0, |()| distance[0])
     }
 
+    fn distances(&self, row: Row, others: &[Row], out: &mut [f64]) {
+        if !others.is_empty() && self.fetch(&[row], others, out).is_err() {
+            out.fill(0.0);
+        }
+    }
+
     fn panel<'s>(&'s self, columns: &'s [Row], _: Accuracy) -> Box<dyn Panel + 's> {
         Box::new((self, columns))
     }

@@ -32,8 +32,8 @@ def estimate_silhouette(
 ) -> Estimate:
     """The mean silhouette to within ± `tolerance`, from samples of every cluster.
 
-    After one reading of X, the time depends on the tolerance and on k, not on n. Where the exact
-    value is about as cheap, it is returned, with `low == high`.
+    After two readings of X, the time depends on the tolerance and on k, not on n. Where the
+    exact value is about as cheap, it is returned, with `low == high`.
     """
     if not tolerance > 0:
         raise ValueError(f"tolerance is {tolerance}; expected a positive number")

@@ -2,6 +2,7 @@
 
 use super::groups::sums_to_groups;
 use super::rivals::Rivals;
+use super::tails::Tail;
 use super::widths::width;
 use crate::error::Result;
 use crate::runtime::forced;
@@ -15,6 +16,8 @@ const REPLICATES: usize = 16;
 const QUANTILE: f64 = 2.49;
 /// The parts of a cluster's sample, each of which also stands for the cluster alone.
 const PARTS: usize = 4;
+/// So many rows of a rare kind may be due in a sample that shows none of them.
+const UNSEEN: f64 = 3.5;
 
 impl Clustering<'_, '_> {
     /// The silhouette, and the half width of its 95% interval, which is at most `tolerance`.
@@ -25,7 +28,10 @@ impl Clustering<'_, '_> {
     /// and otherwise the replicates multiply, until the exact value would be as cheap.
     pub fn estimate_silhouette(&self, tolerance: f64, seed: u64) -> Result<(f64, f64)> {
         let (n, mut rng) = (self.n(), fastrand::Rng::with_seed(seed));
-        let (mut scored, mut sampled, mut replicates) = (768, 128, Vec::new());
+        // Where a row is dear to score, a small first round finds out how many it takes.
+        let price = self.k() * self.data()?.source.p().unwrap_or(100);
+        let (mut scored, mut sampled) = (((768 << 8) / price).clamp(192, 768), 128);
+        let (mut replicates, mut tails) = (Vec::new(), Vec::new());
         while !self.has_linear_widths() {
             let more = replicates.len().max(REPLICATES);
             let references: f64 =
@@ -36,14 +42,20 @@ impl Clustering<'_, '_> {
             if !forced::shortcut(self.is_worth_sampling(cost)?) || cost > 1e3 * n * n {
                 break;
             }
+            if tails.is_empty() {
+                tails = self.tails(sampled, rng.u64(..))?;
+            }
             let seeds: Vec<u64> = (0..more).map(|_| rng.u64(..)).collect();
-            replicates.extend(self.job.map(seeds, |seed| self.replicate(scored, sampled, seed))?);
+            replicates
+                .extend(self.job.map(seeds, |seed| self.replicate(scored, sampled, &tails, seed))?);
             let count = replicates.len() as f64;
             let [value, rough] =
                 [0, 1].map(|at| replicates.iter().map(|pair| pair[at]).sum::<f64>() / count);
             let variance = replicates.iter().map(|pair| (pair[0] - value).powi(2)).sum::<f64>()
                 / (count - 1.0);
-            let (bias, error) = ((rough - value).abs(), QUANTILE * (variance / count).sqrt());
+            let unseen = UNSEEN * (1.0 + value.abs()) / (count * scored as f64);
+            let (bias, error) =
+                ((rough - value).abs(), unseen.hypot(QUANTILE * (variance / count).sqrt()));
             if bias + error <= tolerance {
                 return Ok((value, bias + error));
             }
@@ -53,6 +65,15 @@ impl Clustering<'_, '_> {
             }
         }
         Ok((self.silhouette()?, 0.0))
+    }
+
+    /// For each cluster that has more rows than are `sampled`.
+    fn tails(&self, sampled: usize, seed: u64) -> Result<Vec<Option<Tail<'_>>>> {
+        let (members, space) = (self.partition.members(), self.data()?.space()?);
+        self.job.map(0..self.k(), |cluster| {
+            let (rows, seed) = (members.of(cluster), seed ^ cluster as u64);
+            (rows.len() > sampled).then(|| Tail::new(self.job, space, rows, seed)).transpose()
+        })
     }
 
     /// Whether so many `pairs` are well below what the exact value takes. Its bounds are only tried
@@ -73,7 +94,13 @@ impl Clustering<'_, '_> {
 
     /// One estimate from about `scored` rows against `sampled` of each cluster, and the mean of
     /// the estimates against the parts of those samples.
-    fn replicate(&self, scored: usize, sampled: usize, seed: u64) -> Result<[f64; 2]> {
+    fn replicate(
+        &self,
+        scored: usize,
+        sampled: usize,
+        tails: &[Option<Tail>],
+        seed: u64,
+    ) -> Result<[f64; 2]> {
         let (members, sizes, space, n) =
             (self.partition.members(), &self.partition.sizes, self.data()?.space()?, self.n());
         let mut rng = fastrand::Rng::with_seed(seed);
@@ -95,6 +122,12 @@ impl Clustering<'_, '_> {
             let (rows, part) = (&references[group / PARTS], group % PARTS);
             &rows[rows.len() * part / PARTS..rows.len() * (part + 1) / PARTS]
         };
+        let correction = |group: usize| {
+            let is_sampled = references[group / PARTS].len() < members.of(group / PARTS).len();
+            let tail = tails[group / PARTS].as_ref().filter(|_| is_sampled);
+            tail.map_or(0.0, |tail| tail.correction(part(group)))
+        };
+        let corrections = Vec::from_iter((0..PARTS * self.k()).map(correction));
 
         let mut totals = [0.0; 2];
         for (queries, shares) in
@@ -111,7 +144,7 @@ impl Clustering<'_, '_> {
                 |group, sums| {
                     let (cluster, count) = (group / PARTS, references[group / PARTS].len() as f64);
                     for (((parts, means), &sum), &row) in found.iter_mut().zip(sums).zip(queries) {
-                        parts[group % PARTS] = sum;
+                        parts[group % PARTS] = larger(sum + corrections[group], 0.0);
                         for (at, (a, b)) in
                             means.iter_mut().enumerate().filter(|_| group % PARTS == PARTS - 1)
                         {

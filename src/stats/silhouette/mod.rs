@@ -5,4 +5,5 @@ pub mod groups;
 pub mod lanes;
 pub mod rivals;
 mod sketch;
+mod tails;
 pub mod widths;

@@ -227,3 +227,12 @@ def test_labelings_whose_sums_are_too_many_to_hold(form):
     for at in (0, 1, 2, 31):
         alone = cv.score(X, labelings[at], names, **options)
         assert {name: found[name][at] for name in names} == close(alone)
+
+
+def test_medoids_that_nearly_tie_in_single_precision():
+    rng = np.random.default_rng(0)
+    X, labels = 1e-3 * rng.normal(size=(1200, 30)), np.arange(1200) // 4
+    X[:, 0] = np.tile([0, 1, 2, 3], 300)
+    X = (X + 1.2 * rng.normal(size=(300, 30))[labels]).astype(np.float32)
+    expected = crisp.medoid_silhouette(X.astype(float), labels)
+    assert cv.score(X, labels, "medoid_silhouette")["medoid_silhouette"] == close(expected)

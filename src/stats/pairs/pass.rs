@@ -113,12 +113,13 @@ impl Clustering<'_, '_> {
             }
             Ok(rows)
         };
+        // Sums from single precision can be that far off, so the close ones are taken again.
+        let error = 1e-5 * (data.source.p().unwrap_or(1) as f64).sqrt();
         let mut best =
-            near_least(&rows.iter().copied().zip(sums.iter().copied()).collect::<Vec<_>>(), 1e-6)?;
+            near_least(&rows.iter().copied().zip(sums.iter().copied()).collect::<Vec<_>>(), error)?;
         let space = data.space()?;
         best.dedup_by(|a, b| space.distance(*a, *b) == 0.0);
         if best.len() > 1 {
-            // Sums from single precision can be that far off, so take the close ones again.
             let sum = |row| {
                 let mut distances = vec![0.0; rows.len()];
                 space.distances(row, rows, &mut distances);

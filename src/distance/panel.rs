@@ -112,10 +112,14 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
     fn repair(&self, row: Row, columns: &[Row], floor: f64, root: bool, line: &mut [f64]) {
         let (mut others, mut squares) = ([0; 64], [0.0; 64]);
         for (line, columns) in line.chunks_mut(64).zip(columns.chunks(64)) {
-            let low = vectorized!(simd => within(simd, line, &(f64::MIN..=floor)));
+            let mut low = vectorized!(simd => within(simd, line, &(f64::MIN..=floor)));
             let mut count = 0;
             for at in set_bits(low) {
-                (others[count], count) = (columns[at], count + 1);
+                if columns[at] == row {
+                    (line[at], low) = (0.0, low ^ 1 << at);
+                } else {
+                    (others[count], count) = (columns[at], count + 1);
+                }
             }
             self.dense.totals(row, &others[..count], &mut squares);
             if root {

@@ -220,6 +220,11 @@ impl Space for Dense<'_> {
 
     fn distances(&self, row: Row, others: &[Row], out: &mut [f64]) {
         let ((fours, rest), term, p) = (others.as_chunks::<4>(), self.metric.term(), self.p);
+        // Up to here, `totals` adds the features in the same order.
+        if p <= 4 && self.metric == Metric::Euclidean {
+            self.totals(row, others, out);
+            return vectorized!(_ => out[..others.len()].iter_mut().for_each(|out| *out = out.sqrt()));
+        }
         let (whole, last) = out[..others.len()].as_chunks_mut::<4>();
         with_block!(self.block(), values => {
             let from = |row: Row| &values[row as usize * p..];
@@ -288,6 +293,12 @@ impl Space for Dense<'_> {
 
     fn has_exact_tiles(&self) -> bool {
         self.counts || self.metric.term() == Term::Largest
+    }
+
+    fn ceiling(&self) -> f64 {
+        let is_signed =
+            || with_block!(self.block(), values => values.iter().any(|&value| value < 0.0));
+        if self.metric == Metric::Cosine && !is_signed() { 1.0 } else { f64::INFINITY }
     }
 
     fn settle_screened(&self, value: f64, i: Row, j: Row) -> f64 {

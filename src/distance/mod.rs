@@ -118,6 +118,11 @@ pub trait Space: Send + Sync {
         self.is_remote()
     }
 
+    /// A distance that none exceeds, where many pairs may have it. It can take a pass over the rows.
+    fn ceiling(&self) -> f64 {
+        f64::INFINITY
+    }
+
     /// The distance of a pair that has this `value` in a tile.
     fn settle(&self, value: f64, i: Row, j: Row) -> f64 {
         if self.has_exact_tiles() { value } else { self.distance(i, j) }

@@ -187,7 +187,9 @@ impl<'a> Rule<'a> {
     }
 
     pub fn accept(&self, a: Row, b: Row, weight: f64, edges: &mut Vec<Edge>) -> Result<()> {
-        self.longest.iter().for_each(|longest| longest.raise(weight));
+        if let Some(longest) = &self.longest {
+            longest.raise(weight);
+        }
         memory::grow(edges, 1, "the graph's edges")?;
         edges.push(Edge::sorted(a, b, weight));
         Ok(())

@@ -53,17 +53,14 @@ impl Bound {
         f64::from_bits(self.0.load(Relaxed))
     }
 
+    /// Returns whether it moved, as does [`Self::raise`].
     #[inline]
-    pub fn lower(&self, value: f64) {
-        if value < self.get() {
-            self.0.fetch_min(value.to_bits(), Relaxed);
-        }
+    pub fn lower(&self, value: f64) -> bool {
+        value < self.get() && value.to_bits() < self.0.fetch_min(value.to_bits(), Relaxed)
     }
 
     #[inline]
-    pub fn raise(&self, value: f64) {
-        if value > self.get() {
-            self.0.fetch_max(value.to_bits(), Relaxed);
-        }
+    pub fn raise(&self, value: f64) -> bool {
+        value > self.get() && value.to_bits() > self.0.fetch_max(value.to_bits(), Relaxed)
     }
 }

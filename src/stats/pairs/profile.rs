@@ -335,7 +335,7 @@ impl Profiles<'_> {
             let values = &mut track.values[part.start - track.span.start..][..part.len()];
             match link {
                 Link::None => {}
-                Link::Least(bounds) => bounds[other].lower(least(simd, values)),
+                Link::Least(bounds) => _ = bounds[other].lower(least(simd, values)),
                 Link::Total(function) => {
                     track.links[0] +=
                         function(other, first, self.by_cluster(Fold::Sum, part, values));

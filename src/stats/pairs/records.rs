@@ -20,6 +20,7 @@ pub struct Records<'c, 'a, 'd> {
     codes: Vec<u32>,
     /// For each labeling, the least distance between clusters so far, and the largest within one.
     records: Vec<[Bound; 2]>,
+    ceiling: f64,
 }
 
 impl<'c, 'a, 'd> Records<'c, 'a, 'd> {
@@ -32,7 +33,8 @@ impl<'c, 'a, 'd> Records<'c, 'a, 'd> {
         let of_row = |&row: &Row| clusterings.iter().map(move |c| c.partition.codes[row as usize]);
         let codes = rows.iter().flat_map(of_row).collect();
         let records = clusterings.iter().map(|_| [f64::INFINITY, 0.0].map(Bound::new)).collect();
-        Self { space, rows, clusterings, codes, records }
+        let ceiling = if clusterings.is_empty() { 0.0 } else { space.ceiling() };
+        Self { space, rows, clusterings, codes, records, ceiling }
     }
 
     pub fn supply(self) {
@@ -87,6 +89,7 @@ impl<'c, 'a, 'd> Records<'c, 'a, 'd> {
     fn limits(&self, kinds: &[[bool; 2]]) -> Limits {
         let error = if self.space.has_exact_tiles() { 0.0 } else { SUM_ERROR };
         let limits = |([closest, widest], &[between, within]): (&[Bound; 2], &[bool; 2])| {
+            let within = within && widest.get() < self.ceiling;
             (
                 if between { closest.get() * (1.0 + error) } else { 0.0 },
                 if within { widest.get() * (1.0 - error) } else { f64::INFINITY },
@@ -103,12 +106,8 @@ impl<'c, 'a, 'd> Records<'c, 'a, 'd> {
         let distance = self.space.settle(value, self.rows[i], self.rows[j]);
         let labels = self.codes_of(i).iter().zip(self.codes_of(j));
         let mut is_new = false;
-        for ([closest, widest], (a, b)) in self.records.iter().zip(labels.clone()) {
-            is_new |=
-                ((a == b) & (distance > widest.get())) | ((a != b) & (distance < closest.get()));
-        }
-        for ([closest, widest], (a, b)) in self.records.iter().zip(labels).filter(|_| is_new) {
-            if a == b { widest.raise(distance) } else { closest.lower(distance) }
+        for ([closest, widest], (a, b)) in self.records.iter().zip(labels) {
+            is_new |= if a == b { widest.raise(distance) } else { closest.lower(distance) };
         }
         is_new
     }

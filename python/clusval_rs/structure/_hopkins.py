@@ -11,7 +11,8 @@ from .._metrics import as_input
 from .._types import Data, Floats, Integers, RandomState, Run
 
 _DRAWS = 199
-#: Beyond this many rows, a sampled row and a probe are as good as exchangeable under uniformity.
+#: Beyond this many rows, a sampled row and a probe are as good as exchangeable under uniformity,
+#: unless so many are sampled that they are often each other's nearest.
 _MOST_SIMULATED_ROWS = 2000
 
 
@@ -33,7 +34,7 @@ class Hopkins:
         rng, sides, m = np.random.default_rng(self._seed), self._sides, len(self._distances) // 2
 
         def draw() -> Floats:
-            if self._n > _MOST_SIMULATED_ROWS:
+            if self._n > max(_MOST_SIMULATED_ROWS, 5 * m):
                 return rng.permutation(self._distances)
             return _probe(rng.random((self._n, len(sides))) * sides, m, rng, self._run)[0]
 
@@ -53,8 +54,9 @@ def hopkins_statistic(
     """Whether the rows are more clumped than uniform points in their bounding box.
 
     It tests uniformity, so one Gaussian scores high too; `has_structure` tests for clusters.
-    The p-value comes from 199 uniform data sets of the same shape, or for more than 2,000 rows
-    from 199 shuffles of the two kinds of distance. Constant columns are ignored.
+    The p-value comes from 199 uniform data sets of the same shape. For more than 2,000 rows, of
+    which under a fifth are sampled, it comes from 199 shuffles of the two kinds of distance.
+    Constant columns are ignored.
 
     Args:
         sample_size: The number of rows sampled, and of probes. By default n/10, at most 1,000.

@@ -104,6 +104,33 @@ def test_structure_is_found_only_where_there_is_some():
     ).found
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "seuclidean"])
+@pytest.mark.parametrize("fill", [-99, 1e20])
+def test_a_few_strays_are_no_structure_and_hide_none(fill, metric):
+    X = np.random.default_rng(0).normal(size=(400, 4))
+    X[:2, 0] = fill
+    options = {"V": np.ones(4)} if metric == "seuclidean" else {}
+    alone = cv.structure_test(X, metric=metric, **options)
+    assert (alone.found, alone.n_rows) == (False, 398)
+    X[::2, 1] += 9
+    assert cv.structure_test(X, metric=metric, **options).separation > 3.3
+
+
+@pytest.mark.parametrize("p", [3, 40])
+@pytest.mark.parametrize(
+    "metric", ["manhattan", "chebyshev", "gower", "cosine", "correlation", "unit rows"]
+)
+def test_a_metric_makes_no_structure_of_noise(metric, p):
+    def is_found(rows):
+        if metric == "unit rows":
+            return cv.structure_test(rows / np.linalg.norm(rows, axis=1, keepdims=True)).found
+        return cv.structure_test(rows, metric=metric).found
+
+    rng = np.random.default_rng(0)
+    assert sum(is_found(draw((300, p))) for draw in (rng.random, rng.standard_normal) * 2) <= 1
+    assert is_found(rng.normal(size=(300, p)) + 9 * np.eye(p)[np.arange(300) % 3])
+
+
 @pytest.mark.parametrize(
     ("rows", "k"), [(X, 3), (np.random.default_rng(0).normal(size=(200, 2)), 1)]
 )

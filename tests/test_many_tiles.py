@@ -104,7 +104,7 @@ def test_gaps_between_large_clusters(route, shares):
         ("euclidean", np.float32),
         ("euclidean", np.sign),
         ("cosine", np.asarray),
-        ("cosine", lambda X: X * (X > np.quantile(X, 0.9, axis=1, keepdims=True).clip(0))),
+        ("cosine", lambda X: np.maximum(X - np.quantile(X, 0.9, axis=1, keepdims=True), 0)),
         ("hamming", np.sign),
     ],
 )

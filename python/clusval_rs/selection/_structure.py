@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _clusval_rs as core
-from .._arrays import as_generator, is_sparse
+from .._arrays import as_generator
 from .._metrics import Space
 from .._types import Data, Floats, Metric, RandomState, Run
+from ._placement import place
 
 MOST_ROWS = 800
-_MOST_AXES = 50
 _MOST_CLUSTERS = 15
 #: A gap counts where it has at least this share of the rows on each side.
 _PARTS = (0.01, 0.04, 0.15)
@@ -26,7 +26,7 @@ class Structure(NamedTuple):
         found: Whether either figure is above 3.3.
         compactness: By how many standard deviations Ward's clusters are tighter, at the best k.
         separation: By how many the widest gap between two sizeable parts is wider.
-        n_rows: The size of the sample that was tested.
+        n_rows: The size of the sample that was tested, without its strays.
     """
 
     found: bool
@@ -40,8 +40,10 @@ def structure_test(
 ) -> Structure:
     """Tests up to 800 rows against 20 uniform and 20 Gaussian samples with the same variances.
 
-    Strongly skewed data differs from both, and can pass for clustered. Under another metric than
-    the Euclidean, the rows are first placed by classical scaling.
+    Up to one row in a hundred is left out as a stray, if it lies twice as far out as the others.
+    Strongly skewed data differs from both references, and can pass for clustered. Under a
+    metric that is no norm, the rows are first placed by classical scaling. If they lie on a
+    sphere, as under the cosine, so do the references.
     """
     space, rng = Space.of(X, metric, kwds), as_generator(random_state)
     core.validate(space.to_input(), (None, None))
@@ -53,39 +55,20 @@ def take_sample(space: Space, rng: np.random.Generator) -> Space:
 
 
 def judge_sample(sample: Space, rng: np.random.Generator, run: Run) -> Structure:
-    points = _principal_axes(sample)
+    points, sphere = place(sample)
     n, spreads = len(points), points.std(axis=0)
     if n < 4 or not spreads.any():
         return Structure(False, 0.0, 0.0, n)
     shape = (_REFERENCES, *points.shape)
     references = rng.standard_normal(shape) * spreads, rng.random(shape) * 12**0.5 * spreads
-    statistics = _statistics(np.concatenate([points[None], *references]), run)
+    drawn = np.concatenate(references)
+    statistics = _statistics(np.r_[points[None], sphere.project(drawn) if sphere else drawn], run)
     null = statistics[1:].reshape(len(references), _REFERENCES, -1)
     scores = (statistics[0] - null.mean(axis=1)) / null.std(axis=1, ddof=1)
     separation, compactness = (
         float(part.max()) for part in np.split(np.min(scores, axis=0), [len(_PARTS)])
     )
     return Structure(max(separation, compactness) > _THRESHOLD, compactness, separation, n)
-
-
-def _principal_axes(sample: Space) -> Floats:
-    if sample.metric == "euclidean" and not is_sparse(sample.values):
-        centered = sample.values - sample.values[0].astype(np.float64)
-        axes, lengths, _ = np.linalg.svd(centered - centered.mean(axis=0), full_matrices=False)
-    else:
-        squares = np.empty((sample.n, sample.n))
-        core.distance_matrix(
-            sample.to_input(),
-            np.arange(sample.n, dtype=np.uint32),
-            squares.reshape(-1),
-            (None, None),
-        )
-        # These three are squared Euclidean distances already.
-        squares **= 1 if sample.metric in ("sqeuclidean", "cosine", "correlation") else 2
-        squares -= squares.mean(axis=0)
-        variances, axes = np.linalg.eigh(squares - squares.mean(axis=1, keepdims=True))
-        lengths = np.sqrt(np.maximum(-variances, 0))
-    return np.asarray(axes[:, :_MOST_AXES] * lengths[:_MOST_AXES])
 
 
 def _statistics(samples: Floats, run: Run) -> Floats:

@@ -34,7 +34,7 @@ class Hopkins:
         rng, sides, m = np.random.default_rng(self._seed), self._sides, len(self._distances) // 2
 
         def draw() -> Floats:
-            if self._n > max(_MOST_SIMULATED_ROWS, 5 * m):
+            if self._n > _MOST_SIMULATED_ROWS and self._n >= 10 * m:
                 return rng.permutation(self._distances)
             return _probe(rng.random((self._n, len(sides))) * sides, m, rng, self._run)[0]
 
@@ -55,7 +55,7 @@ def hopkins_statistic(
 
     It tests uniformity, so one Gaussian scores high too; `has_structure` tests for clusters.
     The p-value comes from 199 uniform data sets of the same shape. For more than 2,000 rows, of
-    which under a fifth are sampled, it comes from 199 shuffles of the two kinds of distance.
+    which at most a tenth are sampled, it comes from 199 shuffles of the two kinds of distance.
     Constant columns are ignored.
 
     Args:

@@ -114,10 +114,10 @@ impl Clustering<'_, '_> {
             Ok(rows)
         };
         // Sums from single precision can be that far off, so the close ones are taken again.
-        let error = 1e-5 * (data.source.p().unwrap_or(1) as f64).sqrt();
+        let (space, p) = (data.space()?, data.source.p().unwrap_or(1) as f64);
+        let error = if space.has_exact_tiles() { 1e-6 } else { 1e-5 * p.sqrt() };
         let mut best =
             near_least(&rows.iter().copied().zip(sums.iter().copied()).collect::<Vec<_>>(), error)?;
-        let space = data.space()?;
         best.dedup_by(|a, b| space.distance(*a, *b) == 0.0);
         if best.len() > 1 {
             let sum = |row| {

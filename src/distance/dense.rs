@@ -223,7 +223,7 @@ impl Space for Dense<'_> {
         // Up to here, `totals` adds the features in the same order.
         if p <= 4 && self.metric == Metric::Euclidean {
             self.totals(row, others, out);
-            return vectorized!(_ => out[..others.len()].iter_mut().for_each(|out| *out = out.sqrt()));
+            return self.finish_line(row, others, &mut out[..others.len()]);
         }
         let (whole, last) = out[..others.len()].as_chunks_mut::<4>();
         with_block!(self.block(), values => {

@@ -1,4 +1,4 @@
-//! Each row's sums of distances to the clusters of many labelings, from one pass over the pairs.
+//! Each row's sums of distances to the clusters of many labelings, from a pass that they share.
 
 use std::ops::Range;
 
@@ -14,23 +14,7 @@ use crate::runtime::{Job, memory, spans, threads};
 
 const SUMS: &str = "the sums for all clusters of all labelings";
 
-/// The sums of a block of rows.
-pub struct ClusterSums<'a> {
-    rows: &'a [Row],
-    offsets: &'a [usize],
-    /// By chunk of rows, then cluster, then row.
-    sums: &'a [f64],
-}
-
-impl ClusterSums<'_> {
-    /// A few rows at a time, with their sums for each cluster of one `labeling`.
-    fn chunks(&self, labeling: usize) -> impl Iterator<Item = (&[Row], &[[f64; CHUNK]])> {
-        let (offsets, all) = (self.offsets, self.offsets[self.offsets.len() - 1]);
-        let sums = self.sums.as_chunks().0.chunks(all);
-        let own = sums.map(move |sums| &sums[offsets[labeling]..offsets[labeling + 1]]);
-        self.rows.chunks(CHUNK).zip(own)
-    }
-}
+type Gaps = Vec<Vec<f64>>;
 
 pub struct Refinement<'a> {
     space: &'a dyn Space,
@@ -39,11 +23,14 @@ pub struct Refinement<'a> {
     /// Where each labeling's clusters start among the `clusters` of all, and the last one's end.
     offsets: Vec<usize>,
     clusters: usize,
+    /// For each labeling, those between its means if its link is wanted.
+    gaps: &'a [Gaps],
     also: &'a (dyn Fn(&Tile) + Sync),
 }
 
 pub struct Block {
     plan: Plan,
+    /// By chunk of rows, then cluster, then row.
     sums: AVec<f64>,
 }
 
@@ -53,6 +40,7 @@ impl<'a> Refinement<'a> {
         space: &'a dyn Space,
         rows: &'a [Row],
         partitions: &'a [&'a Partition<'a>],
+        gaps: &'a [Gaps],
         also: &'a (dyn Fn(&Tile) + Sync),
     ) -> Self {
         let (mut offsets, mut clusters) = (vec![0], 0);
@@ -60,26 +48,18 @@ impl<'a> Refinement<'a> {
             clusters += partition.k();
             offsets.push(clusters);
         }
-        Self { space, rows, partitions, offsets, clusters, also }
+        Self { space, rows, partitions, offsets, clusters, gaps, also }
     }
 
-    /// `finish` of each block in turn, from a pass that holds the sums of all the rows.
-    pub fn at_once<T: Send>(
-        &self,
-        job: &Job,
-        finish: impl Fn(ClusterSums) -> T + Sync,
-    ) -> Result<Vec<T>> {
+    /// For each block, a piece for each labeling, from a pass that holds the sums of all the rows.
+    pub fn at_once(&self, job: &Job) -> Result<Vec<Vec<Piece>>> {
         memory::probe(8 * self.clusters * self.rows.len(), SUMS)?;
         let blocks = reduce_pairs(job, self.space, self.rows, Accuracy::Sum, self)?.blocks;
-        job.map(blocks, |block| Ok(finish(self.view(block.plan.span, &block.sums))))
+        job.map(blocks, |block| Ok(self.pieces(block.plan.span, &block.sums)))
     }
 
     /// The same from each pair twice. A thread then holds the sums of only one block.
-    pub fn by_blocks<T: Send>(
-        &self,
-        job: &Job,
-        finish: impl Fn(ClusterSums) -> T + Sync,
-    ) -> Result<Vec<T>> {
+    pub fn by_blocks(&self, job: &Job) -> Result<Vec<Vec<Piece>>> {
         let (space, len) = (self.space, self.space.block_len().min(WHOLE_LEN));
         memory::probe(8 * self.clusters * len * threads(), SUMS)?;
         let plans = job.map(spans(0..self.rows.len(), len), |span| Ok(self.plan(span)))?;
@@ -98,12 +78,18 @@ impl<'a> Refinement<'a> {
                 }
                 plan.add_down(&tile, &mut sums, &mut cells);
             }
-            Ok(finish(self.view(columns.clone(), &sums)))
+            Ok(self.pieces(columns.clone(), &sums))
         })
     }
 
-    fn view<'s>(&'s self, span: Range<usize>, sums: &'s [f64]) -> ClusterSums<'s> {
-        ClusterSums { rows: &self.rows[span], offsets: &self.offsets, sums }
+    /// What each labeling keeps of a block's finished `sums`.
+    fn pieces(&self, span: Range<usize>, sums: &[f64]) -> Vec<Piece> {
+        let (rows, chunks) = (&self.rows[span], sums.as_chunks().0.chunks(self.clusters));
+        let piece = |at: usize| {
+            let own = chunks.clone().map(|sums| &sums[self.offsets[at]..self.offsets[at + 1]]);
+            Piece::new(self.partitions[at], &self.gaps[at], rows, own)
+        };
+        (0..self.partitions.len()).map(piece).collect()
     }
 
     fn zeros(&self, span: &Range<usize>) -> AVec<f64> {
@@ -149,15 +135,15 @@ pub struct Piece {
 }
 
 impl Piece {
-    /// `gaps` are those between the means, if the link is wanted.
-    pub fn new(
+    /// For each chunk of the `rows`, `sums` has those to each cluster.
+    fn new<'s>(
         partition: &Partition,
-        gaps: &[Vec<f64>],
-        all: &ClusterSums,
-        labeling: usize,
+        gaps: &Gaps,
+        rows: &[Row],
+        sums: impl Iterator<Item = &'s [[f64; CHUNK]]>,
     ) -> Self {
-        let (mut folds, mut link) = (Vec::with_capacity(all.rows.len()), 0.0);
-        vectorized!(_ => for (rows, sums) in all.chunks(labeling) {
+        let (mut folds, mut link) = (Vec::with_capacity(rows.len()), 0.0);
+        vectorized!(_ => for (rows, sums) in rows.chunks(CHUNK).zip(sums) {
             let mut codes = [LEFT_OUT; CHUNK];
             codes.iter_mut().zip(rows).for_each(|(code, &row)| *code = partition.codes[row as usize]);
             let (mut foreign, mut nearest) = ([0.0; CHUNK], [f64::INFINITY; CHUNK]);

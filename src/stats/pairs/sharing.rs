@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::records::Records;
-use super::refinement::{ClusterSums, Piece, Refinement};
+use super::refinement::{Piece, Refinement};
 use crate::data::{Row, by_labels};
 use crate::distance::{Accuracy, Dataset, Metric, Space, Tile, reduce_pairs};
 use crate::error::Result;
@@ -118,13 +118,9 @@ fn share_sums(data: &Dataset, clusterings: &[&Clustering], by_blocks: bool) -> R
         true => c.moments()?.map_gaps(job, Metric::Euclidean, |_, gaps| Ok(gaps.to_vec())),
         false => Ok(Vec::new()),
     })?;
-    let finish = |sums: ClusterSums| {
-        let piece = |at: usize| Piece::new(partitions[at], &gaps[at], &sums, at);
-        Vec::from_iter((0..partitions.len()).map(piece))
-    };
     let note = |tile: &Tile| records.note(tile);
-    let pass = Refinement::new(space, &rows, &partitions, &note);
-    let blocks = if by_blocks { pass.by_blocks(job, finish) } else { pass.at_once(job, finish) }?;
+    let pass = Refinement::new(space, &rows, &partitions, &gaps, &note);
+    let blocks = if by_blocks { pass.by_blocks(job) } else { pass.at_once(job) }?;
     records.supply();
     let supply = |(at, c): (usize, &&Clustering)| {
         let pieces = blocks.iter().map(|pieces| &pieces[at]);

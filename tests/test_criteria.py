@@ -4,7 +4,9 @@ import clusval_rs as cv
 import numpy as np
 import pytest
 from clusval_rs import _clusval_rs as core
+from clusval_rs._metrics import as_input
 from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import pdist, squareform
 from sklearn import datasets
 from sklearn.cluster import DBSCAN, KMeans
 from support import close
@@ -72,6 +74,22 @@ def test_the_hierarchies_behind_the_test_of_structure_equal_scipys(kernel, n, p)
         assert costs == close(linkage(rows, "ward")[:, 2] ** 2 / 2)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])
+def test_the_crowds_at_peaks_equal_those_from_scipys_hierarchy(metric):
+    rows = datasets.make_blobs(150, 3, cluster_std=2.5, random_state=0)[0]
+    distances, sizes, expected = squareform(pdist(rows, metric)), [4, 10, 30], []
+    for k in sizes:
+        cores, peaks, crowds = np.sort(distances)[:, k], list(range(len(rows))), [0]
+        reach = np.maximum(distances, np.maximum.outer(cores, cores))
+        for a, b, height, _ in linkage(reach[np.triu_indices(len(rows), 1)], "single"):
+            higher, lesser = sorted([peaks[int(a)], peaks[int(b)]], key=cores.__getitem__)
+            peaks.append(higher)
+            if cores[lesser] < height:
+                crowds.append(np.sum(distances[lesser] < height) - 1)
+        expected.append(max(crowds))
+    assert core.crowds_at_peaks(as_input(rows, metric), sizes, (None, None)) == expected
+
+
 def test_wards_merges_of_tied_rows_add_up_to_the_sum_of_squares():
     rows = np.random.default_rng(0).integers(0, 4, (1, 200, 2)).astype(float)
     costs = core.agglomerate(rows, (None, None))[-199:]
@@ -129,6 +147,47 @@ def test_a_metric_makes_no_structure_of_noise(metric, p):
     rng = np.random.default_rng(0)
     assert sum(is_found(draw((300, p))) for draw in (rng.random, rng.standard_normal) * 2) <= 1
     assert is_found(rng.normal(size=(300, p)) + 9 * np.eye(p)[np.arange(300) % 3])
+
+
+@pytest.mark.parametrize("p", [2, 3, 8])
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "cosine", "canberra", "braycurtis"])
+def test_precomputed_noise_has_no_structure(metric, p):
+    def is_found(rows):
+        return cv.structure_test(pdist(rows, metric), metric="precomputed").found
+
+    rng = np.random.default_rng(0)
+    noise = [*rng.random((3, 300, p)), *rng.normal(6, 1, (3, 300, p))]
+    assert sum(map(is_found, noise)) <= 1
+    for n in (24, 400):
+        assert is_found(rng.normal(6, 1, (n, p)) + 30 * np.eye(p)[np.arange(n) % 2])
+
+
+NOISE = {
+    "ratings": lambda rng, shape: rng.integers(1, 6, shape),
+    "rounded": lambda rng, shape: rng.normal(size=shape).round() / 7,
+    "counts": lambda rng, shape: rng.poisson(3, shape),
+    "skewed": lambda rng, shape: rng.lognormal(size=shape),
+    "repeated": lambda rng, shape: rng.normal(size=shape)[np.arange(shape[0]) // 5],
+}
+
+
+@pytest.mark.parametrize("p", [2, 3, 10])
+@pytest.mark.parametrize("kind", NOISE)
+def test_rounding_skew_and_copies_are_no_structure_and_hide_none(kind, p):
+    rows = NOISE[kind](np.random.default_rng(0), (400, p))
+    assert not cv.structure_test(rows).found
+    assert cv.structure_test(rows + 10 * rows.std() * (np.arange(400) // 200)[:, None]).found
+
+
+def test_heavy_tails_in_many_columns_are_no_structure():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(300, 80)) / rng.chisquare(4, (300, 1)) ** 0.5
+    assert not cv.structure_test(rows).found
+    assert cv.structure_test(rows[:24] + 9 * (np.arange(24) % 2)[:, None]).found
+
+
+def test_a_few_heaps_of_copies_are_structure():
+    assert cv.structure_test(np.random.default_rng(0).normal(size=(4, 3)).repeat(50, 0)).found
 
 
 @pytest.mark.parametrize(

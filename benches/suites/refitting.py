@@ -35,7 +35,7 @@ def mixture_loop(X, rng):
 
 
 def structure_loop(X, rng):
-    samples = [X[:800], *(rng.random((800, X.shape[1])) for _ in range(40))]
+    samples = [X[:800], *(rng.random((800, X.shape[1])) for _ in range(60))]
     return [linkage(rows, method) for rows in samples for method in ("single", "ward")]
 
 

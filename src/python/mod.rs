@@ -54,7 +54,8 @@ mod _clusval_rs {
     };
     #[pymodule_export]
     use super::structure::{
-        agglomerate, distance_matrix, graph, minimax_matrix, nearest_distances, vat, vat_pixels,
+        agglomerate, crowds_at_peaks, distance_matrix, graph, minimax_matrix, nearest_distances,
+        vat, vat_pixels,
     };
     #[pymodule_export]
     use super::threads::{set_thread_limit, thread_count};

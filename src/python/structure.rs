@@ -139,3 +139,13 @@ pub fn agglomerate<'py>(
     })?;
     Ok(merges.concat().into_pyarray(py))
 }
+
+#[pyfunction]
+pub fn crowds_at_peaks(
+    py: Python,
+    input: Input,
+    sizes: Vec<usize>,
+    run: Run,
+) -> PyResult<Vec<usize>> {
+    input.call(py, run, search_work, |data| stats::crowds_at_peaks(data, &sizes))
+}

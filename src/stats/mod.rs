@@ -20,6 +20,7 @@ pub use fuzzy::{CMeans, Fuzzy};
 pub use hierarchy::agglomeration::{Agglomerated, agglomerate};
 pub use hierarchy::cophenetic::cophenetic_correlation;
 pub use hierarchy::merges::{Merge, Merges};
+pub use hierarchy::peaks::crowds_at_peaks;
 pub use means::centers::Centers;
 pub use means::density::Densities;
 pub use means::frame::Frame;

@@ -7,12 +7,15 @@ from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
 from .._arrays import is_sparse
-from .._metrics import Space
-from .._types import Floats
+from .._metrics import Space, for_sums
+from .._types import Floats, Run
 
 _MOST_AXES = 50
 #: The largest share of the rows that may be strays.
 _STRAYS = 0.01
+#: The copies of a row are a cluster in themselves from this share of the rows.
+_HEAP = 1 / 15
+_ANGULAR = ("cosine", "correlation")
 
 
 class Sphere(NamedTuple):
@@ -29,30 +32,72 @@ class Sphere(NamedTuple):
         return np.asarray(offsets * np.sqrt(self.squared_radius / squares) + self.center)
 
 
-def place(sample: Space) -> tuple[Floats, Sphere | None]:
-    """The rows on their principal axes, but for strays, and their sphere if they have one."""
+class Placement(NamedTuple):
+    """The rows of a sample, but for strays and scattered copies."""
+
+    squares: Floats
+    #: The rows on their principal axes.
+    points: Floats
+    #: Whether the metric is not Euclidean, so that the points may crowd where the rows do not.
+    is_bent: bool
+    sphere: Sphere | None
+    #: The rows in their own columns, if those are few and nothing is bent.
+    table: Space | None
+
+
+def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
+    sample = _straightened(sample, rng)
+    squares, rows = np.empty((sample.n, sample.n)), np.arange(sample.n, dtype=np.uint32)
+    core.distance_matrix(sample.to_input(), rows, squares.reshape(-1), run)
+    # These three are squared Euclidean distances already.
+    squares **= 1 if sample.metric in ("sqeuclidean", *_ANGULAR) else 2
+    kept = np.flatnonzero(~_are_strays(squares) & ~_are_scattered_copies(squares))
+    squares, sample = squares[np.ix_(kept, kept)], sample.take(kept)
+    is_dense, is_bent = not is_sparse(sample.values), not _is_straight(sample)
+    if is_dense and not is_bent and sample.metric == "euclidean":
+        centered = sample.values - sample.values[0].astype(np.float64)
+        axes, lengths, _ = np.linalg.svd(centered - centered.mean(axis=0), full_matrices=False)
+    else:
+        axes, lengths = _classical_scaling(squares)
+    count = np.count_nonzero(lengths[:_MOST_AXES] > 1e-7 * lengths[0]) or 1
+    points, sphere = axes[:, :count] * lengths[:count], None
+    if count > 1 and (squared_radius := _squared_radius(sample)):
+        # On a sphere, a row's mean square to the others falls with its offset from the centre.
+        means = squares.mean(axis=0)
+        center = (means - means.mean()) @ axes[:, :count] / lengths[:count] / 2
+        rest = squared_radius - center @ center - points.var(axis=0).sum()
+        sphere = Sphere(center, squared_radius, max(rest, 0))
+    is_table = _is_narrow(sample) and not is_bent and not sample.keywords
+    return Placement(squares, points, is_bent, sphere, sample if is_table else None)
+
+
+def _straightened(sample: Space, rng: np.random.Generator) -> Space:
+    """Euclidean rows with the same clusters where there are such, and without their rounding."""
     # Clusters under one norm are clusters under any, and scaling would crowd some of the rows.
     if _is_norm(sample):
         sample = Space(sample.values, "euclidean", {})
-    squares, rows = np.empty((sample.n, sample.n)), np.arange(sample.n, dtype=np.uint32)
-    core.distance_matrix(sample.to_input(), rows, squares.reshape(-1), (None, None))
-    # These three are squared Euclidean distances already.
-    squares **= 1 if sample.metric in ("sqeuclidean", "cosine", "correlation") else 2
-    kept = _without_strays(squares)
-    if sample.metric == "euclidean" and not is_sparse(sample.values):
-        centered = sample.values[kept] - sample.values[kept[0]].astype(np.float64)
-        axes, lengths, _ = np.linalg.svd(centered - centered.mean(axis=0), full_matrices=False)
-    else:
-        axes, lengths = _classical_scaling(squares[np.ix_(kept, kept)])
-    count = np.count_nonzero(lengths[:_MOST_AXES] > 1e-7 * lengths[0]) or 1
-    points, squared_radius = axes[:, :count] * lengths[:count], _squared_radius(sample)
-    if count < 2 or not squared_radius:
-        return points, None
-    # On a sphere, a row's mean square to the others falls with its offset away from the centre.
-    means = squares[np.ix_(kept, kept)].mean(axis=0)
-    center = (means - means.mean()) @ axes[:, :count] / lengths[:count] / 2
-    rest = squared_radius - center @ center - points.var(axis=0).sum()
-    return points, Sphere(center, squared_radius, max(rest, 0))
+    is_whitened = sample.to_input()[1] == "whitened"
+    if _is_narrow(sample) and (is_whitened or _is_straight(sample)):
+        sample = sample._replace(values=_unrounded(sample.values, rng))
+    return Space(for_sums(sample.to_input())[0], "euclidean", {}) if is_whitened else sample
+
+
+def _is_straight(sample: Space) -> bool:
+    return sample.metric in _ANGULAR or (sample.metric == "euclidean" and not sample.keywords)
+
+
+def _is_narrow(sample: Space) -> bool:
+    return not is_sparse(sample.values) and sample.values.shape[-1] <= _MOST_AXES
+
+
+def _unrounded(rows: Floats, rng: np.random.Generator) -> Floats:
+    """Spreads each column of three or more even levels over its steps, which are no gaps."""
+    rows = rows.astype(np.float64)
+    for column in rows.T:
+        steps = np.diff(np.unique(column))
+        if len(steps) > 1 and np.median(steps) < 1.5 * steps.min():
+            column += steps.min() * (rng.random(len(column)) - 0.5)
+    return rows
 
 
 def _is_norm(sample: Space) -> bool:
@@ -63,15 +108,21 @@ def _is_norm(sample: Space) -> bool:
     return sample.metric in norms and "w" not in sample.keywords
 
 
-def _without_strays(squares: Floats) -> NDArray[np.intp]:
-    """All but a few rows far from the rest, whose removal would pass for a tight clustering."""
+def _are_strays(squares: Floats) -> NDArray[np.bool]:
+    """A few rows far from the rest, whose removal would pass for a tight clustering."""
     remoteness = np.median(squares[:: len(squares) // 64 + 1], axis=0)
-    return np.flatnonzero(remoteness <= 4 * np.quantile(remoteness, 1 - _STRAYS, method="lower"))
+    return np.asarray(remoteness > 4 * np.quantile(remoteness, 1 - _STRAYS, method="lower"))
+
+
+def _are_scattered_copies(squares: Floats) -> NDArray[np.bool]:
+    """Repeated rows, which would pass for more evidence than there is."""
+    are_equal, n = squares == 0, len(squares)
+    return np.asarray((are_equal.argmax(axis=1) < np.arange(n)) & (are_equal.mean(axis=1) < _HEAP))
 
 
 def _classical_scaling(squares: Floats) -> tuple[Floats, Floats]:
     """The axes and their lengths, as from an SVD of the centred rows."""
-    squares -= squares.mean(axis=0)
+    squares = squares - squares.mean(axis=0)
     variances, axes = np.linalg.eigh((squares - squares.mean(axis=1, keepdims=True)) / 2)
     # A metric that is not Euclidean bends the rows into further axes, which would look like
     # structure. Those are no longer than its imaginary ones (Sibson 1979).
@@ -81,9 +132,9 @@ def _classical_scaling(squares: Floats) -> tuple[Floats, Floats]:
 
 def _squared_radius(sample: Space) -> float:
     """Of the sphere about the origin that the rows lie on, or else 0."""
-    if sample.metric in ("cosine", "correlation"):
+    if sample.metric in _ANGULAR:
         return 0.5
-    if sample.metric != "euclidean":
+    if not _is_straight(sample):
         return 0.0
     from sklearn.utils.extmath import row_norms
 

@@ -56,7 +56,7 @@ class Selection:
 
     @property
     def has_structure(self) -> bool:
-        """Whether the data differs from both uniform and Gaussian data without clusters."""
+        """Whether the data stands out from data without clusters."""
         return self.structure.found
 
     @property
@@ -130,8 +130,9 @@ class Selection:
         if runner_up := next(rivals, None):
             lines.append(f"Runner-up: {runner_up}")
         lines.append(
-            f"Against references without clusters, on {structure.n_rows} rows: compactness "
-            f"{structure.compactness:+.1f} σ, separation {structure.separation:+.1f} σ."
+            f"Against data without clusters, on {structure.n_rows} rows: compactness "
+            f"{structure.compactness:+.1f} σ, separation {structure.separation:+.1f} σ, "
+            f"prominence {structure.prominence:+.1f} σ."
         )
         return "\n".join([*lines, *self.notes])
 

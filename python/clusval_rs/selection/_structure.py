@@ -8,42 +8,44 @@ from .. import _clusval_rs as core
 from .._arrays import as_generator
 from .._metrics import Space
 from .._types import Data, Floats, Metric, RandomState, Run
-from ._placement import place
+from ._placement import Placement, place
+from ._references import compactness_and_separation
 
 MOST_ROWS = 800
-_MOST_CLUSTERS = 15
-#: A gap counts where it has at least this share of the rows on each side.
-_PARTS = (0.01, 0.04, 0.15)
-_REFERENCES = 20
-#: Standard deviations beyond the references. It is high because many statistics are tried.
+#: Standard deviations beyond chance. It is high because many statistics are tried.
 _THRESHOLD = 3.3
+#: The numbers of neighbours that densities are read from.
+_SIZES = (4, 8, 16, 32, 64)
 
 
 class Structure(NamedTuple):
-    """How far the data stands out from both uniform and Gaussian references without clusters.
+    """How far the data stands out from data without clusters, in standard deviations.
 
     Attributes:
-        found: Whether either figure is above 3.3.
-        compactness: By how many standard deviations Ward's clusters are tighter, at the best k.
-        separation: By how many the widest gap between two sizeable parts is wider.
-        n_rows: The size of the sample that was tested, without its strays.
+        found: Whether any of the figures is above 3.3.
+        compactness: How much tighter Ward's clusters are than the references', at the best k.
+        separation: How much wider the widest gap between two sizeable parts is than theirs.
+        prominence: How far a second peak of the density rises above the saddle to a higher one.
+        n_rows: The size of the sample that was tested, without its strays and scattered copies.
     """
 
     found: bool
     compactness: float
     separation: float
+    prominence: float
     n_rows: int
 
 
 def structure_test(
     X: Data, *, metric: Metric = "euclidean", random_state: RandomState = 0, **kwds: Any
 ) -> Structure:
-    """Tests up to 800 rows against 20 uniform and 20 Gaussian samples with the same variances.
+    """Tests whether there are clusters at all, on up to 800 rows.
 
-    Up to one row in a hundred is left out as a stray, if it lies twice as far out as the others.
-    Strongly skewed data differs from both references, and can pass for clustered. Under a
-    metric that is no norm, the rows are first placed by classical scaling. If they lie on a
-    sphere, as under the cosine, so do the references.
+    The rows are compared with uniform and Gaussian references of the same variances. A table of up
+    to 50 columns is also compared with reshuffles that keep each column's values and the
+    correlations, so that neither skew nor rounding passes for clusters. Under a metric for which no
+    references can be drawn, such as a precomputed one, those two figures are scaled down, and the
+    verdict rests mostly on `prominence`.
     """
     space, rng = Space.of(X, metric, kwds), as_generator(random_state)
     core.validate(space.to_input(), (None, None))
@@ -55,33 +57,33 @@ def take_sample(space: Space, rng: np.random.Generator) -> Space:
 
 
 def judge_sample(sample: Space, rng: np.random.Generator, run: Run) -> Structure:
-    points, sphere = place(sample)
-    n, spreads = len(points), points.std(axis=0)
-    if n < 4 or not spreads.any():
-        return Structure(False, 0.0, 0.0, n)
-    shape = (_REFERENCES, *points.shape)
-    references = rng.standard_normal(shape) * spreads, rng.random(shape) * 12**0.5 * spreads
-    drawn = np.concatenate(references)
-    statistics = _statistics(np.r_[points[None], sphere.project(drawn) if sphere else drawn], run)
-    null = statistics[1:].reshape(len(references), _REFERENCES, -1)
-    scores = (statistics[0] - null.mean(axis=1)) / null.std(axis=1, ddof=1)
-    separation, compactness = (
-        float(part.max()) for part in np.split(np.min(scores, axis=0), [len(_PARTS)])
+    placed = place(sample, rng, run)
+    n = len(placed.points)
+    if n < 4 or not np.ptp(placed.points, axis=0).any():
+        return Structure(False, 0.0, 0.0, 0.0, n)
+    allowance = _allowance(placed.squares) if placed.is_bent else 1
+    figures = [score / allowance for score in compactness_and_separation(placed, rng, run)]
+    figures.append(_prominence(placed, run))
+    return Structure(max(figures) > _THRESHOLD, figures[0], figures[1], figures[2], n)
+
+
+def _allowance(squares: Floats) -> float:
+    """How many margins the bending of noise can amount to, as measured under a dozen metrics."""
+    nearest = np.median(np.partition(squares, 1)[:, 1])
+    has_many_dimensions = nearest > 0.45**2 * np.median(squares)
+    return float(np.clip(len(squares) / 20, 1, 3 if has_many_dimensions else np.inf))
+
+
+def _prominence(placed: Placement, run: Run) -> float:
+    """Under the metric itself, or on the first three axes, which leave out most of the noise."""
+    n, leading = len(placed.points), placed.points[:, :3]
+    sizes = [size for size in _SIZES if size < n / 2] or [1]
+    spaces = [Space(placed.squares / placed.squares.max(), "precomputed", {})]
+    spaces.append(Space(leading / np.abs(leading).max(), "euclidean", {}))
+    crowds = np.max(
+        [core.crowds_at_peaks(space.to_input(), sizes, run) for space in spaces], axis=0
     )
-    return Structure(max(separation, compactness) > _THRESHOLD, compactness, separation, n)
-
-
-def _statistics(samples: Floats, run: Run) -> Floats:
-    """By sample, logs of the widest gap for each of `_PARTS`, then of what each k leaves."""
-    # The references can reach beyond the magnitudes that the core takes.
-    n, samples = samples.shape[1], np.ascontiguousarray(samples / np.abs(samples[0]).max())
-    heights, parts, costs = core.agglomerate(samples, run).reshape(-1, 3, n - 1).swapaxes(0, 1)
-    largest = parts.max(axis=1, keepdims=True)
-    gaps = [
-        (heights * (parts >= np.minimum(max(5, share * n), largest))).max(axis=1)
-        / heights.mean(axis=1)
-        for share in _PARTS
-    ]
-    left = costs.cumsum(axis=1)[:, ::-1]
-    left = np.maximum(left[:, 1 : max(min(_MOST_CLUSTERS, n // 4), 2)] / left[:, :1], 1e-300)
-    return np.asarray(np.log(np.column_stack([*gaps, 1 / left])))
+    # The root of a count has a variance of 1/4, and two counts are compared.
+    scores = 2**0.5 * (np.sqrt(crowds) - np.sqrt(sizes))
+    # The highest of n/k peaks is high by chance. This fits the worst case, uniform rows on a line.
+    return float(np.max(scores + 1.7 - 0.55 * np.log(n / np.array(sizes))))

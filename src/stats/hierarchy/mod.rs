@@ -4,3 +4,4 @@ pub mod agglomeration;
 mod columns;
 pub mod cophenetic;
 pub mod merges;
+pub mod peaks;

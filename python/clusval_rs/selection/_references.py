@@ -1,0 +1,95 @@
+"""How a sample's hierarchies stand out from those of references without clusters."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .. import _clusval_rs as core
+from .._metrics import Space
+from .._types import Floats, Run
+from ._placement import Placement
+
+_MOST_CLUSTERS = 15
+#: A gap counts where it has at least this share of the rows on each side.
+_PARTS = (0.01, 0.04, 0.15)
+_DRAWS = 20
+
+
+def compactness_and_separation(
+    placed: Placement, rng: np.random.Generator, run: Run
+) -> tuple[float, float]:
+    """Each in standard deviations beyond the kind of reference that comes closest."""
+    own = _statistics(placed.points[None], run)[0]
+    nulls = np.array([_statistics(drawn, run) for drawn in _references(placed, rng)])
+    # The reshuffles of a single column are all the same.
+    scores = (own - nulls.mean(axis=1)) / np.maximum(nulls.std(axis=1, ddof=1), 1e-6)
+    gaps, tightness = np.split(scores.min(axis=0), [len(_PARTS)])
+    return float(tightness.max()), float(gaps.max())
+
+
+def _references(placed: Placement, rng: np.random.Generator) -> Iterator[Floats]:
+    shape, spreads = (_DRAWS, *placed.points.shape), placed.points.std(axis=0)
+    normal = rng.standard_normal(shape) * spreads
+    for drawn in normal, rng.random(shape) * 12**0.5 * spreads:
+        yield placed.sphere.project(drawn) if placed.sphere else drawn
+    if placed.table:
+        yield _reshuffled(placed.table, placed.sphere is not None, rng)
+    # The rows' lengths keep heavy tails. Where one axis leads, they would keep two clusters too.
+    elif not placed.sphere and spreads[0] ** 2 < spreads @ spreads / 2:
+        lengths = np.linalg.norm(placed.points, axis=1, keepdims=True)
+        yield normal / np.linalg.norm(normal, axis=2, keepdims=True) * lengths
+
+
+def _reshuffled(table: Space, is_on_sphere: bool, rng: np.random.Generator) -> Floats:
+    """Columns as skewed as the table's, joined by no more than their correlations.
+
+    That is a Gaussian copula, as in Iman and Conover (1982).
+    """
+    from scipy.special import ndtri
+
+    columns, n = np.sort(table.values.T), table.n
+    # Tied values share the middle of their ranks.
+    ranks = [
+        (ordered.searchsorted(column) + ordered.searchsorted(column, "right")) / (2 * n)
+        for ordered, column in zip(columns, table.values.T, strict=True)
+    ]
+    scores = ndtri(np.transpose(ranks))
+    root = np.linalg.qr(scores - scores.mean(axis=0), mode="r")
+    normals = root.T @ rng.standard_normal((_DRAWS, len(root), n))
+    np.put_along_axis(normals, normals.argsort(), [[*map(_with_one_peak, columns)]], axis=-1)
+    drawn = normals.swapaxes(1, 2)
+    if table.metric == "correlation":
+        drawn -= drawn.mean(axis=2, keepdims=True)
+    if is_on_sphere:
+        lengths = np.linalg.norm(drawn, axis=2, keepdims=True)
+        drawn /= np.where(lengths, lengths, 1)
+    return np.asarray(drawn - drawn[:, :1])
+
+
+def _with_one_peak(ordered: Floats) -> Floats:
+    """Like values, whose spacings only widen from their densest quarter (Grenander 1956)."""
+    from scipy.optimize import isotonic_regression
+
+    spacings, quarter = np.diff(ordered), len(ordered) // 4
+    # A column of few levels has its gaps by nature.
+    if np.count_nonzero(spacings) < quarter:
+        return ordered
+    peak = np.argmin(ordered[quarter:] - ordered[:-quarter]) + quarter // 2
+    falling = isotonic_regression(spacings[:peak], increasing=False).x
+    return np.cumsum(np.r_[ordered[0], falling, isotonic_regression(spacings[peak:]).x])
+
+
+def _statistics(samples: Floats, run: Run) -> Floats:
+    """By sample, logs of the widest gap for each of `_PARTS`, then of what each k leaves."""
+    # The references can reach beyond the magnitudes that the core takes.
+    n, samples = samples.shape[1], np.ascontiguousarray(samples / np.abs(samples[0]).max())
+    heights, parts, costs = core.agglomerate(samples, run).reshape(-1, 3, n - 1).swapaxes(0, 1)
+    largest = parts.max(axis=1, keepdims=True)
+    gaps = [
+        (heights * (parts >= np.minimum(max(5, share * n), largest))).max(axis=1)
+        / heights.mean(axis=1)
+        for share in _PARTS
+    ]
+    left = costs.cumsum(axis=1)[:, ::-1]
+    left = np.maximum(left[:, 1 : max(min(_MOST_CLUSTERS, n // 4), 2)] / left[:, :1], 1e-300)
+    return np.asarray(np.log(np.column_stack([*gaps, 1 / left])))

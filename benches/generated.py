@@ -184,7 +184,7 @@ def halo(rng):
     """Dense cores in or beside a sparse cloud."""
     cores = _centres(rng, np.ones(rng.integers(1, 4)), 2, rng.uniform(5, 9))
     radius, m = rng.uniform(4, 9), rng.integers(80, 300)
-    cloud = cores.mean(0) + radius * ([*rng.normal(size=(m, 2)), rng.uniform(0, 3), 0])
+    cloud = cores.mean(0) + radius * (rng.normal(size=(m, 2)) + np.array([rng.uniform(0, 3), 0]))
     return _stack([cloud] + [c + rng.normal(size=(rng.integers(80, 300), 2)) for c in cores])
 
 

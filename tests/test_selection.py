@@ -354,3 +354,38 @@ def test_a_functions_annotations_are_not_evaluated():
         return LABELINGS[f"k{k}"]
 
     assert cv.sweep(X, cluster, {"k": range(2, 9)}).best.n_clusters == 4
+
+
+def four_blobs(n):
+    centers = np.array([[0, 0], [7, 1], [1, 7], [8, 8]])
+    return centers[np.arange(n) % 4] + np.random.default_rng(0).normal(size=(n, 2))
+
+
+@pytest.mark.parametrize("n", [3000, 12_000])
+def test_the_levels_of_a_rating_are_not_recommended_as_clusters(n):
+    rows = np.c_[four_blobs(n), np.random.default_rng(1).integers(0, 4, n)]
+    before, result = rows.copy(), cv.sweep(rows, random_state=0)
+    assert result.best.n_clusters == 4
+    assert "rounded columns" in result.notes[0]
+    assert np.array_equal(rows, before)
+
+
+def test_a_few_levels_that_lie_far_apart_are_clusters():
+    rows = np.c_[np.random.default_rng(0).normal(size=(600, 2)), np.arange(600) % 3 * 10]
+    result = cv.sweep(rows, random_state=0)
+    assert (result.best.n_clusters, result.has_structure) == (3, True)
+
+
+def test_repeating_the_rows_leaves_the_recommendation():
+    rows = four_blobs(80)
+    labelings = [KMeans(k, random_state=0).fit_predict(rows) for k in range(2, 21)]
+    once = cv.select(rows, labelings)
+    often = cv.select(rows.repeat(15, 0), [labels.repeat(15) for labels in labelings])
+    assert often.best.n_clusters == 4
+    assert often.table["recommendation"] == close(once.table["recommendation"])
+
+
+def test_heaps_that_a_candidate_tells_apart_keep_their_copies():
+    rows = np.random.default_rng(0).normal(size=(6, 3)).repeat(30, 0)
+    labelings = [KMeans(k, random_state=0).fit_predict(rows) for k in range(2, 7)]
+    assert not any("repeated" in note for note in cv.select(rows, labelings).notes)

@@ -133,7 +133,7 @@ def select(
         n_clusters: The fewest and the most clusters that a choice may have, or one number.
         min_cluster_size: The fewest rows that its clusters may have.
         max_noise: The largest share of rows that it may label −1.
-        random_state: Seeds the samples that large data and `has_structure` take.
+        random_state: Seeds the samples that are taken, and the spreading of rounded columns.
         **options: Keywords of the indices and the metric, as in `score`.
     """
     request = _Request(by, indices, n_clusters, min_cluster_size, max_noise)

@@ -9,6 +9,7 @@ from .. import _clusval_rs as core
 from .._arrays import is_sparse
 from .._metrics import Space, for_sums
 from .._types import Floats, Run
+from ._artefacts import MOST_COLUMNS, unrounded
 
 _MOST_AXES = 50
 #: The largest share of the rows that may be strays.
@@ -67,7 +68,9 @@ def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
         center = (means - means.mean()) @ axes[:, :count] / lengths[:count] / 2
         rest = squared_radius - center @ center - points.var(axis=0).sum()
         sphere = Sphere(center, squared_radius, max(rest, 0))
-    is_table = _is_narrow(sample) and not is_bent and not sample.keywords
+    is_table = (
+        is_dense and not (is_bent or sample.keywords) and sample.values.shape[1] <= MOST_COLUMNS
+    )
     return Placement(squares, points, is_bent, sphere, sample if is_table else None)
 
 
@@ -77,27 +80,13 @@ def _straightened(sample: Space, rng: np.random.Generator) -> Space:
     if _is_norm(sample):
         sample = Space(sample.values, "euclidean", {})
     is_whitened = sample.to_input()[1] == "whitened"
-    if _is_narrow(sample) and (is_whitened or _is_straight(sample)):
-        sample = sample._replace(values=_unrounded(sample.values, rng))
+    if is_whitened or (_is_straight(sample) and not is_sparse(sample.values)):
+        sample = sample._replace(values=unrounded(sample.values, rng))
     return Space(for_sums(sample.to_input())[0], "euclidean", {}) if is_whitened else sample
 
 
 def _is_straight(sample: Space) -> bool:
     return sample.metric in _ANGULAR or (sample.metric == "euclidean" and not sample.keywords)
-
-
-def _is_narrow(sample: Space) -> bool:
-    return not is_sparse(sample.values) and sample.values.shape[-1] <= _MOST_AXES
-
-
-def _unrounded(rows: Floats, rng: np.random.Generator) -> Floats:
-    """Spreads each column of three or more even levels over its steps, which are no gaps."""
-    rows = rows.astype(np.float64)
-    for column in rows.T:
-        steps = np.diff(np.unique(column))
-        if len(steps) > 1 and np.median(steps) < 1.5 * steps.min():
-            column += steps.min() * (rng.random(len(column)) - 0.5)
-    return rows
 
 
 def _is_norm(sample: Space) -> bool:

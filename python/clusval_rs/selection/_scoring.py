@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
 from .._arrays import is_sparse
@@ -13,6 +14,7 @@ from .._metrics import Space
 from .._results import array_scores
 from .._types import Floats, Run
 from ..scoring._fuzzy import fuzzy_arrays
+from ._artefacts import unrepeated, unrounded
 from ._candidate import Candidate
 
 DEFAULT = (
@@ -98,7 +100,8 @@ class Scoring:
         sampled: list[str] = [
             name for name in ("recommendation", "valley") if name in crisp and name not in asked
         ]
-        sampled = sampled if n > MOST_RECOMMENDED_ROWS else []
+        sample = self._sample(sampled) if sampled else None
+        sampled = sampled if sample else []
         costly = [
             name
             for name in crisp
@@ -107,9 +110,10 @@ class Scoring:
         costly = costly if n > MOST_QUADRATIC_ROWS else []
         exact = [name for name in crisp if name not in (*sampled, *costly)]
         labelings = [candidate.codes for candidate in self.scored]
-        found = self._score(self.input, labelings, exact, strict, self.graph) | self._sampled(
-            sampled
-        )
+        found = self._score(self.input, labelings, exact, strict, self.graph)
+        if sample:
+            rows, space = sample
+            found |= self._score(space.to_input(), [one[rows] for one in labelings], sampled, False)
         if "silhouette" in costly:
             found["silhouette"] = self._estimated()
         if left_out := [name for name in costly if name not in found]:
@@ -135,14 +139,26 @@ class Scoring:
         columns = core.score(data, labelings, names, strict, keywords, self.run) if names else []
         return dict(array_scores(columns, warn=False))
 
-    def _sampled(self, names: list[str]) -> dict[str, Floats]:
-        if not names:
-            return {}
+    def _sample(self, names: list[str]) -> tuple[NDArray[np.intp], Space] | None:
+        """The rows whose density the recommendation reads, unless those are all as they are."""
+        space, rows, changes = self.space, np.arange(self.space.n), []
         core.validate(self.input, self.run)
-        rows = np.sort(self.rng.choice(self.space.n, MOST_RECOMMENDED_ROWS, replace=False))
-        self.notes.append(f"On a sample of {len(rows):,} rows: {', '.join(names)}.")
-        labelings = [candidate.codes[rows] for candidate in self.scored]
-        return self._score(self.space.take(rows).to_input(), labelings, names, False)
+        if space.n > MOST_RECOMMENDED_ROWS:
+            rows = np.sort(self.rng.choice(space.n, MOST_RECOMMENDED_ROWS, replace=False))
+            space = space.take(rows)
+            changes.append(f"on a sample of {len(rows):,} rows")
+        if self.is_geometric and self.graph is None:
+            if (values := unrounded(space.values, self.rng)) is not space.values:
+                space = space._replace(values=values)
+                changes.append("with rounded columns spread over their steps")
+            kept = unrepeated(values, max(candidate.n_clusters for candidate in self.scored))
+            if len(kept) < len(rows):
+                space, rows = space.take(kept), rows[kept]
+                changes.append(f"without {len(values) - len(kept):,} repeated rows")
+        if not changes:
+            return None
+        self.notes.append(f"{', '.join(changes).capitalize()}: {', '.join(names)}.")
+        return rows, space
 
     def _estimated(self) -> Floats:
         tolerance, seed, keywords = (

@@ -1,0 +1,53 @@
+"""Rounding and repeated rows, whose gaps and heaps would pass for those of clusters."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _clusval_rs as core
+from .._types import Floats
+
+#: In more columns than this, the steps of any one are lost in the distances.
+MOST_COLUMNS = 50
+
+
+def unrounded(rows: Floats, rng: np.random.Generator) -> Floats:
+    """Spreads each column of three or more even levels over its steps. Without any, `rows`."""
+    if rows.shape[1] > MOST_COLUMNS:
+        return rows
+    spacings = np.diff(np.sort(rows.T.astype(np.float64, order="C")))
+    levels, steps = np.count_nonzero(spacings, axis=1) + 1, np.zeros(rows.shape[1])
+    # Steps show once a level can hold a row's neighbours.
+    for at in np.flatnonzero((levels > 2) & (levels <= max(len(rows) / 10, 8))):
+        gaps = spacings[at][spacings[at] > 0]
+        steps[at] = gaps.min() * (np.median(gaps) < 1.5 * gaps.min())
+    if not steps.any():
+        return rows
+    # A few levels that lie far apart, beside the spread of the other columns, are clusters.
+    variances = rows.var(axis=0, dtype=np.float64)
+    steps *= (levels > 7) | (steps**2 < 4 * (variances.sum() - variances))
+    # Levels that only copies share are no coarser than the data.
+    steps *= (levels <= len(_heaps(rows)[1]) / 3) | (len(steps) == 1)
+    return rows + steps * (rng.random(rows.shape) - 0.5) if steps.any() else rows
+
+
+def unrepeated(rows: Floats, most_clusters: int) -> NDArray[np.intp]:
+    """Which rows to keep if most are repeated: a copy for each usual number of them."""
+    codes, counts = _heaps(rows)
+    usual = np.median(counts) if 2 * len(counts) <= len(rows) + 1 else 1
+    # Copies are natural where the columns have few levels, and few heaps may be the clusters.
+    if usual < 2 or len(counts) <= most_clusters or not _has_fine_column(rows, len(counts)):
+        return np.arange(len(rows))
+    order = np.argsort(codes, kind="stable")
+    places = np.arange(len(rows)) - (counts.cumsum() - counts)[codes[order]]
+    quotas = np.maximum(np.round(counts / usual), 1)
+    return np.sort(np.compress(places < quotas[codes[order]], order))
+
+
+def _has_fine_column(rows: Floats, n_distinct: int) -> bool:
+    return any(len(np.unique(column)) > n_distinct / 3 for column in rows.T)
+
+
+def _heaps(rows: Floats) -> tuple[NDArray[np.integer], NDArray[np.intp]]:
+    """A code for each row that its copies share, and how many rows have each."""
+    codes, _ = core.factorize(np.ascontiguousarray(rows).view(np.uint8))
+    return codes, np.bincount(codes)

@@ -16,8 +16,8 @@ def unrounded(rows: Floats, rng: np.random.Generator) -> Floats:
         return rows
     spacings = np.diff(np.sort(rows.T.astype(np.float64, order="C")))
     levels, steps = np.count_nonzero(spacings, axis=1) + 1, np.zeros(rows.shape[1])
-    # Steps show once a level can hold a row's neighbours.
-    for at in np.flatnonzero((levels > 2) & (levels <= max(len(rows) / 10, 8))):
+    # Steps show where they are few, or a level can hold a row's neighbours.
+    for at in np.flatnonzero((levels > 2) & (levels <= max(len(rows) / 10, 20))):
         gaps = spacings[at][spacings[at] > 0]
         steps[at] = gaps.min() * (np.median(gaps) < 1.5 * gaps.min())
     if not steps.any():

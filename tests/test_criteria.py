@@ -216,3 +216,28 @@ def test_stability_finds_the_cluster_that_was_cut_in_two():
     is_unstable = [value < 0.8 for value in table["clusters"][1].values()]
     assert sorted(is_unstable) == [False, False, True, True]
     assert "eps" in table["error"][2]
+
+
+AS_HELD = {
+    "rounded": lambda rows: (rows / 2).round(),
+    "with a flag": lambda rows: np.c_[rows, np.arange(len(rows)) % 2],
+    "repeated": lambda rows: rows[:90].repeat(8, 0),
+    "with a fill value": lambda rows: np.r_[rows, [[-999, 0]]],
+}
+
+
+@pytest.mark.parametrize("kind", AS_HELD)
+def test_mixtures_are_not_led_astray_by_how_rows_are_held(kind):
+    centers = np.array([[0, 0], [8, 1], [2, 8]])
+    rows = AS_HELD[kind](
+        centers[np.arange(450) % 3] + np.random.default_rng(0).normal(size=(450, 2))
+    )
+    choice = cv.cross_validate_mixtures(rows, n_clusters=range(1, 8), n_splits=5, random_state=0)
+    assert choice.n_clusters == 3
+    assert repr(choice).endswith(choice.notes[0])
+
+
+def test_repeating_the_rows_leaves_the_gap():
+    rows = np.random.default_rng(0).normal(size=(40, 2))
+    once, often = (cv.gap_statistic(rows.repeat(times, 0), random_state=0) for times in (1, 10))
+    assert often.table["gap"] == close(once.table["gap"])

@@ -370,6 +370,13 @@ def test_the_levels_of_a_rating_are_not_recommended_as_clusters(n):
     assert np.array_equal(rows, before)
 
 
+def test_classes_of_yes_or_no_answers_are_recommended():
+    rng, patterns = np.random.default_rng(0), np.eye(4).repeat(3, axis=1)
+    for _ in range(3):
+        rows = rng.random((600, 12)) < 0.08 + 0.84 * patterns[np.arange(600) % 4]
+        assert cv.sweep(rows, random_state=0).best.n_clusters == 4
+
+
 def test_a_few_levels_that_lie_far_apart_are_clusters():
     rows = np.c_[np.random.default_rng(0).normal(size=(600, 2)), np.arange(600) % 3 * 10]
     result = cv.sweep(rows, random_state=0)

@@ -1,4 +1,4 @@
-"""Rounding and repeated rows, whose gaps and heaps would pass for those of clusters."""
+"""Rounding, repeated rows and strays, whose gaps and heaps would pass for those of clusters."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,16 +8,29 @@ from .._types import Floats
 
 #: In more columns than this, the steps of any one are lost in the distances.
 MOST_COLUMNS = 50
+#: The largest share of the rows that may be strays.
+_STRAYS = 0.01
 
 
-def unrounded(rows: Floats, rng: np.random.Generator) -> Floats:
-    """Spreads each column of three or more even levels over its steps. Without any, `rows`."""
+def probes(n: int) -> slice:
+    """The rows from which strays are told."""
+    return slice(None, None, n // 64 + 1)
+
+
+def are_strays(squares: Floats) -> NDArray[np.bool]:
+    """A few rows twice as far out as the rest, by the squared distances from the `probes`."""
+    remoteness = np.median(squares, axis=0)
+    return np.asarray(remoteness > 4 * np.quantile(remoteness, 1 - _STRAYS, method="lower"))
+
+
+def unrounded(rows: Floats, rng: np.random.Generator, least_levels: int = 2) -> Floats:
+    """Spreads each column of a few even levels over its steps. Without any, `rows`."""
     if rows.shape[1] > MOST_COLUMNS:
         return rows
     spacings = np.diff(np.sort(rows.T.astype(np.float64, order="C")))
     levels, steps = np.count_nonzero(spacings, axis=1) + 1, np.zeros(rows.shape[1])
     # Steps show where they are few, or a level can hold a row's neighbours.
-    for at in np.flatnonzero((levels > 2) & (levels <= max(len(rows) / 10, 20))):
+    for at in np.flatnonzero((levels >= least_levels) & (levels <= max(len(rows) / 10, 20))):
         gaps = spacings[at][spacings[at] > 0]
         steps[at] = gaps.min() * (np.median(gaps) < 1.5 * gaps.min())
     if not steps.any():

@@ -9,11 +9,9 @@ from .. import _clusval_rs as core
 from .._arrays import is_sparse
 from .._metrics import Space, for_sums
 from .._types import Floats, Run
-from ._artefacts import MOST_COLUMNS, unrounded
+from ._artefacts import MOST_COLUMNS, are_strays, probes, unrounded
 
 _MOST_AXES = 50
-#: The largest share of the rows that may be strays.
-_STRAYS = 0.01
 #: The copies of a row are a cluster in themselves from this share of the rows.
 _HEAP = 1 / 15
 _ANGULAR = ("cosine", "correlation")
@@ -52,7 +50,7 @@ def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
     core.distance_matrix(sample.to_input(), rows, squares.reshape(-1), run)
     # These three are squared Euclidean distances already.
     squares **= 1 if sample.metric in ("sqeuclidean", *_ANGULAR) else 2
-    kept = np.flatnonzero(~_are_strays(squares) & ~_are_scattered_copies(squares))
+    kept = np.flatnonzero(~are_strays(squares[probes(sample.n)]) & ~_are_scattered_copies(squares))
     squares, sample = squares[np.ix_(kept, kept)], sample.take(kept)
     is_dense, is_bent = not is_sparse(sample.values), not _is_straight(sample)
     if is_dense and not is_bent and sample.metric == "euclidean":
@@ -81,7 +79,8 @@ def _straightened(sample: Space, rng: np.random.Generator) -> Space:
         sample = Space(sample.values, "euclidean", {})
     is_whitened = sample.to_input()[1] == "whitened"
     if is_whitened or (_is_straight(sample) and not is_sparse(sample.values)):
-        sample = sample._replace(values=unrounded(sample.values, rng))
+        # The references keep yes-or-no columns as they are, so those need no blur.
+        sample = sample._replace(values=unrounded(sample.values, rng, least_levels=3))
     return Space(for_sums(sample.to_input())[0], "euclidean", {}) if is_whitened else sample
 
 
@@ -95,12 +94,6 @@ def _is_norm(sample: Space) -> bool:
         return bool(sample.values.max() <= 1)
     norms = ("sqeuclidean", "manhattan", "chebyshev", "minkowski")
     return sample.metric in norms and "w" not in sample.keywords
-
-
-def _are_strays(squares: Floats) -> NDArray[np.bool]:
-    """A few rows far from the rest, whose removal would pass for a tight clustering."""
-    remoteness = np.median(squares[:: len(squares) // 64 + 1], axis=0)
-    return np.asarray(remoteness > 4 * np.quantile(remoteness, 1 - _STRAYS, method="lower"))
 
 
 def _are_scattered_copies(squares: Floats) -> NDArray[np.bool]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from .. import _clusval_rs as core
@@ -14,6 +15,7 @@ from .._metrics import as_input
 from .._results import Table
 from .._types import Data, Floats, RandomState, Run
 from ..scoring._many import score_many
+from ._artefacts import are_strays, probes, unrepeated, unrounded
 from ._fitting import draw_seeds, fit_all, in_parallel
 from ._sources import as_sources, count_parameter
 
@@ -24,9 +26,11 @@ class CountChoice:
 
     n_clusters: int
     table: Table
+    #: What was done to the rows first.
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
-        return f"n_clusters = {self.n_clusters}\n{self.table!r}"
+        return "\n".join([f"n_clusters = {self.n_clusters}", repr(self.table), *self.notes])
 
 
 def _dense(X: Data, counts: Iterable[int], run: Run) -> tuple[Floats, list[int]]:
@@ -36,6 +40,13 @@ def _dense(X: Data, counts: Iterable[int], run: Run) -> tuple[Floats, list[int]]
     if not counts or not np.ptp(points, axis=0).any():
         raise ValueError("it needs some n_clusters to try, and rows that are not all identical")
     return points.astype(np.float64, copy=False), counts
+
+
+def _keep(points: Floats, kept: NDArray[np.intp], others: str, notes: list[str]) -> Floats:
+    if len(kept) == len(points):
+        return points
+    notes.append(f"Left out {len(points) - len(kept):,} {others}.")
+    return points[kept]
 
 
 def gap_statistic(
@@ -59,6 +70,8 @@ def gap_statistic(
     [(model, _)] = as_sources(estimator, None, points)
     if (name := count_parameter(model)) is None:
         raise ValueError("the estimator has no parameter for the number of clusters")
+    notes: list[str] = []
+    points = _keep(points, unrepeated(points, counts[-1]), "repeated rows", notes)
 
     centered = points - points.mean(axis=0)
     # BLAS's other threads would go on spinning beside the fits.
@@ -82,9 +95,8 @@ def gap_statistic(
     gaps = np.mean(null, axis=0) - observed
     errors = np.std(null, axis=0) * np.sqrt(1 + 1 / len(null))
     choice = counts[np.argmax(gaps >= gaps.max() - errors[gaps.argmax()])]
-    return CountChoice(
-        choice, Table.of({"n_clusters": counts, "gap": gaps, "standard_error": errors})
-    )
+    table = Table.of({"n_clusters": counts, "gap": gaps, "standard_error": errors})
+    return CountChoice(choice, table, tuple(notes))
 
 
 def cross_validate_mixtures(
@@ -104,11 +116,20 @@ def cross_validate_mixtures(
     Its `posterior` is proportional to the exponential of the mean of that. `estimator` is a
     `GaussianMixture` with the settings that you want.
     """
+    from scipy.spatial.distance import cdist
     from sklearn.base import clone
     from sklearn.mixture import GaussianMixture
 
     run, rng = (n_jobs, progress), as_generator(random_state)
     points, counts = _dense(X, n_clusters, run)
+    notes: list[str] = []
+    # A narrow component on one level, or on copies of held-out rows, would gain without bound.
+    if (spread := unrounded(points, rng)) is not points:
+        notes.append("Rounded columns were spread over their steps.")
+    points = _keep(spread, unrepeated(spread, 2 * counts[-1]), "repeated rows", notes)
+    # One stray among the held-out rows would outweigh all the others.
+    strays = are_strays(cdist(points[probes(len(points))], points, "sqeuclidean"))
+    points = _keep(points, np.flatnonzero(~strays), "strays", notes)
     held = round(test_fraction * len(points))
     if not 0 < held <= len(points) - max(counts[-1], 2):
         raise ValueError(f"test_fraction is {test_fraction}, which leaves too few rows on one side")
@@ -136,4 +157,4 @@ def cross_validate_mixtures(
         "deviation": scores.std(axis=1),
         "posterior": odds / odds.sum(),
     }
-    return CountChoice(counts[means.argmax()], Table.of(table))
+    return CountChoice(counts[means.argmax()], Table.of(table), tuple(notes))

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from .. import _clusval_rs as core
 from .._arrays import as_generator
@@ -57,7 +58,12 @@ def take_sample(space: Space, rng: np.random.Generator) -> Space:
 
 
 def judge_sample(sample: Space, rng: np.random.Generator, run: Run) -> Structure:
-    placed = place(sample, rng, run)
+    # BLAS's other threads would go on spinning beside the core's.
+    with threadpool_limits(1, "blas"):
+        return _judge(place(sample, rng, run), rng, run)
+
+
+def _judge(placed: Placement, rng: np.random.Generator, run: Run) -> Structure:
     n = len(placed.points)
     if n < 4 or not np.ptp(placed.points, axis=0).any():
         return Structure(False, 0.0, 0.0, 0.0, n)

@@ -5,3 +5,4 @@ mod columns;
 pub mod cophenetic;
 pub mod merges;
 pub mod peaks;
+mod ward;

@@ -9,6 +9,7 @@ import pytest
 from clusval_rs import _clusval_rs as core
 from clusval_rs._metrics import as_input
 from clusval_rs.selection import _scoring
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 from sklearn import datasets, metrics
@@ -18,7 +19,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler, scale
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, normalize, scale
 from support import blobs, close
 
 CENTERS = [[0, 0], [11, 1], [1, 12], [13, 12]]
@@ -377,6 +378,12 @@ def test_classes_of_yes_or_no_answers_are_recommended():
         assert cv.sweep(rows, random_state=0).best.n_clusters == 4
 
 
+def test_a_column_of_totals_leaves_the_recommendation():
+    centers = 2 * np.eye(5).repeat(4, axis=1)
+    rows = centers[np.arange(300) % 5] + np.random.default_rng(0).normal(size=(300, 20))
+    assert cv.sweep(np.c_[rows, rows.sum(axis=1) / 5], random_state=0).best.n_clusters == 5
+
+
 def test_a_few_levels_that_lie_far_apart_are_clusters():
     rows = np.c_[np.random.default_rng(0).normal(size=(600, 2)), np.arange(600) % 3 * 10]
     result = cv.sweep(rows, random_state=0)
@@ -396,3 +403,38 @@ def test_heaps_that_a_candidate_tells_apart_keep_their_copies():
     rows = np.random.default_rng(0).normal(size=(6, 3)).repeat(30, 0)
     labelings = [KMeans(k, random_state=0).fit_predict(rows) for k in range(2, 7)]
     assert not any("repeated" in note for note in cv.select(rows, labelings).notes)
+
+
+def kmeans_labelings(rows):
+    return [KMeans(k, n_init=2, random_state=0).fit_predict(rows) for k in range(2, 13)]
+
+
+def test_combinations_of_categories_are_not_recommended_under_gower():
+    rng, truth = np.random.default_rng(0), np.arange(1500) % 3
+    numbers = 5 * np.eye(3)[truth] + rng.normal(size=(1500, 3))
+    codes = np.where(rng.random((1500, 4)) < 0.8, truth[:, None], rng.integers(0, 3, (1500, 4)))
+    frame = pd.DataFrame(numbers).add_prefix("x").join(pd.DataFrame(codes).astype("category"))
+    labelings = kmeans_labelings(np.c_[numbers / 5, np.eye(3)[codes].reshape(1500, -1)])
+    assert cv.select(frame, labelings, metric="gower").best.n_clusters == 3
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_topics_are_recommended_alike_from_sparse_and_dense_counts(metric):
+    rng = np.random.default_rng(0)
+    topics = np.exp(1.5 * rng.normal(size=(5, 800))) / np.arange(10, 810)
+    counts = rng.multinomial(60, topics / topics.sum(axis=1, keepdims=True), (120, 5))
+    rows = np.sqrt(counts.reshape(600, -1))
+    labelings = kmeans_labelings(rows)
+    dense, thin = (cv.select(X, labelings, metric=metric) for X in (rows, csr_array(rows)))
+    assert dense.best.n_clusters == thin.best.n_clusters == 5
+
+
+@pytest.mark.parametrize("unit", [1, 1e-30])
+@pytest.mark.parametrize("metric", ["manhattan", "cosine", "correlation", "seuclidean"])
+def test_the_recommendation_reads_coordinates_that_stand_in_for_the_metric(metric, unit):
+    rows = blobs(300, 9, 4)[0]
+    plain = {"manhattan": rows, "cosine": normalize(rows), "correlation": zscore(rows, axis=1)}
+    labelings = kmeans_labelings(rows)
+    found = cv.select(rows * unit, labelings, metric=metric).table["recommendation"]
+    expected = cv.score_many(plain.get(metric, zscore(rows)), labelings, "recommendation")
+    assert found == pytest.approx(expected["recommendation"], abs=1e-6)

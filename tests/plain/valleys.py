@@ -134,24 +134,22 @@ def _ridge(X):
 def gaussian_icl(X, labels, ridge=None):
     """Log-likelihood per row of one Gaussian for each group, less BIC's penalty.
 
-    The better of diagonal and full covariances.
+    The best of diagonal covariances, full ones, and one full covariance for all groups.
     """
     X = X[:, np.ptp(X, axis=0) > 0]
     n, p = X.shape
     ridge = _ridge(X) if ridge is None else ridge
     groups = _groups(X, labels)
+    k = len(groups)
     share = np.array([len(x) / n for x in groups])
-    models = [([np.log((x**2).mean(0) + ridge).sum() for x in groups], 2 * p + 1)]
+    models = [([np.log((x**2).mean(0) + ridge).sum() for x in groups], k * (2 * p + 1))]
     if p <= FULL_UP_TO:
-        models.append(
-            (
-                [np.linalg.slogdet(x.T @ x / len(x) + np.diag(ridge))[1] for x in groups],
-                p * (p + 3) / 2 + 1,
-            )
-        )
-    cost = min(
-        share @ log_det + len(groups) * parameters * log(n) / n for log_det, parameters in models
-    )
+        scatters = [x.T @ x for x in groups]
+        own = [scatter / len(x) for scatter, x in zip(scatters, groups, strict=True)]
+        log_dets = np.linalg.slogdet(np.add([*own, sum(scatters) / n], np.diag(ridge)))[1]
+        models.append((log_dets[:k], k * (p * (p + 3) / 2 + 1)))
+        models.append((np.full(k, log_dets[k]), p * (p + 1) / 2 + k * (p + 1)))
+    cost = min(share @ log_det + parameters * log(n) / n for log_det, parameters in models)
     return share @ np.log(share) - (cost + p * (log(2 * pi) + 1)) / 2
 
 

@@ -13,7 +13,7 @@ _STRAYS = 0.01
 
 
 def probes(n: int) -> slice:
-    """The rows from which strays are told."""
+    """Up to 64 rows that speak for all."""
     return slice(None, None, n // 64 + 1)
 
 

@@ -10,11 +10,11 @@ from .._arrays import is_sparse
 from .._metrics import Space, for_sums
 from .._types import Floats, Run
 from ._artefacts import MOST_COLUMNS, are_strays, probes, unrounded
+from ._stand_ins import ANGULAR, is_norm
 
 _MOST_AXES = 50
 #: The copies of a row are a cluster in themselves from this share of the rows.
 _HEAP = 1 / 15
-_ANGULAR = ("cosine", "correlation")
 
 
 class Sphere(NamedTuple):
@@ -49,7 +49,7 @@ def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
     squares, rows = np.empty((sample.n, sample.n)), np.arange(sample.n, dtype=np.uint32)
     core.distance_matrix(sample.to_input(), rows, squares.reshape(-1), run)
     # These three are squared Euclidean distances already.
-    squares **= 1 if sample.metric in ("sqeuclidean", *_ANGULAR) else 2
+    squares **= 1 if sample.metric in ("sqeuclidean", *ANGULAR) else 2
     kept = np.flatnonzero(~are_strays(squares[probes(sample.n)]) & ~_are_scattered_copies(squares))
     squares, sample = squares[np.ix_(kept, kept)], sample.take(kept)
     is_dense, is_bent = not is_sparse(sample.values), not _is_straight(sample)
@@ -74,8 +74,7 @@ def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
 
 def _straightened(sample: Space, rng: np.random.Generator) -> Space:
     """Euclidean rows with the same clusters where there are such, and without their rounding."""
-    # Clusters under one norm are clusters under any, and scaling would crowd some of the rows.
-    if _is_norm(sample):
+    if is_norm(sample):
         sample = Space(sample.values, "euclidean", {})
     is_whitened = sample.to_input()[1] == "whitened"
     if is_whitened or (_is_straight(sample) and not is_sparse(sample.values)):
@@ -85,15 +84,7 @@ def _straightened(sample: Space, rng: np.random.Generator) -> Space:
 
 
 def _is_straight(sample: Space) -> bool:
-    return sample.metric in _ANGULAR or (sample.metric == "euclidean" and not sample.keywords)
-
-
-def _is_norm(sample: Space) -> bool:
-    if sample.metric == "gower":
-        # Unless it has the codes of three or more categories.
-        return bool(sample.values.max() <= 1)
-    norms = ("sqeuclidean", "manhattan", "chebyshev", "minkowski")
-    return sample.metric in norms and "w" not in sample.keywords
+    return sample.metric in ANGULAR or (sample.metric == "euclidean" and not sample.keywords)
 
 
 def _are_scattered_copies(squares: Floats) -> NDArray[np.bool]:
@@ -114,7 +105,7 @@ def _classical_scaling(squares: Floats) -> tuple[Floats, Floats]:
 
 def _squared_radius(sample: Space) -> float:
     """Of the sphere about the origin that the rows lie on, or else 0."""
-    if sample.metric in _ANGULAR:
+    if sample.metric in ANGULAR:
         return 0.5
     if not _is_straight(sample):
         return 0.0

@@ -8,6 +8,7 @@ from .. import _clusval_rs as core
 from .._metrics import Space
 from .._types import Floats, Run
 from ._placement import Placement
+from ._stand_ins import on_unit_sphere
 
 _MOST_CLUSTERS = 15
 #: A gap counts where it has at least this share of the rows on each side.
@@ -58,11 +59,8 @@ def _reshuffled(table: Space, is_on_sphere: bool, rng: np.random.Generator) -> F
     normals = root.T @ rng.standard_normal((_DRAWS, len(root), n))
     np.put_along_axis(normals, normals.argsort(), [[*map(_with_one_peak, columns)]], axis=-1)
     drawn = normals.swapaxes(1, 2)
-    if table.metric == "correlation":
-        drawn -= drawn.mean(axis=2, keepdims=True)
     if is_on_sphere:
-        lengths = np.linalg.norm(drawn, axis=2, keepdims=True)
-        drawn /= np.where(lengths, lengths, 1)
+        drawn = on_unit_sphere(drawn, centered=table.metric == "correlation")
     return np.asarray(drawn - drawn[:, :1])
 
 

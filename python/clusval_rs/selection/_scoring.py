@@ -14,8 +14,8 @@ from .._metrics import Space
 from .._results import array_scores
 from .._types import Floats, Run
 from ..scoring._fuzzy import fuzzy_arrays
-from ._artefacts import unrepeated, unrounded
 from ._candidate import Candidate
+from ._stand_ins import prepare
 
 DEFAULT = (
     "silhouette",
@@ -147,17 +147,14 @@ class Scoring:
             rows = np.sort(self.rng.choice(space.n, MOST_RECOMMENDED_ROWS, replace=False))
             space = space.take(rows)
             changes.append(f"on a sample of {len(rows):,} rows")
-        if self.is_geometric and self.graph is None:
-            if (values := unrounded(space.values, self.rng)) is not space.values:
-                space = space._replace(values=values)
-                changes.append("with rounded columns spread over their steps")
-            kept = unrepeated(values, max(candidate.n_clusters for candidate in self.scored))
-            if len(kept) < len(rows):
-                space, rows = space.take(kept), rows[kept]
-                changes.append(f"without {len(values) - len(kept):,} repeated rows")
+        if self.graph is None:
+            most_clusters = max(candidate.n_clusters for candidate in self.scored)
+            kept, space, preparations = prepare(space, most_clusters, self.rng)
+            rows, changes = rows[kept], changes + preparations
         if not changes:
             return None
-        self.notes.append(f"{', '.join(changes).capitalize()}: {', '.join(names)}.")
+        text = ", ".join(changes)
+        self.notes.append(f"{text[0].upper()}{text[1:]}: {', '.join(names)}.")
         return rows, space
 
     def _estimated(self) -> Floats:

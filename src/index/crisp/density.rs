@@ -43,7 +43,7 @@ pub const ENTRIES: &[Entry] = &[
     Entry {
         name: "gaussian_icl",
         formula: Crisp(gaussian_icl),
-        definition: "the log likelihood per row of a Gaussian for each cluster, less BIC's penalty; the better of diagonal and full covariances",
+        definition: "the log likelihood per row of a Gaussian for each cluster, less BIC's penalty; the best of diagonal, full and shared full covariances",
         about: "For clusters that overlap or cross, where there is no valley to see. It is defined at k = 1.",
         source: "Biernacki, Celeux and Govaert 2000",
         range: (-INF, INF),
@@ -97,7 +97,7 @@ pub const ENTRIES: &[Entry] = &[
 ];
 
 fn gaussian_icl(c: &Clustering) -> Result<f64> {
-    let (n, k, p) = (c.n(), c.k() as f64, c.varying_features()?.len() as f64);
+    let (n, p) = (c.n(), c.varying_features()?.len() as f64);
     if p == 0.0 {
         return undefined(IDENTICAL);
     }
@@ -105,7 +105,7 @@ fn gaussian_icl(c: &Clustering) -> Result<f64> {
     let cost = min(c
         .gaussian_models()?
         .into_iter()
-        .map(|(log_det, parameters)| log_det + k * parameters * n.ln() / n));
+        .map(|(log_det, parameters)| log_det + parameters * n.ln() / n));
     Ok(shares - (cost + p * (TAU.ln() + 1.0)) / 2.0)
 }
 

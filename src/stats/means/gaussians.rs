@@ -4,7 +4,7 @@ use crate::data::{Labels, Noise, Partition, Points, Row, Weights};
 use crate::error::Result;
 use crate::runtime::simd::LANES;
 use crate::runtime::{Job, spans};
-use crate::stats::matrices::{Factor, restricted};
+use crate::stats::matrices::{Factor, Matrix, restricted};
 use crate::stats::{Clustering, Moments};
 
 /// A Gaussian's least variance, as a share of the feature's.
@@ -92,34 +92,45 @@ impl Clustering<'_, '_> {
             .collect())
     }
 
-    /// The mean log determinant of a row's Gaussian, with its number of parameters: for diagonal
-    /// covariances, and if there are few features, for full ones.
+    /// The mean log determinant of a row's Gaussian, with the number of parameters of all: for
+    /// diagonal covariances, and if there are few features, for full ones and for one that all share.
     pub fn gaussian_models(&self) -> Result<Vec<(f64, f64)>> {
         let (moments, ridges, features, members) =
             (self.moments()?, self.ridges()?, self.varying_features()?, self.partition.members());
-        let (p, sizes) = (features.len() as f64, &moments.sizes);
+        let (p, k, sizes) = (features.len() as f64, self.k() as f64, &moments.sizes);
         let diagonal = |c: usize| {
             features
                 .iter()
                 .map(|&f| (moments.squares_of(c)[f] / sizes[c] + ridges[f]).ln())
                 .sum::<f64>()
         };
-        let full = |c: usize| {
-            let scatter = moments.scatter(
-                self.job,
-                self.points()?,
-                self.partition.by_row(),
-                Some(members.of(c)),
-            )?;
-            let mut covariance = restricted(scatter, &features) / sizes[c];
-            features.iter().enumerate().for_each(|(at, &f)| covariance[(at, at)] += ridges[f]);
-            Ok(Factor::new(&covariance).map_or_else(|| diagonal(c), |factor| factor.log_det()))
-        };
-        let mean = |log_dets: Vec<f64>| self.mean_over_clusters(&log_dets);
-        let mut models = vec![(mean((0..self.k()).map(diagonal).collect()), 2.0 * p + 1.0)];
-        if features.len() <= MOST_FULL_FEATURES && moments.p <= super::scatter::MOST_FEATURES {
-            models.push((mean(self.job.map(0..self.k(), full)?), p * (p + 3.0) / 2.0 + 1.0));
+        let mean = |log_dets: &[f64]| self.mean_over_clusters(log_dets);
+        let diagonals = Vec::from_iter((0..self.k()).map(diagonal));
+        let mut models = vec![(mean(&diagonals), k * (2.0 * p + 1.0))];
+        if features.len() > MOST_FULL_FEATURES || moments.p > super::scatter::MOST_FEATURES {
+            return Ok(models);
         }
+        let log_det = |mut covariance: Matrix| {
+            features.iter().enumerate().for_each(|(at, &f)| covariance[(at, at)] += ridges[f]);
+            Factor::new(&covariance).map(|factor| factor.log_det())
+        };
+        let zeros = || Matrix::zeros(features.len(), features.len());
+        let parts = self.job.map(spans(0..self.k(), self.k().div_ceil(64)), |clusters| {
+            let (mut pooled, mut log_dets) = (zeros(), Vec::with_capacity(clusters.len()));
+            for c in clusters {
+                let (labels, rows) = (self.partition.by_row(), Some(members.of(c)));
+                let scatter = moments.scatter(self.job, self.points()?, labels, rows)?;
+                let scatter = restricted(scatter, &features);
+                pooled += &scatter;
+                log_dets.push(log_det(scatter / sizes[c]).unwrap_or(diagonals[c]));
+            }
+            Ok((pooled, log_dets))
+        })?;
+        let (scatters, log_dets): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let pooled = scatters.into_iter().fold(zeros(), |sum, scatter| sum + scatter) / self.n();
+        let entries = p * (p + 1.0) / 2.0;
+        models.push((mean(&log_dets.concat()), k * (entries + p + 1.0)));
+        models.extend(log_det(pooled).map(|shared| (shared, entries + k * (p + 1.0))));
         Ok(models)
     }
 }

@@ -394,8 +394,10 @@ def test_repeating_the_rows_leaves_the_recommendation():
     rows = four_blobs(80)
     labelings = [KMeans(k, random_state=0).fit_predict(rows) for k in range(2, 21)]
     once = cv.select(rows, labelings)
-    often = cv.select(rows.repeat(15, 0), [labels.repeat(15) for labels in labelings])
+    repeated = [labels.repeat(15) for labels in labelings]
+    often = cv.select(rows.repeat(15, 0), repeated)
     assert often.best.n_clusters == 4
+    assert cv.select(rows.repeat(15, 0), repeated, indices="all").best.n_clusters == 4
     assert often.table["recommendation"] == close(once.table["recommendation"])
 
 

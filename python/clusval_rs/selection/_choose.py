@@ -129,7 +129,7 @@ def select(
             `dict`s, or a list of numbers. It gives the plateau rule its axis.
         by: `"recommendation"`, the name of an index, `"vote"` or `"plateau"`.
         indices: The indices to compute and to vote, in place of the default ones. They are
-            exact at any size.
+            computed on all rows at any size.
         n_clusters: The fewest and the most clusters that a choice may have, or one number.
         min_cluster_size: The fewest rows that its clusters may have.
         max_noise: The largest share of rows that it may label −1.

@@ -94,26 +94,22 @@ class Scoring:
         return [name for name in names if self.is_geometric or entry_of(name).metrics == "any"]
 
     def compute(self, defaults: list[str], asked: list[str], strict: bool) -> None:
-        """What was `asked` for is exact at any size. `strict` is as in `score`."""
+        """What was `asked` for takes all rows at any size. `strict` is as in `score`."""
         entries = {name: entry_of(name) for name in ("recommendation", *defaults, *asked)}
         crisp, n = [name for name in entries if entries[name].kind == "crisp"], self.space.n
-        sampled: list[str] = [
-            name for name in ("recommendation", "valley") if name in crisp and name not in asked
-        ]
-        sample = self._sample(sampled) if sampled else None
-        sampled = sampled if sample else []
+        advisers = ["recommendation", *({"valley"} & {*defaults} - {*asked})]
         costly = [
             name
             for name in crisp
-            if name not in (*asked, *sampled) and entries[name].cost not in _SUBQUADRATIC
+            if name not in (*asked, *advisers) and entries[name].cost not in _SUBQUADRATIC
         ]
         costly = costly if n > MOST_QUADRATIC_ROWS else []
-        exact = [name for name in crisp if name not in (*sampled, *costly)]
-        labelings = [candidate.codes for candidate in self.scored]
-        found = self._score(self.input, labelings, exact, strict, self.graph)
-        if sample:
+        labelings, found = [candidate.codes for candidate in self.scored], {}
+        if sample := self._sample(advisers, may_thin="recommendation" not in asked):
             rows, space = sample
-            found |= self._score(space.to_input(), [one[rows] for one in labelings], sampled, False)
+            found = self._score(space.to_input(), [one[rows] for one in labelings], advisers, False)
+        exact = [name for name in crisp if name not in (*found, *costly)]
+        found |= self._score(self.input, labelings, exact, strict, self.graph)
         if "silhouette" in costly:
             found["silhouette"] = self._estimated()
         if left_out := [name for name in costly if name not in found]:
@@ -139,11 +135,11 @@ class Scoring:
         columns = core.score(data, labelings, names, strict, keywords, self.run) if names else []
         return dict(array_scores(columns, warn=False))
 
-    def _sample(self, names: list[str]) -> tuple[NDArray[np.intp], Space] | None:
+    def _sample(self, names: list[str], may_thin: bool) -> tuple[NDArray[np.intp], Space] | None:
         """The rows whose density the recommendation reads, unless those are all as they are."""
         space, rows, changes = self.space, np.arange(self.space.n), []
         core.validate(self.input, self.run)
-        if space.n > MOST_RECOMMENDED_ROWS:
+        if may_thin and space.n > MOST_RECOMMENDED_ROWS:
             rows = np.sort(self.rng.choice(space.n, MOST_RECOMMENDED_ROWS, replace=False))
             space = space.take(rows)
             changes.append(f"on a sample of {len(rows):,} rows")

@@ -6,9 +6,10 @@ import pytest
 from clusval_rs import _clusval_rs as core
 from clusval_rs._metrics import as_input
 from scipy.cluster.hierarchy import linkage
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn import datasets
 from sklearn.cluster import DBSCAN, KMeans
+from sklearn.mixture import GaussianMixture
 from support import close
 
 X, _ = datasets.make_blobs([90, 60, 50], centers=[[0, 0], [11, 1], [1, 12]], random_state=0)
@@ -204,6 +205,30 @@ def test_the_gap_statistic_and_cross_validation(rows, k):
     assert mixtures.table["posterior"][k - 1] > 0.9
 
 
+@pytest.mark.parametrize(("n", "p", "k"), [(70, 1, 2), (333, 3, 4), (640, 11, 3), (50, 2, 1)])
+def test_a_mixture_equals_scikit_learns_from_the_same_start(kernel, n, p, k):
+    rows, held = np.split(datasets.make_blobs(n + 37, p, cluster_std=4, random_state=0)[0], [n])
+    nearest = cdist(rows, rows[:k]).argmin(axis=1)
+    parts = [rows[nearest == at] for at in range(k)]
+    covariances = [np.cov(part.T, bias=True) + 1e-6 * np.eye(p) for part in parts]
+    model = GaussianMixture(
+        k,
+        weights_init=np.bincount(nearest) / n,
+        means_init=[part.mean(axis=0) for part in parts],
+        precisions_init=np.linalg.inv(covariances),
+    ).fit(rows)
+    expected = model.lower_bound_, model.score(held)
+    assert core.mixture_likelihoods(rows, held, rows[:k].ravel()) == close(expected)
+
+
+def test_a_given_mixture_is_cross_validated_like_the_default():
+    default, given = (
+        cv.cross_validate_mixtures(X, estimator, range(1, 4), n_splits=3, random_state=0).table
+        for estimator in (None, GaussianMixture())
+    )
+    assert given["log_likelihood"] == pytest.approx(default["log_likelihood"], rel=0.02)
+
+
 def test_stability_finds_the_cluster_that_was_cut_in_two():
     table = cv.stability(
         datasets.make_blobs([160, 20, 20], centers=[[0, 0], [11, 1], [1, 12]], random_state=0)[0],
@@ -219,7 +244,7 @@ def test_stability_finds_the_cluster_that_was_cut_in_two():
 
 
 AS_HELD = {
-    "rounded": lambda rows: (rows / 2).round(),
+    "rounded": lambda rows: (rows / 1.5).round(),
     "with a flag": lambda rows: np.c_[rows, np.arange(len(rows)) % 2],
     "repeated": lambda rows: rows[:90].repeat(8, 0),
     "with a fill value": lambda rows: np.r_[rows, [[-999, 0]]],

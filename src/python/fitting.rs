@@ -1,15 +1,16 @@
 //! The clusterers that sweeps come with.
 
 use fastrand::Rng;
-use numpy::{IntoPyArray, PyReadwriteArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 
-use super::call::Run;
-use super::inputs::Input;
+use super::call::{Run, call};
+use super::inputs::{Input, slice};
 use super::results::Vector;
+use crate::data::{Points, Values};
 use crate::distance::Dataset;
 use crate::ensure;
-use crate::stats::{CMeans, KMeans};
+use crate::stats::{CMeans, KMeans, Mixture, Runs};
 
 /// The flat centres of the best of some runs of k-means, on one thread.
 #[pyfunction]
@@ -39,6 +40,25 @@ pub fn kmeans_start<'py>(
         |data: &Dataset| KMeans::new(data.job, data.points()?, k)?.start(&mut Rng::with_seed(seed));
     let work = |n, p| n as f64 * k as f64 * (3.0 + p as f64 / 4.0);
     Ok(input.call(py, Run::default(), work, task)?.into_pyarray(py))
+}
+
+/// Fits Gaussians to some `rows` from these flat `centers`, on one thread. Returns the mean log
+/// likelihood of those rows, and of the `held` ones.
+#[pyfunction]
+pub fn mixture_likelihoods(
+    py: Python,
+    rows: PyReadonlyArray2<f64>,
+    held: PyReadonlyArray2<f64>,
+    centers: PyReadonlyArray1<f64>,
+) -> PyResult<(f64, f64)> {
+    let (p, other_p) = (rows.as_array().ncols(), held.as_array().ncols());
+    let (rows, held, centers) = (slice(&rows)?, slice(&held)?, slice(&centers)?);
+    call(py, Run::ALONE, (5 * rows.len() * centers.len()) as f64, |job| {
+        ensure!(p > 0 && p == other_p && centers.len() % p == 0, "the features do not match");
+        let runs = |values| Points::new("X", Values::of(values, p)).map(|rows| Runs::new(&rows));
+        let (mixture, own) = Mixture::fit(job, &runs(rows)?, centers)?;
+        Ok((own, mixture.log_likelihood(job, &runs(held)?)?))
+    })
 }
 
 /// Fuzzy c-means from these flat `centers`, in place. See [`CMeans::run`].

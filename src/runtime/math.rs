@@ -78,7 +78,7 @@ pub fn sum_of_logs<S: Simd>(simd: S, factors: &[f64], values: &[f64]) -> f64 {
 
 /// eˣ, which is 0 where it would be subnormal.
 #[inline(always)]
-fn exp<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> V {
+pub fn exp<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> V {
     let shifted = x.max(-709.0).min(709.7).mul_add(LN_2.recip(), SHIFT);
     let rest = (shifted - SHIFT).mul_add(-LN_2, x).max(-1.0).min(1.0);
     polynomial(INVERSE_FACTORIALS, rest) * V::from_bits((shifted.to_bits() + 1023) << 52)

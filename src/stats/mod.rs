@@ -25,6 +25,7 @@ pub use means::centers::Centers;
 pub use means::density::Densities;
 pub use means::frame::Frame;
 pub use means::kmeans::KMeans;
+pub use means::mixture::{Mixture, Runs};
 pub use means::moments::Moments;
 pub use means::representatives::Cdbw;
 pub use means::scatter;

@@ -19,6 +19,9 @@ from ._artefacts import are_strays, probes, unrepeated, unrounded
 from ._fitting import draw_seeds, fit_all, in_parallel
 from ._sources import as_sources, count_parameter
 
+#: Beyond this, a mixture is mostly matrix products, and BLAS is as quick.
+_MOST_NATIVE_FEATURES = 150
+
 
 @dataclass(frozen=True)
 class CountChoice:
@@ -114,11 +117,10 @@ def cross_validate_mixtures(
 
     Each k is fitted to random parts of the rows, and scored by the `log_likelihood` of the rest.
     Its `posterior` is proportional to the exponential of the mean of that. `estimator` is a
-    `GaussianMixture` with the settings that you want.
+    `GaussianMixture` with the settings that you want. The default is `GaussianMixture(n_init=2)`,
+    whose steps the core takes for up to 150 features.
     """
     from scipy.spatial.distance import cdist
-    from sklearn.base import clone
-    from sklearn.mixture import GaussianMixture
 
     run, rng = (n_jobs, progress), as_generator(random_state)
     points, counts = _dense(X, n_clusters, run)
@@ -139,10 +141,8 @@ def cross_validate_mixtures(
 
     def held_out(k: int, seed: int) -> float:
         order = np.random.default_rng(seed).permutation(len(points))
-        model = clone(estimator or GaussianMixture(n_init=2)).set_params(
-            n_components=k, random_state=seed
-        )
-        return float(model.fit(points[order[held:]]).score(points[order[:held]]) * held - offset)
+        parts = points[order[held:]], points[order[:held]]
+        return _mean_likelihood(estimator, *parts, k, seed) * held - float(offset)
 
     seeds = draw_seeds(rng, as_count(n_splits, "n_splits"))
     scores = np.reshape(
@@ -158,3 +158,15 @@ def cross_validate_mixtures(
         "posterior": odds / odds.sum(),
     }
     return CountChoice(counts[means.argmax()], Table.of(table), tuple(notes))
+
+
+def _mean_likelihood(estimator: Any, rows: Floats, held: Floats, k: int, seed: int) -> float:
+    """Of the `held` rows, under a mixture that is fitted to the other `rows`."""
+    if estimator is None and rows.shape[1] <= _MOST_NATIVE_FEATURES:
+        starts = (core.kmeans(as_input(rows), k, 1, 1e-4, seed + run) for run in range(2))
+        return max(core.mixture_likelihoods(rows, held, centers) for centers in starts)[1]
+    from sklearn.base import clone
+    from sklearn.mixture import GaussianMixture
+
+    model = clone(estimator or GaussianMixture(n_init=2))
+    return float(model.set_params(n_components=k, random_state=seed).fit(rows).score(held))

@@ -6,6 +6,7 @@ pub mod density;
 pub mod frame;
 pub mod gaussians;
 pub mod kmeans;
+pub mod mixture;
 pub mod moments;
 pub mod momentum;
 mod nearest;

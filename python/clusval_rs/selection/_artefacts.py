@@ -17,9 +17,8 @@ def probes(n: int) -> slice:
     return slice(None, None, n // 64 + 1)
 
 
-def are_strays(squares: Floats) -> NDArray[np.bool]:
-    """A few rows twice as far out as the rest, by the squared distances from the `probes`."""
-    remoteness = np.median(squares, axis=0)
+def are_strays(remoteness: Floats) -> NDArray[np.bool]:
+    """A few rows twice as far out as the rest, by each one's usual squared distance to another."""
     return np.asarray(remoteness > 4 * np.quantile(remoteness, 1 - _STRAYS, method="lower"))
 
 

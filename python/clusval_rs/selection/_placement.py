@@ -50,7 +50,8 @@ def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
     core.distance_matrix(sample.to_input(), rows, squares.reshape(-1), run)
     # These three are squared Euclidean distances already.
     squares **= 1 if sample.metric in ("sqeuclidean", *ANGULAR) else 2
-    kept = np.flatnonzero(~are_strays(squares[probes(sample.n)]) & ~_are_scattered_copies(squares))
+    strays = are_strays(np.median(squares[probes(sample.n)], axis=0))
+    kept = np.flatnonzero(~strays & ~_are_scattered_copies(squares))
     squares, sample = squares[np.ix_(kept, kept)], sample.take(kept)
     is_dense, is_bent = not is_sparse(sample.values), not _is_straight(sample)
     if is_dense and not is_bent and sample.metric == "euclidean":

@@ -15,7 +15,7 @@ from .._metrics import as_input
 from .._results import Table
 from .._types import Data, Floats, RandomState, Run
 from ..scoring._many import score_many
-from ._artefacts import are_strays, probes, unrepeated, unrounded
+from ._artefacts import are_strays, unrepeated, unrounded
 from ._fitting import draw_seeds, fit_all, in_parallel
 from ._sources import as_sources, count_parameter
 
@@ -120,8 +120,6 @@ def cross_validate_mixtures(
     `GaussianMixture` with the settings that you want. The default is `GaussianMixture(n_init=2)`,
     whose steps the core takes for up to 150 features.
     """
-    from scipy.spatial.distance import cdist
-
     run, rng = (n_jobs, progress), as_generator(random_state)
     points, counts = _dense(X, n_clusters, run)
     notes: list[str] = []
@@ -130,7 +128,8 @@ def cross_validate_mixtures(
         notes.append("Rounded columns were spread over their steps.")
     points = _keep(spread, unrepeated(spread, 2 * counts[-1]), "repeated rows", notes)
     # One stray among the held-out rows would outweigh all the others.
-    strays = are_strays(cdist(points[probes(len(points))], points, "sqeuclidean"))
+    squares = np.square(points - np.median(points, axis=0)).sum(axis=1)
+    strays = are_strays(squares + np.median(squares))
     points = _keep(points, np.flatnonzero(~strays), "strays", notes)
     held = round(test_fraction * len(points))
     if not 0 < held <= len(points) - max(counts[-1], 2):

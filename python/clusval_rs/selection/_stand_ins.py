@@ -12,7 +12,7 @@ from .._types import Floats
 from ._artefacts import MOST_COLUMNS, probes, unrepeated, unrounded
 
 ANGULAR = ("cosine", "correlation")
-#: Of which the first is about the mean.
+#: The fewest leading axes, of which the first is about the mean.
 _AXES = 21
 
 
@@ -29,7 +29,7 @@ def prepare(
     sample: Space, most_clusters: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.intp], Space, list[str]]:
     """Which rows show the density best, those rows in their best form, and what was done."""
-    space, changes = _stand_in(sample)
+    space, changes = _stand_in(sample, most_clusters)
     if space.metric not in ("euclidean", "manhattan") or space.keywords:
         return np.arange(space.n), space, changes
     if (rows := unrounded(space.values, rng)) is not space.values:
@@ -41,7 +41,7 @@ def prepare(
     return kept, space._replace(values=rows), changes
 
 
-def _stand_in(sample: Space) -> tuple[Space, list[str]]:
+def _stand_in(sample: Space, most_clusters: int) -> tuple[Space, list[str]]:
     rows, data, changes = sample.values, sample.to_input(), []
     if data[1] == "whitened":
         return Space(for_sums(data)[0], "euclidean", {}), ["on whitened rows"]
@@ -62,7 +62,7 @@ def _stand_in(sample: Space) -> tuple[Space, list[str]]:
     elif sample.metric != "euclidean":
         changes.append("under the Euclidean metric")
     if is_thin:
-        rows = _leading_axes(rows)
+        rows = _leading_axes(rows, min(max(most_clusters + 1, _AXES), MOST_COLUMNS))
         changes.append(f"on {rows.shape[1]} leading axes")
     return Space(rows, "euclidean", {}), changes
 
@@ -98,12 +98,13 @@ def _is_thin(rows: Any) -> bool:
     return bool((some != 0).sum() < np.prod(some.shape) * 2 / 3)
 
 
-def _leading_axes(rows: Any) -> Floats:
+def _leading_axes(rows: Any, count: int) -> Floats:
     from sklearn.utils.extmath import randomized_svd
 
     if is_sparse(rows):
         rows = rows[:, np.union1d(rows.indices, 0)]
     # NumPy's and SciPy's BLAS take turns here, and their threads would spin against each other.
     with threadpool_limits(1, "blas"):
-        axes = randomized_svd(rows, _AXES, n_iter=4, random_state=0)[2]
-        return np.asarray(rows @ axes.T)
+        _, lengths, axes = randomized_svd(rows, count, n_iter=4, random_state=0)
+        # Axes beyond the rank hold only rounding, which a Gaussian would take at its word.
+        return np.asarray(rows @ axes[lengths >= 1e-5 * lengths[0]].T)

@@ -149,7 +149,7 @@ impl Component {
                         *image = load(simd, &line[first + at * LANES..]).mul_add(self.whitening[(g, f)], *image);
                     }
                 }
-                for (image, out) in images.into_iter().zip(out[first..].chunks_exact_mut(LANES)) {
+                for (image, out) in images.into_iter().zip(out[first..].as_chunks_mut::<LANES>().0) {
                     store((image * -0.5).mul_add(image, load(simd, out)), out);
                 }
             }

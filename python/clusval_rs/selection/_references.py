@@ -38,7 +38,7 @@ def _references(placed: Placement, rng: np.random.Generator) -> Iterator[Floats]
     # The rows' lengths keep heavy tails. Where one axis leads, they would keep two clusters too.
     elif not placed.sphere and spreads[0] ** 2 < spreads @ spreads / 2:
         lengths = np.linalg.norm(placed.points, axis=1, keepdims=True)
-        yield normal / np.linalg.norm(normal, axis=2, keepdims=True) * lengths
+        yield on_unit_sphere(normal, centered=False) * lengths
 
 
 def _reshuffled(table: Space, is_on_sphere: bool, rng: np.random.Generator) -> Floats:

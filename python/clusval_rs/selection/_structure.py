@@ -43,10 +43,10 @@ def structure_test(
     """Tests whether there are clusters at all, on up to 800 rows.
 
     The rows are compared with uniform and Gaussian references of the same variances. A table of up
-    to 50 columns is also compared with reshuffles that keep each column's values and the
+    to 50 columns is also compared with reshuffles that keep each column's skew and the
     correlations, so that neither skew nor rounding passes for clusters. Under a metric for which no
-    references can be drawn, such as a precomputed one, those two figures are scaled down, and the
-    verdict rests mostly on `prominence`.
+    references can be drawn, such as a precomputed one, `compactness` and `separation` are scaled
+    down, and the verdict rests mostly on `prominence`.
     """
     space, rng = Space.of(X, metric, kwds), as_generator(random_state)
     core.validate(space.to_input(), (None, None))
@@ -68,9 +68,9 @@ def _judge(placed: Placement, rng: np.random.Generator, run: Run) -> Structure:
     if n < 4 or not np.ptp(placed.points, axis=0).any():
         return Structure(False, 0.0, 0.0, 0.0, n)
     allowance = _allowance(placed.squares) if placed.is_bent else 1
-    figures = [score / allowance for score in compactness_and_separation(placed, rng, run)]
-    figures.append(_prominence(placed, run))
-    return Structure(max(figures) > _THRESHOLD, figures[0], figures[1], figures[2], n)
+    compactness, separation = compactness_and_separation(placed, rng, run)
+    figures = compactness / allowance, separation / allowance, _prominence(placed, run)
+    return Structure(max(figures) > _THRESHOLD, *figures, n)
 
 
 def _allowance(squares: Floats) -> float:

@@ -6,6 +6,7 @@ import pytest
 from clusval_rs import _clusval_rs as core
 from clusval_rs._metrics import as_input
 from scipy.cluster.hierarchy import linkage
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn import datasets
 from sklearn.cluster import DBSCAN, KMeans
@@ -187,6 +188,22 @@ def test_heavy_tails_in_many_columns_are_no_structure():
     assert cv.structure_test(rows[:24] + 9 * (np.arange(24) % 2)[:, None]).found
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_skew_in_many_columns_is_no_structure_and_hides_none(metric, form):
+    rng = np.random.default_rng(0)
+    logs = rng.normal(size=(400, 80))
+    assert not cv.structure_test(form(np.exp(logs)), metric=metric).found
+    logs[:130] += rng.normal(size=80)
+    assert cv.structure_test(form(np.exp(logs)), metric=metric).found
+
+
+def test_a_small_group_far_along_one_of_many_columns_is_no_skew():
+    rows = np.random.default_rng(0).normal(size=(60, 100))
+    rows[:5, 0] += 30
+    assert cv.structure_test(rows).found
+
+
 def test_a_few_heaps_of_copies_are_structure():
     assert cv.structure_test(np.random.default_rng(0).normal(size=(4, 3)).repeat(50, 0)).found
 
@@ -217,8 +234,10 @@ def test_a_mixture_equals_scikit_learns_from_the_same_start(kernel, n, p, k):
         means_init=[part.mean(axis=0) for part in parts],
         precisions_init=np.linalg.inv(covariances),
     ).fit(rows)
-    expected = model.lower_bound_, model.score(held)
-    assert core.mixture_likelihoods(rows, held, rows[:k].ravel()) == close(expected)
+    # Centres far from all rows leave a single Gaussian, which fits no better.
+    starts = np.array([np.tile(rows[0], k) + 1e3 * np.arange(k).repeat(p), rows[:k].ravel()])
+    for ordered in starts, starts[::-1].copy():
+        assert core.held_out_likelihood(rows, held, ordered) == close(model.score(held))
 
 
 def test_a_given_mixture_is_cross_validated_like_the_default():
@@ -260,6 +279,13 @@ def test_mixtures_are_not_led_astray_by_how_rows_are_held(kind):
     choice = cv.cross_validate_mixtures(rows, n_clusters=range(1, 8), n_splits=5, random_state=0)
     assert choice.n_clusters == 3
     assert repr(choice).endswith(choice.notes[0])
+
+
+def test_a_far_group_is_one_more_component_of_a_mixture():
+    rows = np.array([[0, 0], [8, 1], [2, 8]])[np.arange(450) % 3]
+    rows = rows + np.random.default_rng(0).normal(size=(450, 2))
+    rows[:60:3, 0] += 1e6
+    assert cv.cross_validate_mixtures(rows, n_splits=5, random_state=0).n_clusters == 4
 
 
 def test_repeating_the_rows_leaves_the_gap():

@@ -10,7 +10,7 @@ from clusval_rs import _clusval_rs as core
 from clusval_rs._metrics import as_input
 from clusval_rs.selection import _scoring
 from scipy.sparse import csr_array
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.stats import zscore
 from sklearn import datasets, metrics
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
@@ -440,3 +440,31 @@ def test_the_recommendation_reads_coordinates_that_stand_in_for_the_metric(metri
     found = cv.select(rows * unit, labelings, metric=metric).table["recommendation"]
     expected = cv.score_many(plain.get(metric, zscore(rows)), labelings, "recommendation")
     assert found == pytest.approx(expected["recommendation"], abs=1e-6)
+
+
+@pytest.mark.parametrize("form", [np.asarray, squareform, np.float32])
+def test_euclidean_distances_are_recommended_on_their_principal_axes(form):
+    rows = blobs(60, 5, 4)[0]
+    labelings = kmeans_labelings(rows)
+    found = cv.select(form(pdist(rows)), labelings, metric="precomputed").table["recommendation"]
+    expected = cv.score_many(PCA().fit_transform(rows), labelings, "recommendation")
+    assert found == pytest.approx(expected["recommendation"], abs=1e-4)
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "canberra"])
+def test_other_distances_are_read_as_they_are_but_for_their_copies(metric):
+    rows = blobs(100, 5, 4)[0]
+    labelings = np.array(kmeans_labelings(rows))
+    expected = cv.score_many(rows, labelings, "recommendation", metric=metric)["recommendation"]
+    distances = pdist(rows.repeat(12, 0), metric)
+    found = cv.select(distances, labelings.repeat(12, 1), metric="precomputed")
+    assert found.table["recommendation"] == close(expected)
+
+
+def test_a_rating_is_spread_before_mahalanobis_mixes_the_columns():
+    rng = np.random.default_rng(0)
+    rows = np.c_[rng.integers(0, 4, 2000), rng.normal(size=(2000, 2)) / 100]
+    rows[::2, 1] += 0.08
+    assert cv.select(rows, kmeans_labelings(rows * [0.1, 100, 10]), metric="mahalanobis").notes == [
+        "On whitened rows, with rounded columns spread over their steps: recommendation, valley."
+    ]

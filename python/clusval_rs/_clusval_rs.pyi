@@ -35,13 +35,13 @@ __all__ = [
     "farthest_rows",
     "force",
     "graph",
+    "held_out_likelihood",
     "is_codes",
     "is_table",
     "kmeans",
     "kmeans_start",
     "matrix_links",
     "minimax_matrix",
-    "mixture_likelihoods",
     "nearest_distances",
     "nearest_rows",
     "noise_and_corners",
@@ -164,7 +164,7 @@ def score_hierarchy(
 ) -> list[tuple[str, Floats]]: ...
 def kmeans(input: Input, k: int, runs: int, tolerance: float, seed: int) -> Floats: ...
 def kmeans_start(input: Input, k: int, seed: int) -> Floats: ...
-def mixture_likelihoods(rows: Floats, held: Floats, centers: Floats) -> tuple[float, float]: ...
+def held_out_likelihood(rows: Floats, held: Floats, starts: Floats) -> float: ...
 def cmeans(
     input: Input, centers: Floats, memberships: Floats, m: float, most: int, tolerance: float
 ) -> int | None: ...

@@ -80,10 +80,16 @@ class Space(NamedTuple):
             return self._replace(values=self.values[rows])
         if self.values.ndim == 2:
             return self._replace(values=self.values[np.ix_(rows, rows)])
-        i, j = (rows[side].astype(np.int64) for side in np.triu_indices(len(rows), 1))
-        low, high = np.minimum(i, j), np.maximum(i, j)
+        i, j = np.triu_indices(len(rows), 1)
+        return self._replace(values=self.entries(rows[i], rows[j]))
+
+    def entries(self, i: NDArray[Any], j: NDArray[Any]) -> NDArray[Any]:
+        """The precomputed distances between rows `i` and `j`, which broadcast."""
+        if self.values.ndim == 2:
+            return np.asarray(self.values[i, j])
+        low, high = np.minimum(i, j, dtype=np.int64), np.maximum(i, j)
         entries = self.values[low * (2 * self.n - low - 1) // 2 + high - low - 1]
-        return self._replace(values=np.where(low == high, 0, entries))
+        return np.where(low == high, 0, entries)
 
     def to_input(self) -> Input:
         values, metric, keywords = self

@@ -19,6 +19,17 @@ class Whitening(NamedTuple):
     images: Floats
     errors: Floats
 
+    @property
+    def scales(self) -> Floats:
+        """How far a unit step in each column moves an image."""
+        return np.asarray(np.linalg.norm(self.root.reshape(self.rows.shape[1], -1), axis=1))
+
+    def images_of(self, rows: Floats) -> Floats:
+        """Of the same rows, after small steps."""
+        steps, p = rows - self.rows, rows.shape[1]
+        moves = steps * self.root if len(self.root) == p else steps @ self.root.reshape(p, p)
+        return np.asarray(self.images + moves)
+
 
 def with_spread(X: Any, metric: Metric, keywords: dict[str, Any]) -> dict[str, Any]:
     """The keywords with `V` or `VI`, which SciPy would estimate anew from each block."""

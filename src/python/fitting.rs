@@ -1,7 +1,7 @@
 //! The clusterers that sweeps come with.
 
 use fastrand::Rng;
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1};
+use numpy::{IntoPyArray, PyReadonlyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 
 use super::call::{Run, call};
@@ -42,22 +42,22 @@ pub fn kmeans_start<'py>(
     Ok(input.call(py, Run::default(), work, task)?.into_pyarray(py))
 }
 
-/// Fits Gaussians to some `rows` from these flat `centers`, on one thread. Returns the mean log
-/// likelihood of those rows, and of the `held` ones.
+/// The mean log likelihood of the `held` rows, under the Gaussians that fit the other `rows` best.
+/// Each row of `starts` holds flat centres. It takes one thread.
 #[pyfunction]
-pub fn mixture_likelihoods(
+pub fn held_out_likelihood(
     py: Python,
     rows: PyReadonlyArray2<f64>,
     held: PyReadonlyArray2<f64>,
-    centers: PyReadonlyArray1<f64>,
-) -> PyResult<(f64, f64)> {
-    let (p, other_p) = (rows.as_array().ncols(), held.as_array().ncols());
-    let (rows, held, centers) = (slice(&rows)?, slice(&held)?, slice(&centers)?);
-    call(py, Run::ALONE, (5 * rows.len() * centers.len()) as f64, |job| {
-        ensure!(p > 0 && p == other_p && centers.len() % p == 0, "the features do not match");
+    starts: PyReadonlyArray2<f64>,
+) -> PyResult<f64> {
+    let [p, other_p, width] = [&rows, &held, &starts].map(|array| array.as_array().ncols());
+    let (rows, held, starts) = (slice(&rows)?, slice(&held)?, slice(&starts)?);
+    call(py, Run::ALONE, (5 * rows.len() * starts.len()) as f64, |job| {
+        ensure!(p > 0 && p == other_p && width % p == 0, "the features do not match");
+        ensure!(!starts.is_empty(), "there is no start");
         let runs = |values| Points::new("X", Values::of(values, p)).map(|rows| Runs::new(&rows));
-        let (mixture, own) = Mixture::fit(job, &runs(rows)?, centers)?;
-        Ok((own, mixture.log_likelihood(job, &runs(held)?)?))
+        Mixture::best_of(job, &runs(rows)?, starts.chunks(width))?.log_likelihood(job, &runs(held)?)
     })
 }
 

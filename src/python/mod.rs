@@ -36,7 +36,7 @@ mod _clusval_rs {
     #[pymodule_export]
     use super::external::Table;
     #[pymodule_export]
-    use super::fitting::{cmeans, kmeans, kmeans_start, mixture_likelihoods};
+    use super::fitting::{cmeans, held_out_likelihood, kmeans, kmeans_start};
     #[pymodule_export]
     use super::fuzzy::score_fuzzy;
     #[pymodule_export]

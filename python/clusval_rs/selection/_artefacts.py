@@ -10,6 +10,8 @@ from .._types import Floats
 MOST_COLUMNS = 50
 #: The largest share of the rows that may be strays.
 _STRAYS = 0.01
+#: The copies of a row are a cluster in themselves from this share of the rows.
+_HEAP = 1 / 15
 
 
 def probes(n: int) -> slice:
@@ -22,8 +24,13 @@ def are_strays(remoteness: Floats) -> NDArray[np.bool]:
     return np.asarray(remoteness > 4 * np.quantile(remoteness, 1 - _STRAYS, method="lower"))
 
 
-def unrounded(rows: Floats, rng: np.random.Generator, least_levels: int = 2) -> Floats:
-    """Spreads each column of a few even levels over its steps. Without any, `rows`."""
+def unrounded(
+    rows: Floats, rng: np.random.Generator, least_levels: int = 2, scales: Floats | float = 1
+) -> Floats:
+    """Spreads each column of a few even levels over its steps. Without any, `rows`.
+
+    The metric multiplies the columns by the `scales`.
+    """
     if rows.shape[1] > MOST_COLUMNS:
         return rows
     spacings = np.diff(np.sort(rows.T.astype(np.float64, order="C")))
@@ -35,8 +42,8 @@ def unrounded(rows: Floats, rng: np.random.Generator, least_levels: int = 2) -> 
     if not steps.any():
         return rows
     # A few levels that lie far apart, beside the spread of the other columns, are clusters.
-    variances = rows.var(axis=0, dtype=np.float64)
-    steps *= (levels > 7) | (steps**2 < 4 * (variances.sum() - variances))
+    variances = rows.var(axis=0, dtype=np.float64) * scales**2
+    steps *= (levels > 7) | ((steps * scales) ** 2 < 4 * (variances.sum() - variances))
     # Levels that only copies share are no coarser than the data.
     steps *= (levels <= len(_heaps(rows)[1]) / 3) | (len(steps) == 1)
     return rows + steps * (rng.random(rows.shape) - 0.5) if steps.any() else rows
@@ -53,6 +60,12 @@ def unrepeated(rows: Floats, most_clusters: int) -> NDArray[np.intp]:
     places = np.arange(len(rows)) - (counts.cumsum() - counts)[codes[order]]
     quotas = np.maximum(np.round(counts / usual), 1)
     return np.sort(np.compress(places < quotas[codes[order]], order))
+
+
+def are_scattered_copies(squares: Floats) -> NDArray[np.bool]:
+    """Repeated rows, which would pass for more evidence than there is."""
+    are_equal, n = squares == 0, len(squares)
+    return np.asarray((are_equal.argmax(axis=1) < np.arange(n)) & (are_equal.mean(axis=1) < _HEAP))
 
 
 def _has_fine_column(rows: Floats, n_distinct: int) -> bool:

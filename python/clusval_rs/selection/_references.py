@@ -7,6 +7,7 @@ import numpy as np
 from .. import _clusval_rs as core
 from .._metrics import Space
 from .._types import Floats, Run
+from ._margins import normal_scores, with_one_peak
 from ._placement import Placement
 from ._stand_ins import on_unit_sphere
 
@@ -46,35 +47,15 @@ def _reshuffled(table: Space, is_on_sphere: bool, rng: np.random.Generator) -> F
 
     That is a Gaussian copula, as in Iman and Conover (1982).
     """
-    from scipy.special import ndtri
-
-    columns, n = np.sort(table.values.T), table.n
-    # Tied values share the middle of their ranks.
-    ranks = [
-        (ordered.searchsorted(column) + ordered.searchsorted(column, "right")) / (2 * n)
-        for ordered, column in zip(columns, table.values.T, strict=True)
-    ]
-    scores = ndtri(np.transpose(ranks))
+    columns = np.sort(table.values.T)
+    scores = np.transpose([*map(normal_scores, table.values.T, columns, strict=True)])
     root = np.linalg.qr(scores - scores.mean(axis=0), mode="r")
-    normals = root.T @ rng.standard_normal((_DRAWS, len(root), n))
-    np.put_along_axis(normals, normals.argsort(), [[*map(_with_one_peak, columns)]], axis=-1)
+    normals = root.T @ rng.standard_normal((_DRAWS, len(root), table.n))
+    np.put_along_axis(normals, normals.argsort(), [[*map(with_one_peak, columns)]], axis=-1)
     drawn = normals.swapaxes(1, 2)
     if is_on_sphere:
         drawn = on_unit_sphere(drawn, centered=table.metric == "correlation")
     return np.asarray(drawn - drawn[:, :1])
-
-
-def _with_one_peak(ordered: Floats) -> Floats:
-    """Like values, whose spacings only widen from their densest quarter (Grenander 1956)."""
-    from scipy.optimize import isotonic_regression
-
-    spacings, quarter = np.diff(ordered), len(ordered) // 4
-    # A column of few levels has its gaps by nature.
-    if np.count_nonzero(spacings) < quarter:
-        return ordered
-    peak = np.argmin(ordered[quarter:] - ordered[:-quarter]) + quarter // 2
-    falling = isotonic_regression(spacings[:peak], increasing=False).x
-    return np.cumsum(np.r_[ordered[0], falling, isotonic_regression(spacings[peak:]).x])
 
 
 def _statistics(samples: Floats, run: Run) -> Floats:

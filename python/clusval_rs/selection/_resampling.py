@@ -128,15 +128,17 @@ def cross_validate_mixtures(
         notes.append("Rounded columns were spread over their steps.")
     points = _keep(spread, unrepeated(spread, 2 * counts[-1]), "repeated rows", notes)
     # One stray among the held-out rows would outweigh all the others.
-    squares = np.square(points - np.median(points, axis=0)).sum(axis=1)
+    points = points - np.median(points, axis=0)
+    squares = np.square(points).sum(axis=1)
     strays = are_strays(squares + np.median(squares))
     points = _keep(points, np.flatnonzero(~strays), "strays", notes)
     held = round(test_fraction * len(points))
     if not 0 < held <= len(points) - max(counts[-1], 2):
         raise ValueError(f"test_fraction is {test_fraction}, which leaves too few rows on one side")
-    # The mixture's fixed regularisation would otherwise depend on the data's unit.
-    scale = np.sqrt(points.var(axis=0).mean())
-    points, offset = (points - points.mean(axis=0)) / scale, held * points.shape[1] * np.log(scale)
+    # The mixture's fixed regularisation would otherwise depend on the unit, or on a far group.
+    # It must still outlast the rounding of a covariance that spans such a group.
+    scale = np.sqrt(max(np.median(squares) / points.shape[1], 1e-6 * points.var(axis=0).mean()))
+    points, offset = points / scale, held * points.shape[1] * np.log(scale)
 
     def held_out(k: int, seed: int) -> float:
         order = np.random.default_rng(seed).permutation(len(points))
@@ -162,8 +164,8 @@ def cross_validate_mixtures(
 def _mean_likelihood(estimator: Any, rows: Floats, held: Floats, k: int, seed: int) -> float:
     """Of the `held` rows, under a mixture that is fitted to the other `rows`."""
     if estimator is None and rows.shape[1] <= _MOST_NATIVE_FEATURES:
-        starts = (core.kmeans(as_input(rows), k, 1, 1e-4, seed + run) for run in range(2))
-        return max(core.mixture_likelihoods(rows, held, centers) for centers in starts)[1]
+        starts = [core.kmeans(as_input(rows), k, 1, 1e-4, seed + run) for run in range(2)]
+        return core.held_out_likelihood(rows, held, np.array(starts))
     from sklearn.base import clone
     from sklearn.mixture import GaussianMixture
 

@@ -15,7 +15,7 @@ from .._results import array_scores
 from .._types import Floats, Run
 from ..scoring._fuzzy import fuzzy_arrays
 from ._candidate import Candidate
-from ._stand_ins import prepare
+from ._preparation import prepare
 
 DEFAULT = (
     "silhouette",

@@ -49,9 +49,20 @@ impl Runs {
 }
 
 impl Mixture {
+    /// The likeliest of the fits from one or more `starts`.
+    pub fn best_of<'a>(
+        job: &Job,
+        rows: &Runs,
+        starts: impl Iterator<Item = &'a [f64]>,
+    ) -> Result<Self> {
+        let fits: Vec<_> =
+            starts.map(|start| Self::fit(job, rows, start)).collect::<Result<_>>()?;
+        Ok(fits.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("a start").0)
+    }
+
     /// Starts from the rows nearest to each of some flat `centers`. Also returns the mean log
     /// likelihood before the last step.
-    pub fn fit(job: &Job, rows: &Runs, centers: &[f64]) -> Result<(Self, f64)> {
+    fn fit(job: &Job, rows: &Runs, centers: &[f64]) -> Result<(Self, f64)> {
         let narrow = |center: &[f64]| Component {
             mean: center.to_vec(),
             whitening: Matrix::from_diagonal_element(rows.p, rows.p, 1e6),

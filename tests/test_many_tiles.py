@@ -237,3 +237,18 @@ def test_medoids_that_nearly_tie_in_single_precision():
     X = (X + 1.2 * rng.normal(size=(300, 30))[labels]).astype(np.float32)
     expected = crisp.medoid_silhouette(X.astype(float), labels)
     assert cv.score(X, labels, "medoid_silhouette")["medoid_silhouette"] == close(expected)
+
+
+@pytest.mark.parametrize("n", [1100, 6200], ids=["in rounds", "as a wave"])
+def test_clusters_that_span_blocks_or_end_with_one(n):
+    X = np.random.default_rng(0).normal(size=(n, 3))
+    labels = np.searchsorted([5, 192, 700, 703, n - 100], np.arange(n), "right")
+    parts = [X[labels == cluster] for cluster in range(6)]
+    sums = np.transpose([cdist(X, part).sum(axis=1) for part in parts])
+    sizes, is_own = np.bincount(labels), labels[:, None] == np.arange(6)
+    own, nearest = sums[is_own] / (sizes[labels] - 1), np.where(is_own, np.inf, sums / sizes).min(1)
+    widths = (nearest - own) / np.maximum(own, nearest)
+    pairs = sizes @ (sizes - 1)
+    ratio = sums[is_own].sum() / pairs / (sums[~is_own].sum() / (n * (n - 1) - pairs))
+    found = cv.score(X, labels, ["silhouette", "mcclain_rao"])
+    assert found == close({"silhouette": widths.mean(), "mcclain_rao": ratio})

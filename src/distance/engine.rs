@@ -3,6 +3,10 @@
 //! The rows are cut into blocks. Each block meets all blocks in order, one at a time: a reducer
 //! needs no merging, and its sums do not depend on the threads. A tile is due once it is the turn
 //! of both its blocks, and any worker may take it.
+//!
+//! If all start at the first block, the pass is a wave, and only a few are packed at a time. But a
+//! wave takes long to reach all workers. So a small pass goes in rounds, as a tournament does: each
+//! block starts at another, and goes on from the last to the first.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -18,6 +22,8 @@ use crate::runtime::{Job, spans, threads};
 
 /// Blocks for each worker that may be packed as columns at once.
 const OPEN: usize = 3;
+/// The most full panels that the rows of a pass in rounds may take.
+const MOST_PANELS: usize = 16;
 /// In place of the turn of a block that a worker has as its columns.
 const TAKEN: usize = usize::MAX;
 /// The most rows in a block under [`Reducer::WHOLE_TILES`].
@@ -31,6 +37,9 @@ pub trait Reducer: Sync {
     type Worker: Send + Default;
     /// Whether a tile must span a whole block, not a strip for the L1 cache.
     const WHOLE_TILES: bool = false;
+
+    /// Whether each block must start at the first.
+    const FROM_FIRST: bool = false;
 
     /// Whether a block meets itself before the others, to learn what it wants of them.
     const OWN_TILE_FIRST: bool = false;
@@ -103,7 +112,14 @@ pub fn reduce_among<R: Reducer>(
     let height = if is_whole { len.min(among.len()).next_multiple_of(STRIP) } else { STRIP };
     let pass = Pass { job, space, rows, accuracy, height, reducer, slots, oldest, failed };
     let (crew, taken) = (threads().min(pass.slots.len().div_ceil(2)), AtomicUsize::new(0));
-    let work = |_| if R::COLUMNS_ONLY { pass.work_by_columns(&taken) } else { pass.work(crew) };
+    // A screen has as many blocks as its threads need.
+    let is_wave = R::FROM_FIRST || R::OWN_TILE_FIRST || accuracy.is_screen() || space.is_remote();
+    let in_rounds = !is_wave && among.len() <= MOST_PANELS * space.block_len();
+    let work = |_| match () {
+        () if R::COLUMNS_ONLY => pass.work_by_columns(&taken),
+        () if in_rounds => pass.work_in_rounds(&taken),
+        () => pass.work(crew),
+    };
     let workers = job.map(0..crew, work)?;
     let state = |slot: Slot<_>| slot.state.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(Reduced { blocks: pass.slots.into_iter().map(state).collect(), workers })
@@ -181,6 +197,39 @@ impl<R: Reducer> Pass<'_, R> {
                 self.step(other, block, &mut values, &mut worker)?;
                 last = block;
             }
+        }
+        std::mem::forget(alarm);
+        Ok(worker)
+    }
+
+    /// In round r, the blocks meet whose numbers add up to r, in a circle. It counts the tiles as
+    /// `taken`, from the middle outwards, so that each waits only for those of a round ago.
+    fn work_in_rounds(&self, taken: &AtomicUsize) -> Result<R::Worker> {
+        let (alarm, count) = (Alarm(&self.failed), self.slots.len());
+        let (mut worker, mut values) = (R::Worker::default(), self.tile());
+        loop {
+            // Every two rounds have one tile more than there are blocks.
+            let ticket = taken.fetch_add(1, Ordering::Relaxed);
+            let (middle, at) = (ticket / (count + 1), ticket % (count + 1));
+            let (round, step) = match at.checked_sub(count / 2 + 1) {
+                None => (2 * middle, at),
+                Some(step) => (2 * middle + 1, step),
+            };
+            if round >= count {
+                break;
+            }
+            let blocks = [middle + count - step, round - middle + step].map(|at| at % count);
+            let turns = blocks.map(|block| &self.slots[block].turn);
+            while turns.iter().any(|turn| turn.load(Ordering::Acquire) < round) {
+                if self.failed.load(Ordering::Relaxed) {
+                    return Ok(worker);
+                }
+                std::thread::yield_now();
+            }
+            let [a, b] = blocks;
+            self.meet(a.min(b), a.max(b), &mut values, &mut worker)?;
+            turns.iter().for_each(|turn| turn.store(round + 1, Ordering::Release));
+            self.job.advance(1);
         }
         std::mem::forget(alarm);
         Ok(worker)

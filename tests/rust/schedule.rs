@@ -8,7 +8,8 @@ use clusval_rs::error::{Error, Result, undefined};
 use clusval_rs::runtime::Job;
 use clusval_rs::spatial::Tree;
 
-const ROWS: usize = 6000;
+/// A pass over these many is a wave.
+const ROWS: usize = 7000;
 
 /// Notes where each block that a block meets starts, and fails at one tile.
 struct Meetings<const COLUMNS_ONLY: bool> {
@@ -50,10 +51,11 @@ fn on<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
 }
 
 fn meetings<const COLUMNS_ONLY: bool>(
+    n: usize,
     threads: usize,
     fails_at: Option<(usize, usize)>,
 ) -> Result<Vec<Vec<usize>>> {
-    let (job, values, rows) = (Job::default(), [1.0; ROWS], Vec::from_iter(0..ROWS as u32));
+    let (job, values, rows) = (Job::default(), vec![1.0; n], Vec::from_iter(0..n as u32));
     let space = Dense::new(&job, &Points::new("X", Values::of(&values, 1))?, Metric::Euclidean)?;
     on(threads, || {
         Ok(reduce_pairs(
@@ -70,20 +72,35 @@ fn meetings<const COLUMNS_ONLY: bool>(
 #[test]
 fn each_block_meets_all_blocks_in_order() {
     for threads in [1, 2, 5, 16] {
-        let blocks = meetings::<false>(threads, None).unwrap();
+        let blocks = meetings::<false>(ROWS, threads, None).unwrap();
         let starts = Vec::from_iter((0..ROWS).step_by(blocks[0][1]));
         assert!(starts.len() > 16);
         assert_eq!(blocks, vec![starts.clone(); starts.len()]);
         let earlier = Vec::from_iter((0..starts.len()).map(|block| &starts[..=block]));
-        assert_eq!(meetings::<true>(threads, None).unwrap(), earlier);
+        assert_eq!(meetings::<true>(ROWS, threads, None).unwrap(), earlier);
+    }
+}
+
+#[test]
+fn in_a_small_pass_each_block_goes_round_from_its_own_start() {
+    for (n, threads) in [(100, 2), (300, 2), (500, 1), (700, 5), (4900, 16), (5000, 16)] {
+        let mut starts = Vec::from_iter((0..n).step_by(192));
+        let blocks = meetings::<false>(n, threads, None).unwrap();
+        assert_eq!(blocks.len(), starts.len());
+        for met in blocks {
+            assert_eq!(met, starts);
+            starts.rotate_right(1);
+        }
     }
 }
 
 #[test]
 fn an_error_stops_all_workers() {
-    for at in [(0, 0), (1000, 3000), (ROWS - 1, ROWS - 1)] {
-        assert!(matches!(meetings::<false>(16, Some(at)), Err(Error::Undefined(_))));
-        assert!(matches!(meetings::<true>(16, Some(at)), Err(Error::Undefined(_))));
+    for n in [4000, ROWS] {
+        for at in [(0, 0), (1000, 3000), (n - 1, n - 1)] {
+            assert!(matches!(meetings::<false>(n, 16, Some(at)), Err(Error::Undefined(_))));
+            assert!(matches!(meetings::<true>(n, 16, Some(at)), Err(Error::Undefined(_))));
+        }
     }
 }
 

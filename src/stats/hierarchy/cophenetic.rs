@@ -105,6 +105,7 @@ impl Heights {
 impl Reducer for Heights {
     type Block = Block;
     type Worker = ();
+    const FROM_FIRST: bool = true;
 
     fn block(&self, span: Range<usize>) -> Block {
         let (ahead, passed) = (self.look_ahead(&span), vec![NO_JOIN; span.len()]);

@@ -1,7 +1,8 @@
 //! One pass over all pairs that folds each row's distances cluster by cluster.
 //!
 //! The rows are sorted by cluster and the engine shows them in order, so a row needs only one
-//! running value, however many clusters there are.
+//! running value, however many clusters there are. If it starts within a cluster, it holds on to the
+//! end of that until it has come round to the beginning.
 
 use std::ops::Range;
 
@@ -67,8 +68,11 @@ pub fn profiles(
             _ => groups.push(span),
         }
     }
-    let reduce =
-        |group| Ok(reduce_among(job, space, (&members.rows, group), accuracy, &reducer)?.blocks);
+    let reduce = |group| {
+        let mut pass = reduce_among(job, space, (&members.rows, group), accuracy, &reducer)?;
+        pass.blocks.iter_mut().for_each(|tracks| reducer.finish(tracks));
+        Ok(pass.blocks)
+    };
     let blocks: Vec<_> = job.map(groups, reduce)?.into_iter().flatten().collect();
     let assemble = |(at, &(_, link)): (usize, &(Fold, Link))| {
         let (links, outer) = match link {
@@ -111,11 +115,14 @@ const RUNNING: usize = 0;
 const OWN: usize = 1;
 const FOREIGN: usize = 2;
 const NEAREST: usize = 3;
+const HELD: usize = 4;
 
 /// One fold of one block.
 struct Track {
     span: Range<usize>,
-    /// The four parts named above, each padded like a line of a tile.
+    /// The first position that it met.
+    start: Option<usize>,
+    /// The five parts named above, each padded like a line of a tile.
     values: Vec<f64>,
     links: Vec<f64>,
 }
@@ -168,15 +175,15 @@ impl Reducer for Profiles<'_> {
 
     fn block(&self, span: Range<usize>) -> Vec<Track> {
         let track = |&(fold, link): &(Fold, Link)| {
-            let mut values = vec![fold.empty(); 4 * stride(span.len())];
-            values[NEAREST * stride(span.len())..].fill(f64::INFINITY);
+            let mut values = vec![fold.empty(); 5 * stride(span.len())];
+            values[NEAREST * stride(span.len())..HELD * stride(span.len())].fill(f64::INFINITY);
             let clusters = self.cluster(span.end - 1) + 1 - self.cluster(span.start);
             let links = match link {
                 Link::None | Link::Least(_) => Vec::new(),
                 Link::Table(outer) => vec![outer.empty(); clusters * self.shares.len()],
                 Link::Total(..) => vec![0.0],
             };
-            Track { span: span.clone(), values, links }
+            Track { span: span.clone(), start: None, values, links }
         };
         self.folds.iter().map(track).collect()
     }
@@ -189,7 +196,11 @@ impl Reducer for Profiles<'_> {
         _: &mut (),
     ) -> Result<()> {
         for (at, (&(fold, link), columns)) in self.folds.iter().zip(columns).enumerate() {
-            let rows = rows.as_mut().map(|tracks| &mut tracks[at]);
+            let mut rows = rows.as_mut().map(|tracks| &mut tracks[at]);
+            columns.start.get_or_insert(tile.rows.start);
+            if let Some(rows) = &mut rows {
+                rows.start.get_or_insert(tile.columns.start);
+            }
             vectorized!(simd => match fold {
                 Fold::Sum => self.fold(simd, Fold::Sum, link, tile, rows, columns),
                 Fold::Squares => self.fold(simd, Fold::Squares, link, tile, rows, columns),
@@ -205,6 +216,29 @@ impl Profiles<'_> {
     #[inline(always)]
     fn cluster(&self, position: usize) -> usize {
         self.clusters[position] as u32 as usize
+    }
+
+    /// The cluster that a track started within, if any.
+    #[inline(always)]
+    fn cut_cluster(&self, track: &Track) -> Option<usize> {
+        let start = track.start?;
+        Some(self.cluster(start)).filter(|&cluster| self.members.span(cluster).start < start)
+    }
+
+    /// Joins the two parts of that cluster.
+    fn finish(&self, tracks: &mut [Track]) {
+        for (&(fold, link), track) in self.folds.iter().zip(tracks) {
+            let Some(cluster) = self.cut_cluster(track) else { continue };
+            vectorized!(simd => {
+                for at in (0..track.span.len()).step_by(LANES) {
+                    let held = load(simd, track.part(HELD, at));
+                    let running = track.part(RUNNING, at);
+                    store(fold.merge(load(simd, running), held), running);
+                }
+                self.close(simd, fold, track, cluster, 0..track.span.len());
+                self.link(simd, link, track, cluster, track.span.clone());
+            });
+        }
     }
 
     /// Splits positions by cluster, as (cluster, positions, whether the cluster ends there).
@@ -238,8 +272,12 @@ impl Profiles<'_> {
                 let lines = (&lines[(run.start - strip.start) * stride + skip..], stride);
                 down(simd, fold, lines, &self.weights[run], &mut columns.values[skip..stride]);
                 if ends {
-                    self.close(simd, fold, columns, cluster, skip..tile.columns.len());
-                    self.link(simd, link, columns, cluster, facing.clone());
+                    if self.cut_cluster(columns) == Some(cluster) {
+                        columns.values.copy_within(skip..stride, HELD * stride + skip);
+                    } else {
+                        self.close(simd, fold, columns, cluster, skip..tile.columns.len());
+                        self.link(simd, link, columns, cluster, facing.clone());
+                    }
                     columns.values[skip..stride].fill(fold.empty());
                 }
             }
@@ -248,18 +286,23 @@ impl Profiles<'_> {
             let mut totals = load(simd, track.part(RUNNING, local));
             let (mut filed, clusters) =
                 (Filed::load(simd, track, local), load(simd, &self.clusters[strip.start..]));
-            let lines = split(lines, stride);
+            let (lines, cut) = (split(lines, stride), self.cut_cluster(track));
             for (cluster, run, ends) in self.runs(tile.columns_from(strip.end)) {
                 let first = run.start - tile.columns.start;
                 totals = across(simd, fold, &lines, first, &self.weights[run], totals);
-                if ends {
+                if !ends {
+                    break;
+                }
+                if cut == Some(cluster) {
+                    store(totals, track.part(HELD, local));
+                } else {
                     filed.add(fold, totals, clusters.simd_eq(cluster as f64), self.shares[cluster]);
                     if !matches!(link, Link::None) {
                         store(totals, track.part(RUNNING, local));
                         self.link(simd, link, track, cluster, strip.clone());
                     }
-                    totals = f64x8::splat(simd, fold.empty());
                 }
+                totals = f64x8::splat(simd, fold.empty());
             }
             store(totals, track.part(RUNNING, local));
             filed.store(track, local);

@@ -509,3 +509,9 @@ def test_a_constant_sparse_row_has_no_correlation(value):
     X = sparse.csr_array([[1, 0, 2], [0, 1, 0], [value] * 3, [4, 0, 0]])
     with pytest.raises(ValueError, match="row 2 of X is constant"):
         cv.silhouette_score(X, [0, 0, 1, 1], metric="correlation")
+
+
+def test_the_largest_diameter_need_not_be_in_the_cluster_of_the_largest_radius():
+    lopsided, even = np.r_[np.zeros(50), 10], np.linspace(20, 31, 50)
+    X, labels = np.r_[lopsided, even][:, None], np.repeat([0, 1], [51, 50])
+    assert cv.score_many(X, [labels] * 5, "dunn")["dunn"] == close([10 / 11] * 5)

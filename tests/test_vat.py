@@ -99,3 +99,19 @@ def test_hopkins_rejects_uniform_data_at_its_stated_rate(n, p):
     )
     assert 0.01 <= np.mean(pvalues <= 0.05) <= 0.1
     assert 0.38 <= np.mean(pvalues <= 0.5) <= 0.62
+
+
+def test_hopkins_simulates_its_p_value_where_most_rows_are_sampled(monkeypatch):
+    """Shuffling the distances would give 0.3 here, for 0.13."""
+    monkeypatch.setattr("clusval_rs.structure._hopkins._MOST_SIMULATED_ROWS", 10)
+    monkeypatch.setattr("clusval_rs.structure._hopkins._DRAWS", 6000)
+    rng = np.random.default_rng(5)
+
+    def statistic(X):
+        u = cdist(X.min(axis=0) + rng.random(X.shape) * np.ptp(X, axis=0), X).min(axis=1) ** 2
+        return u.sum() / (u.sum() + np.sum(np.sort(cdist(X, X))[:, 1] ** 2))
+
+    X = rng.random((40, 2))
+    found = cv.hopkins_statistic(X, sample_size=40, random_state=0)
+    null = np.array([statistic(rng.random(X.shape) * np.ptp(X, axis=0)) for _ in range(6000)])
+    assert found.pvalue == pytest.approx(np.mean(null >= found.statistic), abs=0.015)

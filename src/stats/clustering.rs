@@ -96,6 +96,7 @@ pub struct Cache {
     pub(super) longest_edges: [Lazy<Vec<f64>>; 3],
     pub(super) concordance: Lazy<Concordance>,
     pub(super) cdbw: Lazy<Cdbw>,
+    pub(super) valley: Lazy<f64>,
 }
 
 pub struct Clustering<'a, 'd> {

@@ -9,6 +9,7 @@ use crate::distance::{Accuracy, Distinct, SUM_ERROR};
 use crate::error::Result;
 use crate::graph::{Proximity, longest_edge, spanning_edges};
 use crate::runtime::Bound;
+use crate::runtime::simd::larger;
 use crate::spatial::{Edge, EdgeOrder, Goal, Tree, bridges, farthest_pair};
 use crate::stats::{Clustering, Needs};
 
@@ -108,11 +109,31 @@ impl Clustering<'_, '_> {
         let search = || {
             let (floor, largest) =
                 (Bound::new(0.0), self.rough_diameter(0..self.partition.members().rows.len())?);
-            self.job
-                .map(0..self.k(), |cluster| self.raise_to_diameter(cluster, largest, &floor))?;
+            let search = |(ceiling, cluster): (f64, usize)| match ceiling < floor.get() {
+                true => Ok(()),
+                false => self.raise_to_diameter(cluster, largest, &floor),
+            };
+            self.job.map(self.diameter_ceilings()?, search)?;
             Ok(floor.get())
         };
         self.cache.largest_diameter.get(search).copied()
+    }
+
+    /// Each cluster after a bound on its diameter, highest first. The bounds come from the radii,
+    /// which a sweep takes anyway.
+    fn diameter_ceilings(&self) -> Result<Vec<(f64, usize)>> {
+        let (data, members) = (self.data()?, self.partition.members());
+        if !(self.shared.needs.contains(Needs::MANY) && data.is_euclidean() && data.is_dense()) {
+            return Ok((0..self.k()).map(|cluster| (f64::INFINITY, cluster)).collect());
+        }
+        let radii = self.radii()?;
+        let ceiling = |cluster| {
+            let radii = members.of(cluster).iter().map(|&row| radii[row as usize]);
+            (2.0 * (1.0 + SUM_ERROR) * radii.fold(0.0, larger), cluster)
+        };
+        let mut ceilings = Vec::from_iter((0..self.k()).map(ceiling));
+        ceilings.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(ceilings)
     }
 
     /// Each cluster's largest distance.

@@ -146,6 +146,7 @@ impl Clustering<'_, '_> {
             return undefined("the density has no valley");
         }
         let spread = (pairs.within * pairs.between / pairs.total() * terrain.squares).sqrt();
-        Ok(-terrain.within(&self.partition.codes, self.k()) / spread)
+        let valley = || Ok(-terrain.within(&self.partition.codes, self.k()) / spread);
+        self.cache.valley.get(valley).copied()
     }
 }

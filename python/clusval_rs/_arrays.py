@@ -110,7 +110,8 @@ def as_csr(
     """The parts of that, as the core takes them."""
     csr = as_canonical(matrix, name, keep_zeros=keep_zeros)
     values = np.ascontiguousarray(as_floats(csr.data, name), dtype=np.float64)
-    return csr.shape[1], values, csr.indices.astype(np.uint32), csr.indptr.astype(np.uintp)
+    columns = np.ascontiguousarray(csr.indices, np.int32).view(np.uint32)
+    return csr.shape[1], values, columns, csr.indptr.astype(np.uintp)
 
 
 def as_weights(sample_weight: Data) -> Floats | None:

@@ -108,7 +108,7 @@ impl<'a> Points<'a> {
         &mut buffer[..len]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, row: Row, feature: usize) -> f64 {
         match self.values {
             Values::Single(view) => view[[row as usize, feature]].into(),

@@ -121,7 +121,7 @@ fn space_of<'a>(job: &Job, points: &Points<'a>, metric: Metric) -> Result<Box<dy
         let cells = if matches!(metric, Metric::Boolean(_)) { 64 } else { 4 };
         let is_full = cells * csr.values.len() >= points.n * points.p && forced::shortcut(true);
         if metric != Metric::Haversine && !is_full {
-            return Ok(Box::new(Sparse::new(csr, metric)?.with_frequent_first()?));
+            return Ok(Box::new(Sparse::new(job, csr, metric)?.with_frequent_first()?));
         }
     }
     Ok(match metric {

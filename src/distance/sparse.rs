@@ -16,13 +16,15 @@ use super::{Accuracy, Comparable, Metric, Panel, STRIP, Space, stride};
 use crate::data::{Csr, Row};
 use crate::error::Result;
 use crate::runtime::simd::least;
-use crate::runtime::{forced, memory};
+use crate::runtime::{Job, forced, memory, spans};
 
 /// A total below this share of both rows' own has lost too many digits.
 const CANCELLED: f64 = 1.0 / 4096.0;
 /// A feature that one row in so many has is quicker to take in full, zeros included.
 const FREQUENT: usize = 8;
 const MOST_FREQUENT: usize = 1024;
+/// The rows that a task prepares.
+const RUN: usize = 1024;
 
 pub struct Sparse<'a> {
     csr: Csr<'a>,
@@ -39,22 +41,41 @@ pub struct Sparse<'a> {
     is_coarse: bool,
 }
 
-impl<'a> Sparse<'a> {
-    pub fn new(csr: Csr<'a>, metric: Metric) -> Result<Self> {
-        let (mut values, mut shifts) = (Cow::from(csr.values), Vec::new());
-        for row in (0..csr.n()).filter(|_| metric.embeds()) {
-            let (stored, out) = (csr.row(row).1, &mut values.to_mut()[csr.span(row)]);
+/// The stored entries as parts of unit vectors, and under the correlation each row's shift.
+fn embedded(job: &Job, csr: Csr, metric: Metric) -> Result<(Vec<f64>, Vec<f64>)> {
+    memory::probe(size_of_val(csr.values), "a copy of the sparse rows")?;
+    let mut values = vec![0.0; csr.values.len()];
+    let mut rest = &mut values[..];
+    let mut outs =
+        Vec::from_iter((0..csr.n()).filter_map(|row| rest.split_off_mut(..csr.span(row).len())));
+    let shifts = job.map((0..).step_by(RUN).zip(outs.chunks_mut(RUN)), |(first, outs)| {
+        let mut shifts = Vec::new();
+        for (row, out) in (first..).zip(outs) {
             match metric {
-                Metric::Correlation => shifts.push(standardize(row, stored, csr.p, out)?),
-                _ => _ = metric.embed(row, stored, out)?,
+                Metric::Correlation => shifts.push(standardize(row, csr.row(row).1, csr.p, out)?),
+                _ => _ = metric.embed(row, csr.row(row).1, out)?,
             }
         }
-        let mut zeros = Vec::new();
-        let norm = |row| {
-            zeros.resize(csr.span(row).len(), 0.0);
-            metric.term().total(&values[csr.span(row)], &zeros, zeros.len())
+        Ok(shifts)
+    })?;
+    Ok((values, shifts.concat()))
+}
+
+impl<'a> Sparse<'a> {
+    pub fn new(job: &Job, csr: Csr<'a>, metric: Metric) -> Result<Self> {
+        let (values, shifts) = match metric.embeds() {
+            true => embedded(job, csr, metric).map(|(values, shifts)| (values.into(), shifts))?,
+            false => (Cow::from(csr.values), Vec::new()),
         };
-        let norms = Vec::from_iter((0..csr.n()).map(norm));
+        let norms = job.map(spans(0..csr.n(), RUN), |rows| {
+            let mut zeros = Vec::new();
+            let norm = |row| {
+                zeros.resize(csr.span(row).len(), 0.0);
+                metric.term().total(&values[csr.span(row)], &zeros, zeros.len())
+            };
+            Ok(Vec::from_iter(rows.map(norm)))
+        })?;
+        let norms = norms.concat();
         let is_coarse = match metric {
             Metric::Boolean(metric) => metric.is_coarse(csr.p, &norms),
             Metric::Hamming => true,

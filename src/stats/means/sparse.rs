@@ -6,7 +6,7 @@ use crate::data::{Csr, Partition, Points, Row, Values};
 use crate::distance::{Metric, Sparse};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, forced};
+use crate::runtime::{Job, forced, memory};
 use crate::stats::{Frame, Moments};
 
 /// With more than one cell in so many stored, writing the rows out in full is as quick.
@@ -24,14 +24,15 @@ pub struct SparseRows<'a> {
 }
 
 impl<'a> SparseRows<'a> {
-    pub fn new(points: &Points<'a>, frame: &'a Frame) -> Option<Self> {
+    pub fn new(job: &Job, points: &Points<'a>, frame: &'a Frame) -> Option<Self> {
         let Values::Sparse(csr) = points.values else { return None };
         let (origin, units) = match frame {
             _ if !forced::shortcut(csr.values.len() * SPARSE < points.n * points.p) => return None,
             Frame::Shifted(origin) => (origin.into(), None),
-            Frame::Embedded(Metric::Cosine) => {
-                (vec![0.0; frame.width(csr.p)].into(), Some(Sparse::new(csr, Metric::Cosine).ok()?))
-            }
+            Frame::Embedded(Metric::Cosine) => (
+                vec![0.0; frame.width(csr.p)].into(),
+                Some(Sparse::new(job, csr, Metric::Cosine).ok()?),
+            ),
             Frame::Embedded(_) => return None,
         };
         Some(Self { csr, frame, origin, units })
@@ -42,10 +43,13 @@ impl<'a> SparseRows<'a> {
         self.units.as_ref().is_some_and(|units| units.is_blank(row as Row))
     }
 
+    fn stored(&self, row: usize) -> (&[u32], &[f64]) {
+        self.units.as_ref().map_or_else(|| self.csr.row(row), |units| units.row(row as Row))
+    }
+
     /// Each stored entry's feature, and its value in the frame.
     pub fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
-        let (features, values) =
-            self.units.as_ref().map_or_else(|| self.csr.row(row), |units| units.row(row as Row));
+        let (features, values) = self.stored(row);
         let entries =
             features.iter().zip(values).map(|(&f, x)| (f as usize, x - self.origin[f as usize]));
         entries.chain(self.is_blank(row).then_some((self.csr.p, 1.0)))
@@ -59,8 +63,12 @@ impl<'a> SparseRows<'a> {
         let sizes = job.map(clusters, |(cluster, (means, squares))| {
             // Welford's updates over the stored entries, and then all the zeros as one part.
             let (mut size, mut stored) = (0.0, vec![0.0; p]);
-            for row in members.of(cluster).iter().map(|&row| row as usize) {
+            let rows = members.of(cluster);
+            for (at, row) in rows.iter().map(|&row| row as usize).enumerate() {
                 job.check()?;
+                let (features, values) = self.stored(rows[(at + 2).min(rows.len() - 1)] as usize);
+                memory::prefetch(features);
+                memory::prefetch(values);
                 let weight = partition.weights.of(row);
                 size += weight;
                 for (f, x) in self.entries(row) {

@@ -7,6 +7,7 @@ use super::spanning_edges;
 use crate::data::Row;
 use crate::distance::{Accuracy, Dataset, stride};
 use crate::error::Result;
+use crate::runtime::memory::prefetch_index;
 use crate::runtime::{Bound, Job, spans};
 use crate::spatial::{Edge, farthest_pair};
 
@@ -126,9 +127,11 @@ impl Vat {
 
 /// For each of some `ends` of edges, the next at the same one of `n` rows, in a ring. Near edges
 /// are found together, so a walk by their numbers stays in the cache, unlike one by rows.
-fn rings(ends: impl Iterator<Item = Row>, n: usize) -> Vec<usize> {
+fn rings(ends: impl Iterator<Item = Row> + Clone, n: usize) -> Vec<usize> {
     let (mut firsts, mut next) = (vec![usize::MAX; n], Vec::with_capacity(2 * n));
+    let mut ahead = ends.clone().skip(32);
     for (end, row) in ends.enumerate() {
+        ahead.next().inspect(|&row| prefetch_index(&firsts, row as usize));
         let first = &mut firsts[row as usize];
         *first = end.min(*first);
         next.push(end);

@@ -22,7 +22,7 @@ class Whitening(NamedTuple):
     @property
     def scales(self) -> Floats:
         """How far a unit step in each column moves an image."""
-        return np.asarray(np.linalg.norm(self.root.reshape(self.rows.shape[1], -1), axis=1))
+        return _scales(self.root, self.rows.shape[1])
 
     def images_of(self, rows: Floats) -> Floats:
         """Of the same rows, after small steps."""
@@ -40,8 +40,11 @@ def with_spread(X: Any, metric: Metric, keywords: dict[str, Any]) -> dict[str, A
         V = np.where(np.ptp(X, axis=0) == 0, 1, np.var(X, axis=0, ddof=1, dtype=np.float64))
         return {**keywords, "V": V}
     if metric == "mahalanobis" and "VI" not in keywords:
+        offsets = X - X.mean(axis=0, dtype=np.float64)
+        # `np.cov` would leave BLAS's threads spinning beside the core's.
+        scatter = np.einsum("ij,ik", offsets, offsets)
         try:
-            return {**keywords, "VI": np.linalg.inv(np.atleast_2d(np.cov(X.T))).T}
+            return {**keywords, "VI": np.linalg.inv(scatter).T * (len(X) - 1)}
         except np.linalg.LinAlgError as error:
             raise ValueError("the covariance of X is singular; pass VI") from error
     return keywords
@@ -56,9 +59,13 @@ def whiten(X: Any, metric: Metric, keywords: dict[str, Any]) -> Whitening | None
     offsets = X - np.median(X[:: len(X) // 1000 + 1], axis=0).astype(np.float64)
     # Unlike BLAS, einsum rounds every row alike, so copies stay copies.
     images = np.einsum("ij,jk", offsets, root) if root.ndim == 2 else offsets * root
-    sizes = np.abs(offsets, out=offsets) @ np.linalg.norm(root.reshape(p, -1), axis=1)
+    sizes = np.einsum("ij,j", np.abs(offsets, out=offsets), _scales(root, p))
     errors = sizes * np.finfo(np.float64).eps * (p if root.ndim == 2 else 1)
     return Whitening(X, root.ravel(), images, errors)
+
+
+def _scales(root: Floats, p: int) -> Floats:
+    return np.asarray(np.linalg.norm(root.reshape(p, -1), axis=1))
 
 
 def _root(metric: Metric, keywords: dict[str, Any], p: int) -> Floats | None:

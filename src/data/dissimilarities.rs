@@ -46,18 +46,27 @@ impl<'a, T: Real> Dissimilarities<'a, T> {
         if self.square { i * self.n + i + 1 } else { i * self.n - i * (i + 1) / 2 }
     }
 
-    /// Starts to bring in the entry for [`Self::get`].
+    /// What a later row's number is added to, for the place of its entry in row `i`.
     #[inline(always)]
-    pub fn prefetch_entry(&self, i: Row, j: Row) {
-        let at = self.start(i.min(j) as usize) + i.abs_diff(j) as usize;
-        prefetch_index(self.values, at.wrapping_sub(1));
+    pub fn origin(&self, i: Row) -> usize {
+        self.start(i as usize).wrapping_sub(i as usize + 1)
     }
 
-    /// The upper triangle decides, and rounding below zero counts as zero.
+    /// The entry at such a place. Rounding below zero counts as zero.
+    #[inline(always)]
+    pub fn at(&self, place: usize) -> f64 {
+        larger(self.values[place].into(), 0.0)
+    }
+
+    #[inline(always)]
+    pub fn prefetch_at(&self, place: usize) {
+        prefetch_index(self.values, place);
+    }
+
+    /// The upper triangle decides.
     #[inline]
     pub fn get(&self, i: Row, j: Row) -> f64 {
-        let (low, high) = (i.min(j) as usize, i.max(j) as usize);
-        if low == high { 0.0 } else { self.after(low)[high - low - 1].into().max(0.0) + 0.0 }
+        if i == j { 0.0 } else { self.at(self.origin(i.min(j)).wrapping_add(i.max(j) as usize)) }
     }
 
     /// A whole row of a square matrix.

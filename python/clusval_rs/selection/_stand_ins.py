@@ -95,5 +95,5 @@ def coordinates_of(distances: Space) -> Floats | None:
     # Unlike BLAS, einsum rounds every row alike, so copies stay copies.
     points = np.einsum("ij,jk", offsets, axes[:, :count] / lengths[:count])
     norms = np.square(points).sum(axis=1)
-    errors = norms[:, None] + norms[marks] - 2 * points @ points[marks].T - squares
+    errors = norms[:, None] + norms[marks] - 2 * np.einsum("ij,kj", points, points[marks]) - squares
     return points if np.abs(errors).max() < 1e-3 * np.median(squares) else None

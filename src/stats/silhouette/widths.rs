@@ -5,6 +5,7 @@ use super::rivals::Rivals;
 use crate::data::{Csr, Dissimilarities, Partition, Points, Real, Row, Values};
 use crate::distance::{Dataset, Metric, PARALLEL, Source};
 use crate::error::Result;
+use crate::runtime::memory::prefetch_index;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, forced, spans};
 use crate::spatial::MOST_FEATURES;
@@ -39,7 +40,7 @@ impl<'a> Shortcut<'a> {
             _ => false,
         };
         if is_square {
-            return forced::shortcut(true).then_some(Self::Lines(&data.source));
+            return forced::shortcut(8 * k < data.n()).then_some(Self::Lines(&data.source));
         }
         let (points, metric, n) = (data.points().ok()?, data.metric()?, data.n());
         let (shortcut, pays) = match (points.values, metric) {
@@ -99,25 +100,32 @@ fn by_lines<T: Real>(
     partition: &Partition,
 ) -> Result<Vec<f64>> {
     let (members, sizes) = (partition.members(), &partition.sizes);
+    let weights =
+        Vec::from_iter(members.rows.iter().map(|&row| partition.weights.of(row as usize)));
     let of_row = |row: usize| {
-        let (Some((own, _)), Some(line)) = (partition.of(row), matrix.line(row)) else {
+        let (Some((own, weight)), Some(line)) = (partition.of(row), matrix.line(row)) else {
             return f64::NAN;
         };
+        let term = |other: Row, weight: f64| weight * larger(line[other as usize].into(), 0.0);
         let (mut own_sum, mut nearest) = (0.0, f64::INFINITY);
-        let term = |other: Row| {
-            if other as usize == row {
-                0.0
-            } else {
-                partition.weights.of(other as usize) * larger(line[other as usize].into(), 0.0)
-            }
-        };
+        let next = matrix.line((row + 1) % matrix.n).unwrap_or(line);
         for (cluster, size) in sizes.iter().enumerate() {
+            let span = members.span(cluster);
             let (fours, rest) = members.of(cluster).as_chunks::<4>();
-            let sums = fours
-                .iter()
-                .fold([0.0; 4], |sums, rows| std::array::from_fn(|at| sums[at] + term(rows[at])));
-            let sum = sums.into_iter().chain(rest.iter().map(|&other| term(other))).sum();
-            if cluster == own { own_sum = sum } else { nearest = smaller(nearest, sum / size) }
+            let (four_weights, other_weights) = weights[span.clone()].as_chunks::<4>();
+            let mut sums = [0.0; 4];
+            for ((rows, weights), ahead) in fours.iter().zip(four_weights).zip(span.step_by(4)) {
+                prefetch_index(next, ahead);
+                (0..4).for_each(|at| sums[at] += term(rows[at], weights[at]));
+            }
+            let rest = rest.iter().zip(other_weights).map(|(&other, &weight)| term(other, weight));
+            let sum: f64 = sums.into_iter().chain(rest).sum();
+            if cluster == own {
+                // The diagonal may hold rounding.
+                own_sum = sum - term(row as Row, weight);
+            } else {
+                nearest = smaller(nearest, sum / size);
+            }
         }
         width_from_sum(sizes[own], own_sum, nearest)
     };

@@ -115,10 +115,10 @@ pub fn reduce_among<R: Reducer>(
     // A screen has as many blocks as its threads need.
     let is_wave = R::FROM_FIRST || R::OWN_TILE_FIRST || accuracy.is_screen() || space.is_remote();
     let in_rounds = !is_wave && among.len() <= MOST_PANELS * space.block_len();
-    let work = |_| match () {
-        () if R::COLUMNS_ONLY => pass.work_by_columns(&taken),
-        () if in_rounds => pass.work_in_rounds(&taken),
-        () => pass.work(crew),
+    let work = |_| match (R::COLUMNS_ONLY, in_rounds) {
+        (true, _) => pass.work_by_columns(&taken),
+        (false, true) => pass.work_in_rounds(&taken),
+        (false, false) => pass.work_as_wave(crew),
     };
     let workers = job.map(0..crew, work)?;
     let state = |slot: Slot<_>| slot.state.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -132,7 +132,7 @@ struct Slot<'a, B> {
     state: Mutex<B>,
     /// Its rows as columns, while it sweeps past the earlier blocks.
     panel: Mutex<Option<Box<dyn Panel + 'a>>>,
-    /// The block that it meets next.
+    /// The block that it meets next in a wave, or else its next round.
     turn: AtomicUsize,
 }
 
@@ -166,7 +166,7 @@ impl Drop for Alarm<'_> {
 }
 
 impl<R: Reducer> Pass<'_, R> {
-    fn work(&self, crew: usize) -> Result<R::Worker> {
+    fn work_as_wave(&self, crew: usize) -> Result<R::Worker> {
         let alarm = Alarm(&self.failed);
         let (mut worker, mut values, mut last) = (R::Worker::default(), self.tile(), 0);
         while !self.failed.load(Ordering::Relaxed) {

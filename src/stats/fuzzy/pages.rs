@@ -97,7 +97,7 @@ impl Pages<'_> {
     }
 
     pub fn sums(&self) -> Result<Sums> {
-        if let Some(rows) = SparseRows::new(self.job, self.points, self.frame)
+        if let Some(rows) = SparseRows::new(self.job, self.points, self.frame)?
             .filter(|_| self.frame.offset() == 0.0)
         {
             return self.sums_of_entries(&rows);

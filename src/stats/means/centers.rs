@@ -125,18 +125,18 @@ impl Gaps {
 impl Moments {
     /// Each row's distance to its cluster's mean, or 0 if it is left out.
     pub fn radii(&self, job: &Job, points: &Points, partition: &Partition) -> Result<Vec<f64>> {
-        points.map(job, self.radii_writer(job, points, partition))
+        let sparse = SparseRows::new(job, points, &self.frame)?;
+        points.map(job, self.radii_writer(points, sparse, partition))
     }
 
     /// Writes those of some rows, with the help of a buffer.
     fn radii_writer<'a>(
         &'a self,
-        job: &Job,
         points: &'a Points<'a>,
+        sparse: Option<SparseRows<'a>>,
         partition: &'a Partition,
     ) -> impl Fn(Range<usize>, &mut [f64], &mut Vec<f64>) -> Result<()> + Sync {
-        let sparse =
-            SparseRows::new(job, points, &self.frame).map(|rows| (rows.starts(self), rows));
+        let sparse = sparse.map(|rows| (rows.starts(self), rows));
         let means = if sparse.is_some() { Vec::new() } else { self.padded_means() };
         move |rows, out, buffer| {
             if let Some((starts, sparse)) = &sparse {
@@ -155,7 +155,8 @@ impl Moments {
 
     /// Each cluster's mean of those.
     pub fn spreads(&self, job: &Job, points: &Points, partition: &Partition) -> Result<Vec<f64>> {
-        let (k, write) = (self.k(), self.radii_writer(job, points, partition));
+        let sparse = SparseRows::new(job, points, &self.frame)?;
+        let (k, write) = (self.k(), self.radii_writer(points, sparse, partition));
         let start = || Ok((Tally::new(k, points.n / points.chunks(4 * k)), Vec::new()));
         let chunks = points.fold(job, 4 * k, start, |(sums, radii), rows, buffer| {
             let codes = &partition.codes[rows.clone()];

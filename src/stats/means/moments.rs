@@ -34,7 +34,7 @@ impl Moments {
             k * p.next_multiple_of(LANES) * (40 + 24 * points.chunks(64 * k)),
             "the clusters' means",
         )?;
-        let moments = match SparseRows::new(job, points, &frame) {
+        let moments = match SparseRows::new(job, points, &frame)? {
             Some(rows) if partition.weights.least() >= 1.0 => rows.moments(job, partition)?,
             _ => Self::by_chunks(job, points, partition, &frame)?,
         };

@@ -34,7 +34,7 @@ impl Moments {
         let of_blank = |row: usize, cluster: usize| {
             (partition.weights.of(row) - 1.0) / larger(self.sizes[cluster] - 1.0, f64::MIN_POSITIVE)
         };
-        if let Some(sparse) = SparseRows::new(job, points, &self.frame) {
+        if let Some(sparse) = SparseRows::new(job, points, &self.frame)? {
             let starts = sparse.starts(self);
             let value = |row: usize, own: usize| {
                 let to = |cluster| {

@@ -24,18 +24,19 @@ pub struct SparseRows<'a> {
 }
 
 impl<'a> SparseRows<'a> {
-    pub fn new(job: &Job, points: &Points<'a>, frame: &'a Frame) -> Option<Self> {
-        let Values::Sparse(csr) = points.values else { return None };
+    pub fn new(job: &Job, points: &Points<'a>, frame: &'a Frame) -> Result<Option<Self>> {
+        let Values::Sparse(csr) = points.values else { return Ok(None) };
         let (origin, units) = match frame {
-            _ if !forced::shortcut(csr.values.len() * SPARSE < points.n * points.p) => return None,
+            _ if !forced::shortcut(csr.values.len() * SPARSE < points.n * points.p) => {
+                return Ok(None);
+            }
             Frame::Shifted(origin) => (origin.into(), None),
-            Frame::Embedded(Metric::Cosine) => (
-                vec![0.0; frame.width(csr.p)].into(),
-                Some(Sparse::new(job, csr, Metric::Cosine).ok()?),
-            ),
-            Frame::Embedded(_) => return None,
+            Frame::Embedded(Metric::Cosine) => {
+                (vec![0.0; frame.width(csr.p)].into(), Some(Sparse::new(job, csr, Metric::Cosine)?))
+            }
+            Frame::Embedded(_) => return Ok(None),
         };
-        Some(Self { csr, frame, origin, units })
+        Ok(Some(Self { csr, frame, origin, units }))
     }
 
     /// Whether it has no direction, where the frame asks for one.

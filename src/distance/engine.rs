@@ -112,9 +112,11 @@ pub fn reduce_among<R: Reducer>(
     let height = if is_whole { len.min(among.len()).next_multiple_of(STRIP) } else { STRIP };
     let pass = Pass { job, space, rows, accuracy, height, reducer, slots, oldest, failed };
     let (crew, taken) = (threads().min(pass.slots.len().div_ceil(2)), AtomicUsize::new(0));
-    // A screen has as many blocks as its threads need.
-    let is_wave = R::FROM_FIRST || R::OWN_TILE_FIRST || accuracy.is_screen() || space.is_remote();
-    let in_rounds = !is_wave && among.len() <= MOST_PANELS * space.block_len();
+    // A screen has as many blocks as its threads need. Only dense panels are cheap to fetch anew
+    // for each tile.
+    let is_wave = R::FROM_FIRST || R::OWN_TILE_FIRST || accuracy.is_screen();
+    let is_small = among.len() <= MOST_PANELS * space.block_len();
+    let in_rounds = !is_wave && is_small && space.coordinates().is_some();
     let work = |_| match (R::COLUMNS_ONLY, in_rounds) {
         (true, _) => pass.work_by_columns(&taken),
         (false, true) => pass.work_in_rounds(&taken),

@@ -26,6 +26,8 @@ class Whitening(NamedTuple):
 
     def images_of(self, rows: Floats) -> Floats:
         """Of the same rows, after small steps."""
+        if rows is self.rows:
+            return self.images
         steps, p = rows - self.rows, rows.shape[1]
         moves = steps * self.root if len(self.root) == p else steps @ self.root.reshape(p, p)
         return np.asarray(self.images + moves)

@@ -309,6 +309,10 @@ impl Space for Dense<'_> {
         self.counts
     }
 
+    fn has_compact_panels(&self) -> bool {
+        true
+    }
+
     fn coordinates(&self) -> Option<&Dense<'_>> {
         self.blank.is_empty().then_some(self)
     }

@@ -38,11 +38,11 @@ pub trait Reducer: Sync {
     /// Whether a tile must span a whole block, not a strip for the L1 cache.
     const WHOLE_TILES: bool = false;
 
-    /// Whether each block must start at the first.
-    const FROM_FIRST: bool = false;
-
     /// Whether a block meets itself before the others, to learn what it wants of them.
     const OWN_TILE_FIRST: bool = false;
+
+    /// Whether each block must meet the others from the first on.
+    const FROM_FIRST: bool = Self::OWN_TILE_FIRST;
 
     /// Whether it keeps nothing for a tile's rows. No block of columns then waits for another.
     const COLUMNS_ONLY: bool = false;
@@ -112,11 +112,9 @@ pub fn reduce_among<R: Reducer>(
     let height = if is_whole { len.min(among.len()).next_multiple_of(STRIP) } else { STRIP };
     let pass = Pass { job, space, rows, accuracy, height, reducer, slots, oldest, failed };
     let (crew, taken) = (threads().min(pass.slots.len().div_ceil(2)), AtomicUsize::new(0));
-    // A screen has as many blocks as its threads need. Only dense panels are cheap to fetch anew
-    // for each tile.
-    let is_wave = R::FROM_FIRST || R::OWN_TILE_FIRST || accuracy.is_screen();
-    let is_small = among.len() <= MOST_PANELS * space.block_len();
-    let in_rounds = !is_wave && is_small && space.coordinates().is_some();
+    // A screen has as many blocks as its threads need.
+    let is_small = !accuracy.is_screen() && among.len() <= MOST_PANELS * space.block_len();
+    let in_rounds = is_small && space.has_compact_panels() && !R::FROM_FIRST;
     let work = |_| match (R::COLUMNS_ONLY, in_rounds) {
         (true, _) => pass.work_by_columns(&taken),
         (false, true) => pass.work_in_rounds(&taken),

@@ -108,6 +108,11 @@ pub trait Space: Send + Sync {
         self.block_len()
     }
 
+    /// Whether a panel is cheap to bring back into the cache for each tile.
+    fn has_compact_panels(&self) -> bool {
+        false
+    }
+
     /// Whether each request is so slow to start that it should be for a whole tile.
     fn is_remote(&self) -> bool {
         false

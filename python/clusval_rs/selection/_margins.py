@@ -27,10 +27,11 @@ def with_one_peak(ordered: Floats) -> Floats:
 
 
 def unskewed(rows: Floats) -> Floats:
-    """Bends each long-tailed column into a bell of its mean and spread."""
+    """Bends each long-tailed column into a bell of its mean and spread. Without any, `rows`."""
     columns = rows.T.astype(np.float64, order="C")
     means, spreads = columns.mean(axis=1), columns.std(axis=1)
     squares = np.square((columns - means[:, None]) / np.where(spreads, spreads, 1)[:, None])
+    bent = rows
     # A bell's kurtosis is 3.
     for at in np.flatnonzero(np.square(squares).mean(axis=1) > 4):
         ordered = np.sort(columns[at])
@@ -39,4 +40,5 @@ def unskewed(rows: Floats) -> Floats:
         if gaps.max(initial=0) < gaps.sum() / 2:
             scores = normal_scores(columns[at], with_one_peak(ordered))
             columns[at] = means[at] + (scores - scores.mean()) * spreads[at] / scores.std()
-    return columns.T
+            bent = columns.T
+    return bent

@@ -63,8 +63,9 @@ def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
         rows = sample.values
         if sample.metric in ANGULAR:
             rows = on_unit_sphere(rows, centered=sample.metric == "correlation")
-        sample = sample._replace(values=unskewed(rows))
-        squares = _squares(sample, run)
+        if (bells := unskewed(rows)) is not rows:
+            sample = sample._replace(values=bells)
+            squares = _squares(sample, run)
     if sample.metric == "euclidean" and not (is_bent or is_sparse(sample.values)):
         centered = sample.values - sample.values[0].astype(np.float64)
         axes, lengths, _ = np.linalg.svd(centered - centered.mean(axis=0), full_matrices=False)

@@ -36,14 +36,17 @@ def straightened(
     if _is_plain_norm(sample):
         sample = Space(sample.values, "euclidean", {})
         changes.append("under the Euclidean metric")
-    data, kind, _ = sample.to_input()
-    if is_sparse(sample.values) or not (kind == "whitened" or is_straight(sample)):
+    if is_sparse(sample.values):
         return sample, changes
-    rows = unrounded(sample.values, rng, least_levels, data.scales if kind == "whitened" else 1)
+    data, kind, _ = sample.to_input()
+    whitening = data if kind == "whitened" else None
+    if not (whitening or is_straight(sample)):
+        return sample, changes
+    rows = unrounded(sample.values, rng, least_levels, whitening.scales if whitening else 1)
     if rows is not sample.values:
         changes.append("with rounded columns spread over their steps")
-    if kind == "whitened":
-        return Space(data.images_of(rows), "euclidean", {}), ["on whitened rows", *changes]
+    if whitening:
+        return Space(whitening.images_of(rows), "euclidean", {}), ["on whitened rows", *changes]
     return sample._replace(values=rows), changes
 
 
@@ -82,6 +85,8 @@ def coordinates_of(distances: Space) -> Floats | None:
 
     Each is found from its distances to 64 landmarks (de Silva and Tenenbaum 2004).
     """
+    from scipy.spatial.distance import cdist
+
     rows = np.arange(distances.n)
     marks = np.linspace(0, distances.n - 1, min(distances.n, 64), dtype=int)
     entries = distances.entries(rows[:, None], marks).astype(np.float64)
@@ -94,6 +99,5 @@ def coordinates_of(distances: Space) -> Floats | None:
     offsets = (squares[marks].mean(axis=0) - squares) / 2
     # Unlike BLAS, einsum rounds every row alike, so copies stay copies.
     points = np.einsum("ij,jk", offsets, axes[:, :count] / lengths[:count])
-    norms = np.square(points).sum(axis=1)
-    errors = norms[:, None] + norms[marks] - 2 * np.einsum("ij,kj", points, points[marks]) - squares
+    errors = cdist(points, points[marks], "sqeuclidean") - squares
     return points if np.abs(errors).max() < 1e-3 * np.median(squares) else None

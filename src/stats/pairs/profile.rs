@@ -120,8 +120,8 @@ const HELD: usize = 4;
 /// One fold of one block.
 struct Track {
     span: Range<usize>,
-    /// The first position that it met.
-    start: Option<usize>,
+    /// Once it has started, the cluster that it started within, if any.
+    cut: Option<Option<usize>>,
     /// The five parts named above, each padded like a line of a tile.
     values: Vec<f64>,
     links: Vec<f64>,
@@ -183,7 +183,7 @@ impl Reducer for Profiles<'_> {
                 Link::Table(outer) => vec![outer.empty(); clusters * self.shares.len()],
                 Link::Total(..) => vec![0.0],
             };
-            Track { span: span.clone(), start: None, values, links }
+            Track { span: span.clone(), cut: None, values, links }
         };
         self.folds.iter().map(track).collect()
     }
@@ -197,9 +197,9 @@ impl Reducer for Profiles<'_> {
     ) -> Result<()> {
         for (at, (&(fold, link), columns)) in self.folds.iter().zip(columns).enumerate() {
             let mut rows = rows.as_mut().map(|tracks| &mut tracks[at]);
-            columns.start.get_or_insert(tile.rows.start);
+            columns.cut.get_or_insert_with(|| self.cut_at(tile.rows.start));
             if let Some(rows) = &mut rows {
-                rows.start.get_or_insert(tile.columns.start);
+                rows.cut.get_or_insert_with(|| self.cut_at(tile.columns.start));
             }
             vectorized!(simd => match fold {
                 Fold::Sum => self.fold(simd, Fold::Sum, link, tile, rows, columns),
@@ -218,17 +218,15 @@ impl Profiles<'_> {
         self.clusters[position] as u32 as usize
     }
 
-    /// The cluster that a track started within, if any.
-    #[inline(always)]
-    fn cut_cluster(&self, track: &Track) -> Option<usize> {
-        let start = track.start?;
+    /// The cluster that a start at this position cuts in two, if any.
+    fn cut_at(&self, start: usize) -> Option<usize> {
         Some(self.cluster(start)).filter(|&cluster| self.members.span(cluster).start < start)
     }
 
     /// Joins the two parts of that cluster.
     fn finish(&self, tracks: &mut [Track]) {
         for (&(fold, link), track) in self.folds.iter().zip(tracks) {
-            let Some(cluster) = self.cut_cluster(track) else { continue };
+            let Some(cluster) = track.cut.flatten() else { continue };
             vectorized!(simd => {
                 for at in (0..track.span.len()).step_by(LANES) {
                     let held = load(simd, track.part(HELD, at));
@@ -272,7 +270,7 @@ impl Profiles<'_> {
                 let lines = (&lines[(run.start - strip.start) * stride + skip..], stride);
                 down(simd, fold, lines, &self.weights[run], &mut columns.values[skip..stride]);
                 if ends {
-                    if self.cut_cluster(columns) == Some(cluster) {
+                    if columns.cut.flatten() == Some(cluster) {
                         columns.values.copy_within(skip..stride, HELD * stride + skip);
                     } else {
                         self.close(simd, fold, columns, cluster, skip..tile.columns.len());
@@ -286,7 +284,7 @@ impl Profiles<'_> {
             let mut totals = load(simd, track.part(RUNNING, local));
             let (mut filed, clusters) =
                 (Filed::load(simd, track, local), load(simd, &self.clusters[strip.start..]));
-            let (lines, cut) = (split(lines, stride), self.cut_cluster(track));
+            let (lines, cut) = (split(lines, stride), track.cut.flatten());
             for (cluster, run, ends) in self.runs(tile.columns_from(strip.end)) {
                 let first = run.start - tile.columns.start;
                 totals = across(simd, fold, &lines, first, &self.weights[run], totals);

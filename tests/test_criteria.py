@@ -281,10 +281,11 @@ def test_mixtures_are_not_led_astray_by_how_rows_are_held(kind):
     assert repr(choice).endswith(choice.notes[0])
 
 
-def test_a_far_group_is_one_more_component_of_a_mixture():
+@pytest.mark.parametrize("distance", [1e3, 1e6, 1e10, 1e20])
+def test_a_far_group_is_one_more_component_of_a_mixture(distance):
     rows = np.array([[0, 0], [8, 1], [2, 8]])[np.arange(450) % 3]
     rows = rows + np.random.default_rng(0).normal(size=(450, 2))
-    rows[:60:3, 0] += 1e6
+    rows[:60:3, 0] += distance
     assert cv.cross_validate_mixtures(rows, n_splits=5, random_state=0).n_clusters == 4
 
 

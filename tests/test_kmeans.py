@@ -4,6 +4,7 @@ import pickle
 
 import clusval_rs as cv
 import numpy as np
+import pandas as pd
 import pytest
 from clusval_rs import _clusval_rs as core
 from clusval_rs._metrics import as_input
@@ -15,7 +16,7 @@ from support import blobs, close
 
 
 def centers_of(X, k, runs=1, seed=0):
-    return core.kmeans(as_input(X), k, runs, 0, seed).reshape(k, -1)
+    return core.kmeans(as_input(X), k, runs, 0, seed)[0].reshape(k, -1)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,6 @@ def test_a_grid_can_set_the_starts():
     assert cv.sweep(X, grid=grid, random_state=0).best.estimator.n_init == 3
 
 
-@pytest.mark.filterwarnings("ignore:Number of distinct clusters")
 def test_more_clusters_than_distinct_rows():
     X = np.repeat([[0.0, 0], [5, 1], [1, 7]], 20, axis=0)
     result = cv.sweep(X, grid={"n_clusters": [2, 3, 8]}, random_state=0)
@@ -89,3 +89,27 @@ def test_one_run_finds_each_of_many_distinct_blobs(kernel, p):
     for seed in range(20):
         found = cdist(X, centers_of(X, 49, seed=seed)).argmin(axis=1)
         assert cv.adjusted_rand_score(labels, found) > 0.995
+
+
+@pytest.mark.parametrize("fill", [1e6, 1e10, 9.97e36])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("p", [3, 60])
+def test_a_fill_value_leaves_the_other_rows_their_digits(fill, dtype, p):
+    X, labels = blobs(900, p, 3, spread=20)
+    X[::7, 0], labels[::7] = fill, labels[::7] + 3
+    best = cv.sweep(X.astype(dtype), grid={"n_clusters": [6]}, random_state=0).best
+    assert cv.adjusted_rand_score(labels, best.labels) == 1
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_the_fitted_default_is_like_scikit_learns_own_fit(dtype):
+    X = pd.DataFrame(blobs(300, 3, 4, spread=20)[0].astype(dtype), columns=[*"abc"])
+    result = pickle.loads(pickle.dumps(cv.sweep(X, grid={"n_clusters": [4]}, random_state=0)))
+    ours = result.best.estimator
+    theirs = clone(ours).fit(X)
+    assert vars(ours).keys() == vars(theirs).keys()
+    assert np.array_equal(ours.labels_, theirs.labels_)
+    assert np.array_equal(ours.predict(X), theirs.labels_)
+    assert ours.inertia_ == pytest.approx(theirs.inertia_, rel=1e-5)
+    assert ours.transform(X) == pytest.approx(theirs.transform(X), abs=1e-2)
+    assert list(ours.feature_names_in_) == [*"abc"]

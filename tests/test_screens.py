@@ -82,6 +82,6 @@ def test_screening_the_means_changes_no_width(kernel, kind, metric):
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.float32])
 def test_screening_changes_no_centre_of_k_means(kernel, kind, p, k, form):
     X = as_input(form(hard(kind, p)[0]))
-    found = core.kmeans(X, k, 1, 0, 0)
+    found = core.kmeans(X, k, 1, 0, 0)[0]
     core.force(route="plain")
-    assert found == close(core.kmeans(X, k, 1, 0, 0))
+    assert found == close(core.kmeans(X, k, 1, 0, 0)[0])

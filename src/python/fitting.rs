@@ -12,7 +12,7 @@ use crate::distance::Dataset;
 use crate::ensure;
 use crate::stats::{CMeans, KMeans, Mixture, Runs};
 
-/// The flat centres of the best of some runs of k-means, on one thread.
+/// The flat centres, the labels and the sum of squares of the best of some runs, on one thread.
 #[pyfunction]
 pub fn kmeans<'py>(
     py: Python<'py>,
@@ -21,11 +21,15 @@ pub fn kmeans<'py>(
     runs: usize,
     tolerance: f64,
     seed: u64,
-) -> PyResult<Vector<'py, f64>> {
-    let task =
-        |data: &Dataset| KMeans::new(data.job, data.points()?, k)?.best_of(runs, tolerance, seed);
+) -> PyResult<(Vector<'py, f64>, Vector<'py, i32>, f64)> {
+    let task = |data: &Dataset| {
+        let kmeans = KMeans::new(data.job, data.points()?, k)?;
+        let centers = kmeans.best_of(runs, tolerance, seed)?;
+        Ok((kmeans.nearest(&centers)?, centers))
+    };
     let work = |n, p| (n * runs) as f64 * k as f64 * (10.0 + p as f64);
-    Ok(input.call(py, Run::ALONE, work, task)?.into_pyarray(py))
+    let ((labels, squares), centers) = input.call(py, Run::ALONE, work, task)?;
+    Ok((centers.into_pyarray(py), labels.into_pyarray(py), squares.iter().sum()))
 }
 
 /// The flat centres that k-means++ picks among the rows.
@@ -39,7 +43,7 @@ pub fn kmeans_start<'py>(
     let task =
         |data: &Dataset| KMeans::new(data.job, data.points()?, k)?.start(&mut Rng::with_seed(seed));
     let work = |n, p| n as f64 * k as f64 * (3.0 + p as f64 / 4.0);
-    Ok(input.call(py, Run::default(), work, task)?.into_pyarray(py))
+    Ok(input.call(py, Run::default(), work, task)?.centers.into_pyarray(py))
 }
 
 /// The mean log likelihood of the `held` rows, under the Gaussians that fit the other `rows` best.

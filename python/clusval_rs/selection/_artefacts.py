@@ -1,4 +1,4 @@
-"""Rounding, repeated rows and strays, whose gaps and heaps would pass for those of clusters."""
+"""Rounding, copies, strays and fill values, whose gaps and heaps would pass for clusters."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ MOST_COLUMNS = 50
 _STRAYS = 0.01
 #: The copies of a row are a cluster in themselves from this share of the rows.
 _HEAP = 1 / 15
+#: No component bridges a gap of so many times all lesser ones together.
+_CHASM = 300
 
 
 def probes(n: int) -> slice:
@@ -22,6 +24,21 @@ def probes(n: int) -> slice:
 def are_strays(remoteness: Floats) -> NDArray[np.bool]:
     """A few rows twice as far out as the rest, by each one's usual squared distance to another."""
     return np.asarray(remoteness > 4 * np.quantile(remoteness, 1 - _STRAYS, method="lower"))
+
+
+def drawn_in(rows: Floats) -> Floats:
+    """Narrows the gaps that dwarf all else, such as those to a fill value. Without any, `rows`."""
+    ordered = np.sort(rows.T)
+    gaps = np.diff(ordered)
+    sizes = np.sort(gaps[gaps > 0])
+    # The finest gaps may be mere rounding.
+    first = len(sizes) // 2
+    limits = _CHASM * sizes[:-1].cumsum()[first:]
+    if not (limits := limits[sizes[first + 1 :] > limits]).size:
+        return rows
+    places = np.cumulative_sum(np.minimum(gaps, limits[0]), axis=1, include_initial=True)
+    ranks = [*map(np.searchsorted, ordered, rows.T, strict=True)]
+    return np.take_along_axis(places, np.array(ranks), axis=1).T
 
 
 def unrounded(

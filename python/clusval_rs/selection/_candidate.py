@@ -1,6 +1,8 @@
 """One clustering among those compared."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,6 @@ class Candidate:
         labels: Each row's cluster, or None if the fit failed.
         n_clusters: The number of labels apart from −1.
         noise_fraction: The share of rows labelled −1.
-        estimator: The fitted model, if there is one.
         memberships: Its n × k memberships, if it has any.
         seed: The `random_state` that the sweep gave it, if any.
         scores: The value of each index.
@@ -35,7 +36,6 @@ class Candidate:
     labels: Any = None
     n_clusters: int = 0
     noise_fraction: float = 0.0
-    estimator: Any = None
     memberships: Floats | None = None
     seed: int | None = None
     scores: dict[str, float] = field(default_factory=dict)
@@ -46,6 +46,13 @@ class Candidate:
     linkage: Floats | None = None
     codes: NDArray[Any] = field(default_factory=lambda: np.empty(0, np.int64))
     smallest_cluster: int = 0
+    #: For a model that takes longer to wrap than to fit.
+    make_estimator: Callable[[], Any] | None = None
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The fitted model, if there is one."""
+        return self.make_estimator and self.make_estimator()
 
     def set_labels(self, labels: Labels, n: int) -> None:
         what = f"labeling {self.name!r}"

@@ -15,7 +15,7 @@ from .._progress import bar
 from .._types import Data, Run
 from ..scoring._hierarchy import as_linkage
 from ._candidate import Candidate, plain_values
-from ._kmeans import detach
+from ._kmeans import FittedMeans
 from ._sources import Source, arguments
 
 
@@ -97,7 +97,9 @@ class _Fit:
         model, data = self.clusterer, self.stage.data
         if not hasattr(model, "fit"):
             labels, model = model(data), None
-            if np.ndim(labels) == 2 and np.shape(labels)[1] > 1:
+            if isinstance(labels, FittedMeans):
+                candidate.make_estimator, labels = labels.as_estimator, labels.labels
+            elif np.ndim(labels) == 2 and np.shape(labels)[1] > 1:
                 candidate.memberships = as_table(labels, "memberships")
                 labels = np.argmax(labels, axis=1)
         elif cut is not None:
@@ -115,11 +117,11 @@ class _Fit:
                 if hasattr(model, "fit_predict")
                 else model.fit(data).predict(data)
             )
-            detach(model)
             if hasattr(model, "predict_proba"):
                 candidate.memberships = model.predict_proba(data)
         candidate.set_labels(labels, n)
-        candidate.estimator = model
+        if model is not None:
+            candidate.estimator = model
         if self.pipeline is not None:
             candidate.estimator = copy.copy(self.pipeline)
             candidate.estimator.steps = [*self.stage.steps, (self.pipeline.steps[-1][0], model)]

@@ -1,17 +1,40 @@
-"""The default clusterer: scikit-learn's k-means, started from centres that have converged."""
+"""The default clusterer: k-means in the core, handed over as scikit-learn's when asked for."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
-from .._arrays import is_sparse
+from .._arrays import as_count, as_table, is_sparse
 from .._metrics import as_input
 from .._types import Data, Floats
 
 _RUNS = 3
-#: scikit-learn's default, as a share of the mean variance.
-_TOLERANCE = 1e-4
+#: scikit-learn's default, as a share of the variance.
+TOLERANCE = 1e-4
+
+
+class FittedMeans(NamedTuple):
+    centers: Floats
+    labels: NDArray[np.int32]
+    inertia: float
+    columns: list[Any]
+
+    def as_estimator(self) -> Any:
+        """A plain `KMeans` with this fit, and with its centres to start from."""
+        from sklearn.cluster import KMeans
+
+        # Only a fit sets what is private. One to the real rows would centre them, and a fill value
+        # would then leave the others no digits.
+        rows = np.indices(self.centers.shape, np.float64)[0]
+        model = (
+            KMeans(len(rows), init=rows, n_init=1).fit(rows).set_params(init=self.centers.copy())
+        )
+        model.cluster_centers_, model.labels_, model.inertia_ = self[:3]
+        if self.columns and all(isinstance(name, str) for name in self.columns):
+            model.feature_names_in_ = np.array(self.columns, object)
+        return model
 
 
 def default_kmeans(X: Data, grid: Any) -> Any:
@@ -19,21 +42,15 @@ def default_kmeans(X: Data, grid: Any) -> Any:
     from sklearn.model_selection import ParameterGrid
 
     is_plain = all(params.keys() <= {"n_clusters"} for params in ParameterGrid(grid or {}))
-    if is_plain and not is_sparse(X):
-        return KMeans(init=_converged, n_init=1)
-    return KMeans(n_init=_RUNS)
+    return _kmeans if is_plain and not is_sparse(X) else KMeans(n_init=_RUNS)
 
 
-def detach(model: Any) -> None:
-    """Leaves a fitted default with nothing of this package, and its own centres to start from."""
-    if getattr(model, "init", None) is _converged:
-        model.init = model.cluster_centers_.copy()
+def _kmeans(X: Data, n_clusters: int = 8, random_state: int = 0) -> FittedMeans:
+    rows, k = np.ascontiguousarray(as_table(X)), as_count(n_clusters, "n_clusters")
+    centers, labels, inertia = core.kmeans(as_input(rows), k, _RUNS, TOLERANCE, random_state)
+    columns = list(getattr(X, "columns", ()))
+    return FittedMeans(centers.reshape(k, -1).astype(rows.dtype), labels, inertia, columns)
 
 
-def _converged(X: Floats, n_clusters: int, random_state: np.random.RandomState) -> Floats:
-    """scikit-learn has centred X."""
-    tolerance = _TOLERANCE * np.einsum("ij,ij->", X, X, dtype=np.float64) / X.size
-    centers = core.kmeans(
-        as_input(X), n_clusters, _RUNS, tolerance, random_state.randint(2**31 - 1)
-    )
-    return centers.reshape(n_clusters, -1)
+# Its candidates are named after their estimator.
+_kmeans.__name__ = "KMeans"

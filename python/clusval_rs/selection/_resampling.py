@@ -15,8 +15,9 @@ from .._metrics import as_input
 from .._results import Table
 from .._types import Data, Floats, RandomState, Run
 from ..scoring._many import score_many
-from ._artefacts import are_strays, unrepeated, unrounded
+from ._artefacts import are_strays, drawn_in, unrepeated, unrounded
 from ._fitting import draw_seeds, fit_all, in_parallel
+from ._kmeans import TOLERANCE
 from ._sources import as_sources, count_parameter
 
 #: Beyond this, a mixture is mostly matrix products, and BLAS is as quick.
@@ -123,8 +124,10 @@ def cross_validate_mixtures(
     run, rng = (n_jobs, progress), as_generator(random_state)
     points, counts = _dense(X, n_clusters, run)
     notes: list[str] = []
+    if (near := drawn_in(points)) is not points:
+        notes.append("Gaps that dwarf the rest of the data were narrowed.")
     # A narrow component on one level, or on copies of held-out rows, would gain without bound.
-    if (spread := unrounded(points, rng)) is not points:
+    if (spread := unrounded(near, rng)) is not near:
         notes.append("Rounded columns were spread over their steps.")
     points = _keep(spread, unrepeated(spread, 2 * counts[-1]), "repeated rows", notes)
     # One stray among the held-out rows would outweigh all the others.
@@ -164,7 +167,7 @@ def cross_validate_mixtures(
 def _mean_likelihood(estimator: Any, rows: Floats, held: Floats, k: int, seed: int) -> float:
     """Of the `held` rows, under a mixture that is fitted to the other `rows`."""
     if estimator is None and rows.shape[1] <= _MOST_NATIVE_FEATURES:
-        starts = [core.kmeans(as_input(rows), k, 1, 1e-4, seed + run) for run in range(2)]
+        starts = [core.kmeans(as_input(rows), k, 1, TOLERANCE, seed + run)[0] for run in range(2)]
         return core.held_out_likelihood(rows, held, np.array(starts))
     from sklearn.base import clone
     from sklearn.mixture import GaussianMixture

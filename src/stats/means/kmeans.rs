@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use super::assignment::{Assigner, Wanted, two_least};
 use super::momentum::Momentum;
+use super::totals::Totals;
 use crate::data::{Points, Row, Values};
 use crate::ensure;
 use crate::error::Result;
@@ -14,6 +15,16 @@ const MOST_STEPS: usize = 300;
 const MOST_REGROUPINGS: usize = 10;
 /// The rows of a sample, for each cluster.
 const SAMPLED: usize = 1000;
+/// The variance of the rows counts for at most so many times that within the clusters.
+const MOST_SPREAD: f64 = 100.0;
+
+/// Where a run stands.
+pub struct Run {
+    /// Flat, k × p.
+    pub centers: Vec<f64>,
+    /// About the variance of a feature, but for what lies far from all else.
+    spread: f64,
+}
 
 pub struct KMeans<'a> {
     pub(super) job: &'a Job,
@@ -34,17 +45,18 @@ impl<'a> KMeans<'a> {
     }
 
     /// The k × p centres of the run with the least sum of squares, regrouped while that helps.
-    /// It ends once the squared moves of the centres add up to no more than `tolerance`.
+    /// It ends once the squared moves of the centres add up to no more than `tolerance` times the
+    /// spread.
     pub fn best_of(&self, runs: usize, tolerance: f64, seed: u64) -> Result<Vec<f64>> {
         let mut rng = Rng::with_seed(seed);
         // Runs differ by more than their last steps gain, so only the best takes those.
         let rough = tolerance * (4 * self.points.p) as f64;
-        let mut centers = match self.best_on_sample(runs, rough, &mut rng)? {
-            Some(centers) => centers,
+        let Run { mut centers, spread } = match self.best_on_sample(runs, rough, &mut rng)? {
+            Some(run) => run,
             None => self.best_run(runs, rough, &mut rng)?.1,
         };
         for left in (0..=MOST_REGROUPINGS).rev() {
-            let labels = self.descend(&mut centers, tolerance)?;
+            let labels = self.descend(&mut centers, tolerance * spread)?;
             if left == 0 || self.k < 3 || !self.regroup(&mut centers, &labels)? {
                 break;
             }
@@ -52,28 +64,22 @@ impl<'a> KMeans<'a> {
         Ok(centers)
     }
 
-    /// The least mean square of some runs, and its centres.
-    fn best_run(&self, runs: usize, tolerance: f64, rng: &mut Rng) -> Result<(f64, Vec<f64>)> {
-        let mut best = (f64::INFINITY, Vec::new());
-        for _ in 0..runs {
-            let mut centers = self.start(rng)?;
-            self.descend(&mut centers, tolerance)?;
-            let square = self.mean_square(&centers)?;
-            if square < best.0 {
-                best = (square, centers);
-            }
-        }
-        Ok(best)
+    /// The least mean square of some runs, and the run that has it.
+    fn best_run(&self, runs: usize, tolerance: f64, rng: &mut Rng) -> Result<(f64, Run)> {
+        let mut attempt = || {
+            let mut run = self.start(rng)?;
+            self.descend(&mut run.centers, tolerance * run.spread)?;
+            Ok((self.mean_square(&run.centers)?, run))
+        };
+        let first = attempt()?;
+        (1..runs).try_fold(first, |best, _| {
+            attempt().map(|other| if other.0 < best.0 { other } else { best })
+        })
     }
 
-    /// The centres of the best run on a sample of many rows, if they fit the others alike. They
-    /// do not where a few distant rows matter.
-    fn best_on_sample(
-        &self,
-        runs: usize,
-        tolerance: f64,
-        rng: &mut Rng,
-    ) -> Result<Option<Vec<f64>>> {
+    /// The best run on a sample of many rows, if it fits the others alike. It does not where a few
+    /// distant rows matter.
+    fn best_on_sample(&self, runs: usize, tolerance: f64, rng: &mut Rng) -> Result<Option<Run>> {
         let (n, size, mut buffer) = (self.points.n, SAMPLED * self.k.max(8), Vec::new());
         if n < 3 * size {
             return Ok(None);
@@ -82,22 +88,24 @@ impl<'a> KMeans<'a> {
         memory::probe(8 * rows.len() * self.points.p, "a sample for k-means")?;
         let values = Values::of(self.points.gather(&rows, &mut buffer), self.points.p);
         let sample = Points::new("X", values)?;
-        let (square, centers) =
+        let (square, run) =
             KMeans::new(self.job, &sample, self.k)?.best_run(runs, tolerance, rng)?;
-        Ok(((self.mean_square(&centers)? - square).abs() <= 0.03 * square).then_some(centers))
+        Ok(((self.mean_square(&run.centers)? - square).abs() <= 0.03 * square).then_some(run))
     }
 
     fn mean_square(&self, centers: &[f64]) -> Result<f64> {
-        Ok(self.nearest(centers)?.iter().sum::<f64>() / self.points.n as f64)
+        Ok(self.nearest(centers)?.1.iter().sum::<f64>() / self.points.n as f64)
     }
 
     /// Greedy k-means++ (Arthur and Vassilvitskii 2007): each centre is the best of a few rows that
     /// are drawn by their squared distance to the nearest centre so far.
-    pub fn start(&self, rng: &mut Rng) -> Result<Vec<f64>> {
+    pub fn start(&self, rng: &mut Rng) -> Result<Run> {
         let (n, p, trials) = (self.points.n, self.points.p, trials(self.k));
         let mut buffer = Vec::new();
         let mut centers = self.points.gather(&[rng.usize(..n) as Row], &mut buffer).to_vec();
-        let (mut nearest, mut tried) = (self.nearest(&centers)?, vec![0.0; n * trials]);
+        let (mut nearest, mut tried) = (self.nearest(&centers)?.1, vec![0.0; n * trials]);
+        let per_value = |squares: &[f64]| vectorized!(simd => sum(simd, squares)) / (n * p) as f64;
+        let variance = per_value(&nearest) / 2.0;
         for _ in 1..self.k {
             let mut total = 0.0;
             let running: Vec<f64> = nearest
@@ -126,7 +134,7 @@ impl<'a> KMeans<'a> {
             nearest.copy_from_slice(&tried[best * n..][..n]);
             centers.extend_from_slice(&drawn[best * p..][..p]);
         }
-        Ok(centers)
+        Ok(Run { centers, spread: variance.min(MOST_SPREAD * per_value(&nearest)) })
     }
 
     /// Lloyd's steps. A row is only looked at once the centres have moved far enough to use up its
@@ -135,7 +143,7 @@ impl<'a> KMeans<'a> {
         let (n, p, k) = (self.points.n, self.points.p, self.k);
         // Rows start in a cluster k, which has no centre.
         let (mut labels, mut margins) = (vec![k as u32; n], vec![-1.0; n]);
-        let mut totals = Totals { sums: vec![0.0; (k + 1) * p], counts: vec![0.0; k + 1] };
+        let mut totals = Totals::about(centers, k);
         let (mut doubtful, mut changes, mut losses) = (vec![0; n], Vec::new(), vec![0.0; k + 1]);
         let (mut next, mut momentum) = (centers.to_vec(), Momentum::new(centers));
         for _ in 0..MOST_STEPS {
@@ -176,53 +184,16 @@ impl<'a> KMeans<'a> {
         Ok(labels)
     }
 
-    /// Each row's squared distance to the nearest of some centres.
-    fn nearest(&self, centers: &[f64]) -> Result<Vec<f64>> {
-        let mut nearest = vec![0.0; self.points.n];
+    /// Each row's nearest of some centres, and its squared distance to that.
+    pub fn nearest(&self, centers: &[f64]) -> Result<(Vec<i32>, Vec<f64>)> {
+        let (mut labels, mut nearest) =
+            (Vec::with_capacity(self.points.n), vec![0.0; self.points.n]);
         vectorized!(simd => self.assigner.each_eight(simd, (&self.rows, centers), Wanted::Least, #[inline(always)] |rows, squares| {
-            store_some(two_least(simd, squares)[1], &mut nearest[rows[0] as usize..][..rows.len()]);
+            let [places, least, _] = two_least(simd, squares);
+            store_some(least, &mut nearest[labels.len()..][..rows.len()]);
+            labels.extend(&places.to_array().map(|place| place as i32)[..rows.len()]);
         }))?;
-        Ok(nearest)
-    }
-}
-
-/// Each cluster's sum of rows, and their number.
-struct Totals {
-    sums: Vec<f64>,
-    counts: Vec<f64>,
-}
-
-impl Totals {
-    /// Moves each row from the first of two clusters to the second.
-    fn move_rows(&mut self, job: &Job, points: &Points, changes: &[(Row, [u32; 2])]) -> Result<()> {
-        let (p, mut buffer) = (points.p, Vec::new());
-        for changes in changes.chunks(points.block_len()) {
-            job.check()?;
-            let rows = Vec::from_iter(changes.iter().map(|change| change.0));
-            let block = points.gather(&rows, &mut buffer);
-            vectorized!(_ => for (&(_, [old, new]), point) in changes.iter().zip(block.chunks_exact(p)) {
-                for (cluster, sign) in [(old as usize, -1.0), (new as usize, 1.0)] {
-                    self.counts[cluster] += sign;
-                    self.sums[cluster * p..].iter_mut().zip(point).for_each(|(sum, x)| *sum += sign * x);
-                }
-            });
-        }
-        Ok(())
-    }
-
-    /// Writes those of the clusters that have rows. Returns by how much the sum of squares about
-    /// them is below that about zero.
-    fn write_means(&self, means: &mut [f64]) -> f64 {
-        let p = self.sums.len() / self.counts.len();
-        let clusters = means.chunks_exact_mut(p).zip(self.sums.chunks_exact(p));
-        let mut explained = 0.0;
-        vectorized!(simd => for ((mean, sums), &count) in clusters.zip(&self.counts) {
-            if count > 0.0 {
-                mean.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = sum / count);
-                explained += dot(simd, mean, sums);
-            }
-        });
-        explained
+        Ok((labels, nearest))
     }
 }
 

@@ -15,3 +15,4 @@ pub mod representatives;
 pub mod scatter;
 pub mod sparse;
 mod sums;
+mod totals;

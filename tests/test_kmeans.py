@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from clusval_rs import _clusval_rs as core
 from clusval_rs._metrics import as_input
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_array, csr_matrix, hstack, random_array
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.cluster import KMeans
@@ -113,3 +113,42 @@ def test_the_fitted_default_is_like_scikit_learns_own_fit(dtype):
     assert ours.inertia_ == pytest.approx(theirs.inertia_, rel=1e-5)
     assert ours.transform(X) == pytest.approx(theirs.transform(X), abs=1e-2)
     assert list(ours.feature_names_in_) == [*"abc"]
+
+
+@pytest.mark.parametrize("k", [1, 2, 9, 17, 30])
+def test_no_sparse_row_would_gain_by_moving(kernel, k):
+    X = random_array((203, 90), density=0.06, rng=k, format="csr")
+    centers, labels, inertia = core.kmeans(as_input(X), k, 2, 0, 0)
+    rows, sizes = X.toarray(), np.bincount(labels)
+    means = np.array([rows[labels == c].mean(axis=0) for c in range(k)])
+    assert centers.reshape(k, -1) == close(means, abs=1e-12)
+    squares, is_own = cdist(rows, means, "sqeuclidean"), labels[:, None] == np.arange(k)
+    assert inertia == close(squares[is_own].sum())
+    saved = squares[is_own] * (sizes / np.maximum(sizes - 1, 1))[labels]
+    added = np.where(is_own, np.inf, squares * sizes / (sizes + 1)).min(axis=1)
+    assert np.all(saved <= added + 1e-9)
+
+
+def test_on_sparse_rows_it_ends_lower_than_scikit_learn():
+    X = random_array((400, 500), density=0.05, rng=0, format="csr")
+    for ours in cv.sweep(X, grid={"n_clusters": [3, 12]}, random_state=0).candidates:
+        theirs = KMeans(ours.n_clusters, n_init=3, random_state=0).fit(X)
+        assert ours.estimator.inertia_ < theirs.inertia_
+        assert np.array_equal(ours.estimator.predict(X), ours.labels)
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"), [([0, 0], 5), ([1.7e12, 1.7e12], 5), ([0, 1e20], 10)]
+)
+def test_a_huge_column_leaves_sparse_rows_their_digits(column, expected):
+    labels = np.arange(400) % expected
+    noise = random_array((400, 300), density=0.02, rng=0) / 20
+    X = hstack([np.eye(5)[labels % 5], csr_array(np.take(column, labels // 5)[:, None]), noise])
+    best = cv.sweep(X, grid={"n_clusters": [expected]}, random_state=0).best
+    assert cv.adjusted_rand_score(labels, best.labels) == 1
+
+
+def test_more_clusters_than_distinct_sparse_rows():
+    X = csr_array(np.eye(40)[np.arange(60) % 3] / 3)
+    result = cv.sweep(X, grid={"n_clusters": [2, 3, 8]}, random_state=0)
+    assert [candidate.n_clusters for candidate in result.candidates] == [2, 3, 3]

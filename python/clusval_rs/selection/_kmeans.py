@@ -37,19 +37,21 @@ class FittedMeans(NamedTuple):
         return model
 
 
-def default_kmeans(X: Data, grid: Any) -> Any:
+def default_kmeans(grid: Any) -> Any:
     from sklearn.cluster import KMeans
     from sklearn.model_selection import ParameterGrid
 
     is_plain = all(params.keys() <= {"n_clusters"} for params in ParameterGrid(grid or {}))
-    return _kmeans if is_plain and not is_sparse(X) else KMeans(n_init=_RUNS)
+    return _kmeans if is_plain else KMeans(n_init=_RUNS)
 
 
 def _kmeans(X: Data, n_clusters: int = 8, random_state: int = 0) -> FittedMeans:
-    rows, k = np.ascontiguousarray(as_table(X)), as_count(n_clusters, "n_clusters")
+    rows = X if is_sparse(X) else np.ascontiguousarray(as_table(X))
+    k = as_count(n_clusters, "n_clusters")
     centers, labels, inertia = core.kmeans(as_input(rows), k, _RUNS, TOLERANCE, random_state)
-    columns = list(getattr(X, "columns", ()))
-    return FittedMeans(centers.reshape(k, -1).astype(rows.dtype), labels, inertia, columns)
+    # scikit-learn predicts only for rows of its centres' type.
+    centers = centers.astype(np.float32) if rows.dtype == np.float32 else centers
+    return FittedMeans(centers.reshape(k, -1), labels, inertia, list(getattr(X, "columns", ())))
 
 
 # Its candidates are named after their estimator.

@@ -24,7 +24,7 @@ def as_sources(estimator: Any, grid: Any, X: Data) -> list[Source]:
         pairs = (pair if isinstance(pair, list | tuple) else (pair, None) for pair in estimator)
         return [source for pair in pairs for source in as_sources(pair[0], pair[1], X)]
     if estimator is None:
-        estimator = default_kmeans(X, grid)
+        estimator = default_kmeans(grid)
     if isinstance(estimator, type) or not (hasattr(estimator, "fit") or callable(estimator)):
         raise TypeError(
             f"estimator is {estimator!r}; expected an instance such as KMeans(), or a function"

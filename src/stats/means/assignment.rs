@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::centers::{Centers, by_columns};
+use super::stored::StoredRows;
 use crate::data::{Block, Points, Row, Values, with_block};
 use crate::distance::kernels::Pair;
 use crate::distance::{Accuracy, Coordinates, Rounder, STRIP, Scale, stride};
@@ -25,6 +26,7 @@ pub struct Assigner<'a> {
     points: &'a Points<'a>,
     /// Long, dense rows are rounded once, for a screen.
     rounded: Option<RoundedRows>,
+    pub stored: Option<StoredRows<'a>>,
 }
 
 struct RoundedRows {
@@ -41,7 +43,7 @@ impl<'a> Assigner<'a> {
         let pays = is_dense && points.p >= Rounder::FEATURES.start;
         let rounded = (forced::shortcut(pays) && points.p < Rounder::FEATURES.end)
             .then(|| RoundedRows::new(job, points, magnitude));
-        Ok(Self { job, points, rounded: rounded.transpose()? })
+        Ok(Self { job, points, rounded: rounded.transpose()?, stored: StoredRows::new(points) })
     }
 
     /// Calls `take` with up to eight of some rising `rows`, and a vector of squares for each centre.
@@ -53,6 +55,17 @@ impl<'a> Assigner<'a> {
         wanted: Wanted,
         mut take: impl FnMut(&[Row], &[f64x8<S>]),
     ) -> Result<()> {
+        if let Some(stored) = &self.stored {
+            return stored.each_eight(
+                simd,
+                (rows, centers),
+                #[inline(always)]
+                |rows, squares| {
+                    take(rows, squares);
+                    self.job.check()
+                },
+            );
+        }
         let (points, k, mut buffer) = (self.points, centers.len() / self.points.p, Vec::new());
         let Some(RoundedRows { rounder, pairs, scales }) = &self.rounded else {
             let packed = Centers::new(centers, points.p);

@@ -4,7 +4,9 @@ use fastrand::Rng;
 
 use super::assignment::{Assigner, Wanted, two_least};
 use super::momentum::Momentum;
+use super::stored::StoredRows;
 use super::totals::Totals;
+use super::transfers::Transfers;
 use crate::data::{Points, Row, Values};
 use crate::ensure;
 use crate::error::Result;
@@ -49,6 +51,9 @@ impl<'a> KMeans<'a> {
     /// spread.
     pub fn best_of(&self, runs: usize, tolerance: f64, seed: u64) -> Result<Vec<f64>> {
         let mut rng = Rng::with_seed(seed);
+        if let Some(stored) = &self.assigner.stored {
+            return self.best_by_transfers(stored, runs, tolerance, &mut rng);
+        }
         // Runs differ by more than their last steps gain, so only the best takes those.
         let rough = tolerance * (4 * self.points.p) as f64;
         let Run { mut centers, spread } = match self.best_on_sample(runs, rough, &mut rng)? {
@@ -64,16 +69,31 @@ impl<'a> KMeans<'a> {
         Ok(centers)
     }
 
+    /// The same for sparse rows, of which the `tolerance` is the share that may still move.
+    fn best_by_transfers(
+        &self,
+        rows: &StoredRows,
+        runs: usize,
+        tolerance: f64,
+        rng: &mut Rng,
+    ) -> Result<Vec<f64>> {
+        let attempt = || {
+            let labels = self.nearest(&self.start(rng)?.centers)?.0;
+            let mut run = Transfers::new(self.job, rows, labels, self.k)?;
+            run.settle(100.0 * tolerance)?;
+            Ok((-run.explained(), run))
+        };
+        let mut best = least_of(runs, attempt)?.1;
+        best.settle(tolerance)?;
+        Ok(best.means())
+    }
+
     /// The least mean square of some runs, and the run that has it.
     fn best_run(&self, runs: usize, tolerance: f64, rng: &mut Rng) -> Result<(f64, Run)> {
-        let mut attempt = || {
+        least_of(runs, || {
             let mut run = self.start(rng)?;
             self.descend(&mut run.centers, tolerance * run.spread)?;
             Ok((self.mean_square(&run.centers)?, run))
-        };
-        let first = attempt()?;
-        (1..runs).try_fold(first, |best, _| {
-            attempt().map(|other| if other.0 < best.0 { other } else { best })
         })
     }
 
@@ -195,6 +215,14 @@ impl<'a> KMeans<'a> {
         }))?;
         Ok((labels, nearest))
     }
+}
+
+/// The attempt with the least cost, among at least one.
+fn least_of<T>(count: usize, mut attempt: impl FnMut() -> Result<(f64, T)>) -> Result<(f64, T)> {
+    let first = attempt()?;
+    (1..count).try_fold(first, |best, _| {
+        attempt().map(|other| if other.0 < best.0 { other } else { best })
+    })
 }
 
 /// The rows that k-means++ tries for each centre.

@@ -14,5 +14,7 @@ mod regrouping;
 pub mod representatives;
 pub mod scatter;
 pub mod sparse;
+mod stored;
 mod sums;
 mod totals;
+mod transfers;

@@ -9,7 +9,7 @@ import pytest
 from clusval_rs import _clusval_rs as core
 from clusval_rs._metrics import as_input
 from clusval_rs.selection import _scoring
-from scipy.sparse import csr_array
+from scipy.sparse import coo_matrix, csr_array
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.stats import zscore
 from sklearn import datasets, metrics
@@ -468,3 +468,19 @@ def test_a_rating_is_spread_before_mahalanobis_mixes_the_columns():
     assert cv.select(rows, kmeans_labelings(rows * [0.1, 100, 10]), metric="mahalanobis").notes == [
         "On whitened rows, with rounded columns spread over their steps: recommendation, valley."
     ]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation"])
+@pytest.mark.parametrize(("shape", "p"), [(3, 9), (0.15, 120)])
+def test_sparse_counts_get_the_recommendation_of_dense_ones(metric, shape, p):
+    rng, labels = np.random.default_rng(1), np.arange(150) % 3
+    counts = rng.poisson(rng.gamma(shape, 2, (3, p))[labels])
+    labelings = [labels, labels % 2, np.arange(150) % 6]
+    dense, stored = (cv.select(X, labelings, metric=metric) for X in (counts, coo_matrix(counts)))
+    assert stored.table["recommendation"] == pytest.approx(dense.table["recommendation"], rel=1e-4)
+    assert stored.has_structure == dense.has_structure
+
+
+def test_stability_takes_a_matrix_that_has_no_rows_to_pick():
+    X = coo_matrix(np.eye(30)[np.arange(90) % 3])
+    assert cv.stability(X, grid={"n_clusters": [3]}, n_resamples=2)["stability"] == [1]

@@ -157,6 +157,8 @@ def _complete(X: Data) -> NDArray[Any]:
 def _gower_coordinates(X: Data) -> Floats:
     """Numbers scaled to a range of 1, and categories as whole numbers: the core caps gaps at 1."""
     reject_masked(X, "X")
+    if is_sparse(X):
+        raise TypeError("X is sparse; gower needs dense rows")
     if hasattr(X, "columns"):
         is_pandas = hasattr(X, "iloc")
         columns = [
@@ -165,7 +167,7 @@ def _gower_coordinates(X: Data) -> Floats:
     else:
         table = X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object)
         if table.ndim != 2:
-            raise ValueError(f"X has shape {table.shape}; gower needs dense rows and columns")
+            raise ValueError(f"X has shape {table.shape}; gower needs rows and columns")
         columns = list(enumerate(np.asarray(table).T))
     if not columns or len(columns[0][1]) == 0:
         raise ValueError("X is empty; it needs a row and a column")

@@ -57,16 +57,17 @@ def _without_codes(sample: Space) -> tuple[Space, list[str]]:
 
 def _flattened(sample: Space, most_clusters: int) -> tuple[Space, list[str]]:
     """Euclidean rows that Gaussians can fit, for angles and for thin rows."""
-    rows, changes = sample.values, []
-    if not is_straight(sample) or (is_sparse(rows) and sample.metric == "correlation"):
+    if not is_straight(sample):
         return sample, []
+    rows, changes, has_zeros = sample.values, [], is_thin(sample.values)
     if sample.metric in ANGULAR:
         # In few dimensions a cluster bends with the sphere, and flat Gaussians gain by cutting it.
         if rows.shape[1] < 8:
             return sample, []
-        rows = on_unit_sphere(rows, centered=sample.metric == "correlation")
+        # Many zeros already give the rows a common level, and centring would fill them in.
+        rows = on_unit_sphere(rows, centered=sample.metric == "correlation" and not has_zeros)
         changes.append("on rows of length 1")
-    if is_thin(sample.values):
+    if has_zeros:
         rows = _leading_axes(rows, min(max(most_clusters + 1, _AXES), MOST_COLUMNS))
         changes.append(f"on {rows.shape[1]} leading axes")
     return Space(rows, "euclidean", {}), changes
@@ -75,8 +76,8 @@ def _flattened(sample: Space, most_clusters: int) -> tuple[Space, list[str]]:
 def _leading_axes(rows: Any, count: int) -> Floats:
     from sklearn.utils.extmath import randomized_svd
 
-    if is_sparse(rows):
-        rows = rows[:, np.union1d(rows.indices, 0)]
+    used = rows.indices if is_sparse(rows) else np.flatnonzero(rows.any(axis=0))
+    rows = rows[:, np.union1d(used, 0)]
     # NumPy's and SciPy's BLAS take turns here, and their threads would spin against each other.
     with threadpool_limits(1, "blas"):
         _, lengths, axes = randomized_svd(rows, count, n_iter=4, random_state=0)

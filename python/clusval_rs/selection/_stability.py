@@ -37,12 +37,12 @@ def stability(
     `clusters` maps each of its labels to the mean Jaccard similarity with the most similar
     cluster (Hennig 2007). A fit that fails counts as 0. The arguments are those of `sweep`.
     """
-    from sklearn.utils import _safe_indexing
+    from sklearn.utils import _safe_indexing, indexable
 
     if not 0 < fraction < 1:
         raise ValueError(f"fraction is {fraction}; expected a share between 0 and 1")
     n, run, rng = np.shape(X)[0], (n_jobs, progress), as_generator(random_state)
-    sources = as_sources(estimator, grid, X)
+    [X], sources = indexable(X), as_sources(estimator, grid, X)
     is_square = any(
         "precomputed" in (getattr(model, "metric", None), getattr(model, "affinity", None))
         for model, _ in sources

@@ -293,3 +293,16 @@ def test_repeating_the_rows_leaves_the_gap():
     rows = np.random.default_rng(0).normal(size=(40, 2))
     once, often = (cv.gap_statistic(rows.repeat(times, 0), random_state=0) for times in (1, 10))
     assert often.table["gap"] == close(once.table["gap"])
+
+
+def test_mixtures_take_rows_that_are_mostly_zero():
+    rows = np.zeros((70, 8))
+    rows[:12] = np.random.default_rng(0).exponential(size=(12, 1)) * np.eye(8)[0] * 3
+    rows[:12, 1] = rows[:12, 0]
+    choice = cv.cross_validate_mixtures(rows, n_clusters=[1, 2, 3], n_splits=3, random_state=0)
+    assert np.isfinite(choice.table["log_likelihood"]).all()
+
+
+def test_mixtures_refuse_one_row_and_a_stray():
+    with pytest.raises(ValueError, match="apart from a few strays"):
+        cv.cross_validate_mixtures(np.eye(9)[:, :1], n_clusters=[1, 2])

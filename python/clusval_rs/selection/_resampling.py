@@ -135,6 +135,8 @@ def cross_validate_mixtures(
     squares = np.square(points).sum(axis=1)
     strays = are_strays(squares + np.median(squares))
     points = _keep(points, np.flatnonzero(~strays), "strays", notes)
+    if not points.any():
+        raise ValueError("it needs rows that are not all identical, apart from a few strays")
     held = round(test_fraction * len(points))
     if not 0 < held <= len(points) - max(counts[-1], 2):
         raise ValueError(f"test_fraction is {test_fraction}, which leaves too few rows on one side")

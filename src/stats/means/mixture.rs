@@ -14,6 +14,8 @@ const MOST_STEPS: usize = 100;
 const TOLERANCE: f64 = 1e-3;
 /// Added to every variance.
 const RIDGE: f64 = 1e-6;
+/// And this share of it, so that rounding leaves no wide component singular.
+const RELATIVE_RIDGE: f64 = 1e-10;
 /// The rows that are weighed together.
 const RUN: usize = 64;
 
@@ -104,7 +106,9 @@ impl Mixture {
             let weight = sum(p, p) + f64::EPSILON;
             let shift = Vec::from_iter((0..p).map(|f| sum(p, f) / weight));
             let covariance = Matrix::from_fn(p, p, |f, g| {
-                sum(f, g) / weight - shift[f] * shift[g] + if f == g { RIDGE } else { 0.0 }
+                let product = sum(f, g) / weight;
+                let ridge = if f == g { RIDGE + RELATIVE_RIDGE * product } else { 0.0 };
+                product - shift[f] * shift[g] + ridge
             });
             let Some(factor) = Factor::new(&covariance) else {
                 return undefined("a component's covariance is singular");

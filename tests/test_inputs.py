@@ -286,3 +286,18 @@ def test_gower(form):
     assert cv.silhouette_score(frame, labels, metric="gower") == close(
         crisp.silhouette(D, labels, "precomputed")
     )
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("seed", range(4))
+def test_mahalanobis_refuses_a_total_and_ignores_a_constant(dtype, seed):
+    labels = np.arange(90) % 3
+    X = np.random.default_rng(seed).normal(size=(90, 3)) + 3 * labels[:, None]
+
+    def width(*columns):
+        rows = np.column_stack([X, *columns]).astype(dtype)
+        return cv.silhouette_score(rows, labels, metric="mahalanobis")
+
+    assert width(np.ones(90), np.full(90, 0.1)) == pytest.approx(width())
+    with pytest.raises(ValueError, match="column 3 follows from the others"):
+        width(X.sum(axis=1))

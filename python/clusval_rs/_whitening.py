@@ -42,14 +42,26 @@ def with_spread(X: Any, metric: Metric, keywords: dict[str, Any]) -> dict[str, A
         V = np.where(np.ptp(X, axis=0) == 0, 1, np.var(X, axis=0, ddof=1, dtype=np.float64))
         return {**keywords, "V": V}
     if metric == "mahalanobis" and "VI" not in keywords:
-        offsets = X - X.mean(axis=0, dtype=np.float64)
-        # `np.cov` would leave BLAS's threads spinning beside the core's.
-        scatter = np.einsum("ij,ik", offsets, offsets)
-        try:
-            return {**keywords, "VI": np.linalg.inv(scatter).T * (len(X) - 1)}
-        except np.linalg.LinAlgError as error:
-            raise ValueError("the covariance of X is singular; pass VI") from error
+        return {**keywords, "VI": _inverse_covariance(X)}
     return keywords
+
+
+def _inverse_covariance(X: Floats) -> Floats:
+    offsets = X - X.mean(axis=0, dtype=np.float64)
+    # `np.cov` would leave BLAS's threads spinning beside the core's.
+    scatter = np.einsum("ij,ik", offsets, offsets)
+    constant = np.flatnonzero(np.ptp(X, axis=0) == 0)
+    scatter[constant] = scatter[:, constant] = 0
+    scatter[constant, constant] = 1
+    # `inv` rarely notices a column that the others determine, and would magnify its rounding.
+    spreads = np.sqrt(scatter.diagonal())
+    shares, axes = np.linalg.eigh(scatter / spreads / spreads[:, None])
+    if shares[0] < (1e-9 if X.dtype == np.float32 else 1e-12):
+        raise ValueError(
+            f"the covariance of X is singular: column {np.abs(axes[:, 0]).argmax()} follows from "
+            "the others, or there are too few rows. Drop it, or pass VI"
+        )
+    return np.linalg.inv(scatter).T * (len(X) - 1)
 
 
 def whiten(X: Any, metric: Metric, keywords: dict[str, Any]) -> Whitening | None:

@@ -1,5 +1,7 @@
 """Knees, the test for structure, and the criteria that resample."""
 
+from collections import Counter
+
 import clusval_rs as cv
 import numpy as np
 import pytest
@@ -306,3 +308,39 @@ def test_mixtures_take_rows_that_are_mostly_zero():
 def test_mixtures_refuse_one_row_and_a_stray():
     with pytest.raises(ValueError, match="apart from a few strays"):
         cv.cross_validate_mixtures(np.eye(9)[:, :1], n_clusters=[1, 2])
+
+
+def thin_rows(kind, rng, topics):
+    """Within a topic, the columns are independent but for the size of a row."""
+    rates = rng.gamma(2, 0.06, (topics, 70))[np.arange(400) % topics]
+    if kind == "flags":
+        return rng.random(rates.shape) < rates
+    if kind == "amounts":
+        return (rng.random(rates.shape) < rates) * rng.exponential(size=rates.shape)
+    return rng.negative_binomial(0.5, 0.5 / (0.5 + 3 * rates * rng.lognormal(0, 0.3, (400, 1))))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("kind", ["flags", "amounts", "counts"])
+def test_the_lumps_of_mostly_zero_rows_are_no_structure_and_hide_none(kind, metric):
+    noise, topics = (thin_rows(kind, np.random.default_rng(0), count) for count in (1, 3))
+    assert not cv.structure_test(noise, metric=metric).found
+    assert cv.structure_test(csr_array(topics), metric=metric).found
+
+
+def test_one_column_can_hold_the_clusters_of_mostly_zero_rows():
+    rng = np.random.default_rng(0)
+    column = rng.normal(size=400) + 7 * (np.arange(400) % 2)
+    assert cv.structure_test(np.c_[column, thin_rows("flags", rng, 1)]).found
+
+
+def test_trades_keep_the_margins_and_reach_every_table_alike():
+    parts, seen = as_input(csr_array([[1.0, 2, 0], [0, 3, 0], [0, 0, 4]]))[0], Counter()
+    for seed in range(3000):
+        columns, values = core.traded(parts, seed)
+        table = csr_array((values, columns, [0, 2, 3, 4])).toarray()
+        assert np.sort(table.T).tolist() == [[0, 0, 1], [0, 2, 3], [0, 0, 4]]
+        seen[table.tobytes()] += 1
+    # Five patterns have those margins, and the middle column has two orders.
+    assert len(seen) == 10
+    assert max(seen.values()) < 1.35 * min(seen.values())

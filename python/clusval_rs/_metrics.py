@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _clusval_rs as core
 from ._arrays import (
     as_canonical,
     as_csr,
@@ -20,7 +21,7 @@ from ._arrays import (
 )
 from ._labels import encode
 from ._remote import Blocks, check_rows
-from ._types import Data, Floats, Metric
+from ._types import Data, Floats, Metric, Run
 from ._whitening import Whitening, whiten, with_spread
 
 #: Each name that the core computes, and what the core calls it.
@@ -104,6 +105,12 @@ class Space(NamedTuple):
         if is_sparse(values):
             values = as_csr(values, "X")
         return values, str(metric), keywords.get("p", 2.0)
+
+    def distances(self, run: Run) -> Floats:
+        """All of them, as a square."""
+        distances, rows = np.empty((self.n, self.n)), np.arange(self.n, dtype=np.uint32)
+        core.distance_matrix(self.to_input(), rows, distances.reshape(-1), run)
+        return distances
 
     def _is_native(self) -> bool:
         values, metric, keywords = self

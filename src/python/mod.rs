@@ -55,7 +55,7 @@ mod _clusval_rs {
     #[pymodule_export]
     use super::structure::{
         agglomerate, crowds_at_peaks, distance_matrix, graph, minimax_matrix, nearest_distances,
-        vat, vat_pixels,
+        traded, vat, vat_pixels,
     };
     #[pymodule_export]
     use super::threads::{set_thread_limit, thread_count};

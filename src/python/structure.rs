@@ -4,7 +4,7 @@ use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray3, PyReadwriteArray1};
 use pyo3::prelude::*;
 
 use super::call::{Run, call};
-use super::inputs::{Input, slice};
+use super::inputs::{CsrArrays, Input, slice};
 use super::results::Vector;
 use crate::data::Row;
 use crate::distance::Dataset;
@@ -148,4 +148,16 @@ pub fn crowds_at_peaks(
     run: Run,
 ) -> PyResult<Vec<usize>> {
     input.call(py, run, search_work, |data| stats::crowds_at_peaks(data, &sizes))
+}
+
+#[pyfunction]
+pub fn traded<'py>(
+    py: Python<'py>,
+    rows: CsrArrays,
+    seed: u64,
+) -> PyResult<(Vector<'py, u32>, Vector<'py, f64>)> {
+    let csr = rows.view()?;
+    let work = 100.0 * csr.values.len() as f64;
+    let (columns, values) = call(py, Run::ALONE, work, |job| stats::traded(job, csr, seed))?;
+    Ok((columns.into_pyarray(py), values.into_pyarray(py)))
 }

@@ -13,6 +13,7 @@ mod shape;
 mod silhouette;
 pub mod spectrum;
 mod summary;
+mod trades;
 
 pub use clustering::{Clustering, Needs, Shared};
 pub use external::contingency::{Contingency, PairCounts, Table};
@@ -38,3 +39,4 @@ pub use shape::neighborhood::{Counts, Neighborhood};
 pub(crate) use shape::{cores, reachability};
 pub use silhouette::widths::{Shortcut, width};
 pub use summary::{SecondLook, Summary};
+pub use trades::traded;

@@ -1,10 +1,9 @@
 """A sample under any metric as Euclidean points, to be compared with references."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _clusval_rs as core
 from .._arrays import is_sparse
 from .._metrics import Space
 from .._types import Floats, Run
@@ -47,6 +46,8 @@ class Placement(NamedTuple):
     sphere: Sphere | None
     #: The rows in their own columns, if those are few and nothing is bent.
     table: Space | None
+    #: Their values, if the columns are many and often zero.
+    thin: Any
 
 
 def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
@@ -58,8 +59,10 @@ def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
     squares, sample = squares[np.ix_(kept, kept)], sample.take(kept)
     is_bent = not is_straight(sample)
     is_table = not is_bent and sample.values.shape[1] <= MOST_COLUMNS
+    has_values = sample.metric not in ("precomputed", "nan_euclidean")
+    thin = sample.values if has_values and is_thin(sample.values) else None
     # A table's references have its skew. Wider rows lose theirs.
-    if not (is_bent or is_table or is_thin(sample.values)):
+    if not (is_bent or is_table) and thin is None:
         rows = sample.values
         if sample.metric in ANGULAR:
             rows = on_unit_sphere(rows, centered=sample.metric == "correlation")
@@ -79,12 +82,11 @@ def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
         center = (means - means.mean()) @ axes[:, :count] / lengths[:count] / 2
         rest = squared_radius - center @ center - points.var(axis=0).sum()
         sphere = Sphere(center, squared_radius, max(rest, 0))
-    return Placement(squares, points, is_bent, sphere, sample if is_table else None)
+    return Placement(squares, points, is_bent, sphere, sample if is_table else None, thin)
 
 
 def _squares(sample: Space, run: Run) -> Floats:
-    distances, rows = np.empty((sample.n, sample.n)), np.arange(sample.n, dtype=np.uint32)
-    core.distance_matrix(sample.to_input(), rows, distances.reshape(-1), run)
+    distances = sample.distances(run)
     # Those of angles are squared Euclidean distances already.
     return distances if sample.metric in ANGULAR else np.square(distances, out=distances)
 

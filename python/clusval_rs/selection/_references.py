@@ -61,8 +61,10 @@ def _reshuffled(table: Space, is_on_sphere: bool, rng: np.random.Generator) -> F
 def _statistics(samples: Floats, run: Run) -> Floats:
     """By sample, logs of the widest gap for each of `_PARTS`, then of what each k leaves."""
     # The references can reach beyond the magnitudes that the core takes.
-    n, samples = samples.shape[1], np.ascontiguousarray(samples / np.abs(samples[0]).max())
-    heights, parts, costs = core.agglomerate(samples, run).reshape(-1, 3, n - 1).swapaxes(0, 1)
+    n, samples = samples.shape[1], np.ascontiguousarray(samples / (np.abs(samples).max() or 1))
+    merges = core.agglomerate(samples, run).reshape(-1, 3, n - 1).swapaxes(0, 1)
+    # Rows may be equal, and on a sphere of two points, all those of a reference.
+    heights, parts, costs = np.maximum(merges, 1e-300)
     largest = parts.max(axis=1, keepdims=True)
     gaps = [
         (heights * (parts >= np.minimum(max(5, share * n), largest))).max(axis=1)

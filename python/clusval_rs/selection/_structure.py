@@ -9,6 +9,7 @@ from .. import _clusval_rs as core
 from .._arrays import as_generator
 from .._metrics import Space
 from .._types import Data, Floats, Metric, RandomState, Run
+from ._dependence import dependence
 from ._placement import Placement, place
 from ._references import compactness_and_separation
 
@@ -44,9 +45,10 @@ def structure_test(
 
     The rows are compared with uniform and Gaussian references of the same variances. A table of up
     to 50 columns is also compared with reshuffles that keep each column's skew and the
-    correlations, so that neither skew nor rounding passes for clusters. Under a metric for which no
-    references can be drawn, such as a precomputed one, `compactness` and `separation` are scaled
-    down, and the verdict rests mostly on `prominence`.
+    correlations, so that neither skew nor rounding passes for clusters. Wider rows with many zeros
+    must also have columns that go together. Under a metric for which no references can be drawn,
+    such as a precomputed one, `compactness` and `separation` are scaled down, and the verdict rests
+    mostly on `prominence`.
     """
     space, rng = Space.of(X, metric, kwds), as_generator(random_state)
     core.validate(space.to_input(), (None, None))
@@ -70,7 +72,17 @@ def _judge(placed: Placement, rng: np.random.Generator, run: Run) -> Structure:
     allowance = _allowance(placed.squares) if placed.is_bent else 1
     compactness, separation = compactness_and_separation(placed, rng, run)
     figures = compactness / allowance, separation / allowance, _prominence(placed, run)
+    if placed.thin is not None and max(figures) > _THRESHOLD:
+        figures = np.minimum(figures, _ceiling(placed, rng, run)).tolist()
     return Structure(max(figures) > _THRESHOLD, *figures, n)
+
+
+def _ceiling(placed: Placement, rng: np.random.Generator, run: Run) -> float:
+    """Clusters tie thin columns together, unless they lie along one axis, as one column's do."""
+    if (figure := dependence(placed.thin, rng, run)) > _THRESHOLD:
+        return np.inf
+    first_axis = place(Space(placed.points[:, :1], "euclidean", {}), rng, run)
+    return max(figure, _judge(first_axis, rng, run).compactness)
 
 
 def _allowance(squares: Floats) -> float:

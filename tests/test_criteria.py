@@ -344,3 +344,20 @@ def test_trades_keep_the_margins_and_reach_every_table_alike():
     # Five patterns have those margins, and the middle column has two orders.
     assert len(seen) == 10
     assert max(seen.values()) < 1.35 * min(seen.values())
+
+
+def test_many_ratings_near_the_top_of_their_scale_are_no_structure():
+    rng = np.random.default_rng(0)
+    answers = 4.3 + 0.6 * rng.normal(size=(500, 1)) + rng.normal(size=(500, 80))
+    assert not cv.structure_test(answers.round().clip(1, 5)).found
+    answers[::2] += rng.choice([-0.8, 0.8], 80)
+    assert cv.structure_test(answers.round().clip(1, 5)).found
+
+
+@pytest.mark.parametrize("p", [3, 30])
+def test_two_long_clusters_side_by_side_are_structure(p):
+    rows = np.random.default_rng(p).normal(size=(600, p))
+    rows[:, 1] *= 5
+    assert not cv.structure_test(rows).found
+    rows[::2, 0] += 4.5
+    assert cv.structure_test(rows).found

@@ -46,6 +46,8 @@ class Placement(NamedTuple):
     sphere: Sphere | None
     #: The rows in their own columns, if those are few and nothing is bent.
     table: Space | None
+    #: The same without skew, if they are many and seldom zero.
+    wide: Space | None
     #: Their values, if the columns are many and often zero.
     thin: Any
 
@@ -61,14 +63,15 @@ def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
     is_table = not is_bent and sample.values.shape[1] <= MOST_COLUMNS
     has_values = sample.metric not in ("precomputed", "nan_euclidean")
     thin = sample.values if has_values and is_thin(sample.values) else None
+    wide = None
     # A table's references have its skew. Wider rows lose theirs.
     if not (is_bent or is_table) and thin is None:
         rows = sample.values
         if sample.metric in ANGULAR:
             rows = on_unit_sphere(rows, centered=sample.metric == "correlation")
-        if (bells := unskewed(rows)) is not rows:
-            sample = sample._replace(values=bells)
-            squares = _squares(sample, run)
+        sample = wide = sample._replace(values=unskewed(rows))
+        if wide.values is not rows:
+            squares = _squares(wide, run)
     if sample.metric == "euclidean" and not (is_bent or is_sparse(sample.values)):
         centered = sample.values - sample.values[0].astype(np.float64)
         axes, lengths, _ = np.linalg.svd(centered - centered.mean(axis=0), full_matrices=False)
@@ -82,7 +85,7 @@ def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
         center = (means - means.mean()) @ axes[:, :count] / lengths[:count] / 2
         rest = squared_radius - center @ center - points.var(axis=0).sum()
         sphere = Sphere(center, squared_radius, max(rest, 0))
-    return Placement(squares, points, is_bent, sphere, sample if is_table else None, thin)
+    return Placement(squares, points, is_bent, sphere, sample if is_table else None, wide, thin)
 
 
 def _squares(sample: Space, run: Run) -> Floats:

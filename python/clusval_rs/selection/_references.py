@@ -15,17 +15,30 @@ _MOST_CLUSTERS = 15
 #: A gap counts where it has at least this share of the rows on each side.
 _PARTS = (0.01, 0.04, 0.15)
 _DRAWS = 20
+#: More columns than this take seconds to reshuffle.
+_MOST_RESHUFFLED = 400
 
 
 def compactness_and_separation(
-    placed: Placement, rng: np.random.Generator, run: Run
+    placed: Placement, decisive: float, rng: np.random.Generator, run: Run
 ) -> tuple[float, float]:
-    """Each in standard deviations beyond the kind of reference that comes closest."""
+    """Each in standard deviations beyond the kind of reference that comes closest.
+
+    Wide rows are only reshuffled if a figure is above the `decisive` one.
+    """
     own = _statistics(placed.points[None], run)[0]
-    nulls = np.array([_statistics(drawn, run) for drawn in _references(placed, rng)])
-    # The reshuffles of a single column are all the same.
-    scores = (own - nulls.mean(axis=1)) / np.maximum(nulls.std(axis=1, ddof=1), 1e-6)
-    gaps, tightness = np.split(scores.min(axis=0), [len(_PARTS)])
+
+    def beyond(drawn: Floats) -> Floats:
+        null = _statistics(drawn, run)
+        # The reshuffles of a single column are all the same.
+        return np.asarray((own - null.mean(axis=0)) / np.maximum(null.std(axis=0, ddof=1), 1e-6))
+
+    scores = np.min([*map(beyond, _references(placed, rng))], axis=0)
+    wide = placed.wide
+    if wide and wide.values.shape[1] <= _MOST_RESHUFFLED and scores.max() > decisive:
+        axes = np.linalg.qr((wide.values - wide.values.mean(axis=0)).T @ placed.points).Q
+        scores = np.minimum(scores, beyond(_reshuffled(wide, bool(placed.sphere), rng) @ axes))
+    gaps, tightness = np.split(scores, [len(_PARTS)])
     return float(tightness.max()), float(gaps.max())
 
 
@@ -35,7 +48,7 @@ def _references(placed: Placement, rng: np.random.Generator) -> Iterator[Floats]
     for drawn in normal, rng.random(shape) * 12**0.5 * spreads:
         yield placed.sphere.project(drawn) if placed.sphere else drawn
     if placed.table:
-        yield _reshuffled(placed.table, placed.sphere is not None, rng)
+        yield _reshuffled(placed.table, bool(placed.sphere), rng)
     # The rows' lengths keep heavy tails. Where one axis leads, they would keep two clusters too.
     elif not placed.sphere and spreads[0] ** 2 < spreads @ spreads / 2:
         lengths = np.linalg.norm(placed.points, axis=1, keepdims=True)

@@ -18,6 +18,8 @@ MOST_ROWS = 800
 _THRESHOLD = 3.3
 #: The numbers of neighbours that densities are read from.
 _SIZES = (4, 8, 16, 32, 64)
+#: What the best of three single axes gains by chance.
+_THREE_TRIES = 0.5
 
 
 class Structure(NamedTuple):
@@ -70,8 +72,10 @@ def _judge(placed: Placement, rng: np.random.Generator, run: Run) -> Structure:
     if n < 4 or not np.ptp(placed.points, axis=0).any():
         return Structure(False, 0.0, 0.0, 0.0, n)
     allowance = _allowance(placed.squares) if placed.is_bent else 1
-    compactness, separation = compactness_and_separation(placed, rng, run)
-    figures = compactness / allowance, separation / allowance, _prominence(placed, run)
+    prominence = _prominence(placed, run)
+    decisive = np.inf if prominence > _THRESHOLD else _THRESHOLD
+    compactness, separation = compactness_and_separation(placed, decisive, rng, run)
+    figures = compactness / allowance, separation / allowance, prominence
     if placed.thin is not None and max(figures) > _THRESHOLD:
         figures = np.minimum(figures, _ceiling(placed, rng, run)).tolist()
     return Structure(max(figures) > _THRESHOLD, *figures, n)
@@ -93,14 +97,19 @@ def _allowance(squares: Floats) -> float:
 
 
 def _prominence(placed: Placement, run: Run) -> float:
-    """Under the metric itself, or on the first three axes, which leave out most of the noise."""
-    n, leading = len(placed.points), placed.points[:, :3]
+    """Under the metric itself, or on the first three axes, which have less noise: all, or each."""
+    leading = placed.points[:, :3]
+    figures = [_peak(placed.squares, "precomputed", run), _peak(leading, "euclidean", run)]
+    # Seen along one axis, a curved sheet piles up where it turns.
+    if not (placed.is_bent or placed.sphere):
+        figures += [_peak(axis[:, None], "euclidean", run) - _THREE_TRIES for axis in leading.T]
+    return max(figures)
+
+
+def _peak(values: Floats, metric: str, run: Run) -> float:
+    n, space = len(values), Space(values / np.abs(values).max(), metric, {})
     sizes = [size for size in _SIZES if size < n / 2] or [1]
-    spaces = [Space(placed.squares / placed.squares.max(), "precomputed", {})]
-    spaces.append(Space(leading / np.abs(leading).max(), "euclidean", {}))
-    crowds = np.max(
-        [core.crowds_at_peaks(space.to_input(), sizes, run) for space in spaces], axis=0
-    )
+    crowds = core.crowds_at_peaks(space.to_input(), sizes, run)
     # The root of a count has a variance of 1/4, and two counts are compared.
     scores = 2**0.5 * (np.sqrt(crowds) - np.sqrt(sizes))
     # The highest of n/k peaks is high by chance. This fits the worst case, uniform rows on a line.

@@ -131,6 +131,7 @@ def test_no_sparse_row_would_gain_by_moving(kernel, k):
 
 def test_on_sparse_rows_it_ends_lower_than_scikit_learn():
     X = random_array((400, 500), density=0.05, rng=0, format="csr")
+    X = csr_array((X.data, 3 * X.indices + 1, X.indptr), (400, 2000))
     for ours in cv.sweep(X, grid={"n_clusters": [3, 12]}, random_state=0).candidates:
         theirs = KMeans(ours.n_clusters, n_init=3, random_state=0).fit(X)
         assert ours.estimator.inertia_ < theirs.inertia_

@@ -114,6 +114,14 @@ def as_csr(
     return csr.shape[1], values, columns, csr.indptr.astype(np.uintp)
 
 
+def without_empty_columns(rows: Any) -> tuple[Any, NDArray[np.intp]]:
+    """An array or a CSR matrix in the columns that it uses, and those. The first always stays."""
+    is_used = np.zeros(rows.shape[1], bool)
+    is_used[:1] = is_used[rows.indices if is_sparse(rows) else rows.any(axis=0)] = True
+    used = np.flatnonzero(is_used)
+    return rows if len(used) == rows.shape[1] else rows[:, used], used
+
+
 def as_weights(sample_weight: Data) -> Floats | None:
     if sample_weight is None:
         return None

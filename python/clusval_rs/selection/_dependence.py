@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _clusval_rs as core
-from .._arrays import as_canonical, as_csr
+from .._arrays import as_canonical, as_csr, without_empty_columns
 from .._metrics import Space
 from .._types import Run
 
@@ -32,7 +32,7 @@ def _tradable(rows: Any) -> Any:
     from sklearn.preprocessing import normalize
 
     table = as_canonical(csr_array(rows, dtype=np.float64), "X")
-    table = normalize(table[:, np.unique(table.indices)], "max")
+    table = normalize(without_empty_columns(table)[0], "max")
     table.data = np.copysign(np.abs(table.data) ** 0.5, table.data)
     heaviest = np.argsort(-table.power(2).sum(axis=0), kind="stable")
     fits = table.count_nonzero(axis=0)[heaviest].cumsum() <= _MOST_ENTRIES

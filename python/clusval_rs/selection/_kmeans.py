@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
-from .._arrays import as_count, as_table, is_sparse
+from .._arrays import as_count, as_table, is_sparse, without_empty_columns
 from .._metrics import as_input
 from .._types import Data, Floats
 
@@ -16,24 +16,28 @@ TOLERANCE = 1e-4
 
 
 class FittedMeans(NamedTuple):
-    centers: Floats
     labels: NDArray[np.int32]
     inertia: float
-    columns: list[Any]
+    #: In the `used` ones of `p` columns. Hashed features leave most empty.
+    centers: Floats
+    used: NDArray[np.intp]
+    p: int
+    names: list[Any]
 
     def as_estimator(self) -> Any:
         """A plain `KMeans` with this fit, and with its centres to start from."""
         from sklearn.cluster import KMeans
 
+        centers = np.zeros((len(self.centers), self.p), self.centers.dtype)
+        centers[:, self.used] = self.centers
         # Only a fit sets what is private. One to the real rows would centre them, and a fill value
         # would then leave the others no digits.
-        rows = np.indices(self.centers.shape, np.float64)[0]
-        model = (
-            KMeans(len(rows), init=rows, n_init=1).fit(rows).set_params(init=self.centers.copy())
-        )
-        model.cluster_centers_, model.labels_, model.inertia_ = self[:3]
-        if self.columns and all(isinstance(name, str) for name in self.columns):
-            model.feature_names_in_ = np.array(self.columns, object)
+        rows = np.arange(len(centers), dtype=np.float64)[:, None]
+        model = KMeans(len(rows), init=rows, n_init=1).fit(rows).set_params(init=centers.copy())
+        model.cluster_centers_, model.n_features_in_ = centers, self.p
+        model.labels_, model.inertia_ = self.labels, self.inertia
+        if self.names and all(isinstance(name, str) for name in self.names):
+            model.feature_names_in_ = np.array(self.names, object)
         return model
 
 
@@ -46,12 +50,17 @@ def default_kmeans(grid: Any) -> Any:
 
 
 def _kmeans(X: Data, n_clusters: int = 8, random_state: int = 0) -> FittedMeans:
-    rows = X if is_sparse(X) else np.ascontiguousarray(as_table(X))
     k = as_count(n_clusters, "n_clusters")
+    if is_sparse(X):
+        rows, used = without_empty_columns(X.tocsr())
+    else:
+        rows = np.ascontiguousarray(as_table(X))
+        used = np.arange(rows.shape[1])
     centers, labels, inertia = core.kmeans(as_input(rows), k, _RUNS, TOLERANCE, random_state)
     # scikit-learn predicts only for rows of its centres' type.
     centers = centers.astype(np.float32) if rows.dtype == np.float32 else centers
-    return FittedMeans(centers.reshape(k, -1), labels, inertia, list(getattr(X, "columns", ())))
+    p, names = (X if is_sparse(X) else rows).shape[1], list(getattr(X, "columns", ()))
+    return FittedMeans(labels, inertia, centers.reshape(k, -1), used, p, names)
 
 
 # Its candidates are named after their estimator.

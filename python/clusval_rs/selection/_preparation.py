@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from .._arrays import is_sparse
+from .._arrays import is_sparse, without_empty_columns
 from .._metrics import Space
 from .._types import Floats
 from ._artefacts import MOST_COLUMNS, probes, unrepeated
@@ -76,8 +76,7 @@ def _flattened(sample: Space, most_clusters: int) -> tuple[Space, list[str]]:
 def _leading_axes(rows: Any, count: int) -> Floats:
     from sklearn.utils.extmath import randomized_svd
 
-    used = rows.indices if is_sparse(rows) else np.flatnonzero(rows.any(axis=0))
-    rows = rows[:, np.union1d(used, 0)]
+    rows, _ = without_empty_columns(rows)
     # NumPy's and SciPy's BLAS take turns here, and their threads would spin against each other.
     with threadpool_limits(1, "blas"):
         _, lengths, axes = randomized_svd(rows, count, n_iter=4, random_state=0)

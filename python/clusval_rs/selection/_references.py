@@ -15,8 +15,8 @@ _MOST_CLUSTERS = 15
 #: A gap counts where it has at least this share of the rows on each side.
 _PARTS = (0.01, 0.04, 0.15)
 _DRAWS = 20
-#: More columns than this take seconds to reshuffle.
-_MOST_RESHUFFLED = 400
+#: Enough for a questionnaire. Reshuffling embeddings would triple the time.
+_MOST_RESHUFFLED = 300
 
 
 def compactness_and_separation(

@@ -6,6 +6,8 @@ from harness import Case, both
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
+from .dropin import tfidf
+
 
 def loop(X):
     return [silhouette_score(X, KMeans(k, random_state=0).fit_predict(X)) for k in range(2, 21)]
@@ -21,6 +23,15 @@ def cases(data):
             10,
             None,
         )
+    X, _ = tfidf(5000)
+    yield Case(
+        "default sweep, k = 2..20, 5,000 TF-IDF rows",
+        lambda: cv.sweep(X, random_state=0).best.n_clusters,
+        lambda: loop(X),
+        "scikit-learn's loop",
+        2,
+        None,
+    )
     if data and (data / "embeddings.npz").exists():
         X = np.load(data / "embeddings.npz")["X"]
         yield Case(

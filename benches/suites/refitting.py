@@ -8,6 +8,8 @@ from sklearn import metrics
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
+from .dropin import tfidf
+
 COUNTS, DRAWS = range(2, 7), 10
 
 
@@ -23,7 +25,7 @@ def gap_loop(X, rng):
 def stability_loop(X, rng):
     wholes, agreements = fits(X), []
     for _ in range(DRAWS):
-        rows = rng.choice(len(X), int(0.8 * len(X)), replace=False)
+        rows = rng.choice(X.shape[0], int(0.8 * X.shape[0]), replace=False)
         for whole, part in zip(wholes, fits(X[rows]), strict=True):
             agreements.append(metrics.adjusted_rand_score(whole.labels_[rows], part.labels_))
     return agreements
@@ -50,15 +52,18 @@ def cases(data):
     ]:
         name = f"{function.__name__}, 5,000 × 7"
         yield Case(name, lambda: function(X, **keywords), lambda: loop(X, rng), "a loop", 2, None)
-    wide = blobs(3000, 384, 4, True, np.float32)[0]
-    yield Case(
-        "stability, float32, 3,000 × 384",
-        lambda: cv.stability(wide, grid={"n_clusters": COUNTS}, n_resamples=DRAWS),
-        lambda: stability_loop(wide, rng),
-        "a loop",
-        2,
-        None,
-    )
+    for name, wide in [
+        ("float32, 3,000 × 384", blobs(3000, 384, 4, True, np.float32)[0]),
+        ("5,000 TF-IDF rows", tfidf(5000, k=4)[0]),
+    ]:
+        yield Case(
+            f"stability, {name}",
+            lambda: cv.stability(wide, grid={"n_clusters": COUNTS}, n_resamples=DRAWS),
+            lambda: stability_loop(wide, rng),
+            "a loop",
+            2,
+            None,
+        )
     yield Case(
         "make_scorer, silhouette, 5,000 × 7",
         lambda: scorer(model, X),

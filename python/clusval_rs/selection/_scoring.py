@@ -77,6 +77,9 @@ class Scoring:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        if not is_sparse(self.space.values):
+            # A frame is column-major, and rows are picked from it again for each candidate.
+            self.space = self.space._replace(values=np.ascontiguousarray(self.space.values))
         self.input = self.space.to_input()
         self.scored = [candidate for candidate in self.candidates if candidate.error is None]
         self.is_geometric = self.input[1] == "euclidean" and not is_sparse(self.space.values)

@@ -1,6 +1,7 @@
 """Every example runs to its end, as a user would run it."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -29,3 +30,10 @@ def test_example(example, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout or any(tmp_path.iterdir())
+
+
+def test_the_sets_behind_the_documented_regret_can_be_made():
+    generated = runpy.run_path(str(Path(__file__).parents[1] / "benches" / "generated.py"))
+    made = generated["make"](generated["FAMILIES"][0], 100)
+    assert {len(labels) for labels in made["candidates"]} == {len(made["X"])}
+    assert max(made["ari"]) > 0.9

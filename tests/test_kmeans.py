@@ -149,6 +149,15 @@ def test_a_huge_column_leaves_sparse_rows_their_digits(column, expected):
     assert cv.adjusted_rand_score(labels, best.labels) == 1
 
 
+@pytest.mark.parametrize("fill", [1e7, 1e20])
+def test_a_few_huge_sparse_rows_take_one_cluster(fill):
+    labels = np.arange(400) % 5
+    X = np.c_[np.eye(5)[labels], random_array((400, 300), density=0.02, rng=0).toarray() / 20]
+    X[:3, -2:], labels[:3] = fill, 5
+    best = cv.sweep(csr_array(X), grid={"n_clusters": [6]}, random_state=0).best
+    assert cv.adjusted_rand_score(labels, best.labels) == 1
+
+
 def test_more_clusters_than_distinct_sparse_rows():
     X = csr_array(np.eye(40)[np.arange(60) % 3] / 3)
     result = cv.sweep(X, grid={"n_clusters": [2, 3, 8]}, random_state=0)

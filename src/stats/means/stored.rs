@@ -7,8 +7,9 @@ use crate::runtime::{Octet, memory, spans};
 
 /// With more than one cell in so many stored, writing the rows out in full is as quick.
 const SPARSE: usize = 8;
-/// The most that a row's squared length may be, in squared distances between near rows.
-const MOST_REACH: f64 = 1e9;
+/// The most that a row's squared length may be, in squared distances between near rows. One row in
+/// a hundred may be longer: that costs the others no digits.
+const MOST_REACH: f64 = 1e10;
 
 /// Rows whose distances can be taken from products without losing their digits.
 pub struct StoredRows<'a> {
@@ -28,7 +29,8 @@ impl<'a> StoredRows<'a> {
         let mut gaps = Vec::from_iter((1..n).step_by(n / 64 + 1).map(gap).filter(|&gap| gap > 0.0));
         gaps.sort_by(f64::total_cmp);
         let reach = gaps.get(gaps.len() / 4).map_or(f64::INFINITY, |gap| MOST_REACH * gap);
-        squares.iter().all(|&square| square <= reach).then_some(Self { csr, squares })
+        let too_long = squares.iter().filter(|&&square| square > reach).count();
+        (too_long <= n / 100).then_some(Self { csr, squares })
     }
 
     /// Calls `take` with up to eight of some `rows`, and a vector of squares for each centre.

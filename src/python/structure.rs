@@ -1,4 +1,4 @@
-//! Graphs and VAT.
+//! Graphs, VAT, and what the tests of structure need.
 
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray3, PyReadwriteArray1};
 use pyo3::prelude::*;

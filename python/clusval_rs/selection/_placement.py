@@ -55,17 +55,16 @@ class Placement(NamedTuple):
 def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
     # The references keep yes-or-no columns as they are, so those need no blur.
     sample, _ = straightened(sample, rng, least_levels=3)
+    has_zeros = sample.metric not in ("precomputed", "nan_euclidean") and is_thin(sample.values)
     squares = _squares(sample, run)
     strays = are_strays(np.median(squares[probes(sample.n)], axis=0))
     kept = np.flatnonzero(~strays & ~are_scattered_copies(squares))
     squares, sample = squares[np.ix_(kept, kept)], sample.take(kept)
     is_bent = not is_straight(sample)
     is_table = not is_bent and sample.values.shape[1] <= MOST_COLUMNS
-    has_values = sample.metric not in ("precomputed", "nan_euclidean")
-    thin = sample.values if has_values and is_thin(sample.values) else None
-    wide = None
+    wide, thin = None, sample.values if has_zeros else None
     # A table's references have its skew. Wider rows lose theirs.
-    if not (is_bent or is_table) and thin is None:
+    if not (is_bent or is_table or has_zeros):
         rows = sample.values
         if sample.metric in ANGULAR:
             rows = on_unit_sphere(rows, centered=sample.metric == "correlation")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
-from .._arrays import as_count, as_table, is_sparse, without_empty_columns
+from .._arrays import as_count, as_rows, is_sparse, without_empty_columns
 from .._metrics import as_input
 from .._types import Data, Floats
 
@@ -50,16 +50,16 @@ def default_kmeans(grid: Any) -> Any:
 
 
 def _kmeans(X: Data, n_clusters: int = 8, random_state: int = 0) -> FittedMeans:
-    k = as_count(n_clusters, "n_clusters")
-    if is_sparse(X):
-        rows, used = without_empty_columns(X.tocsr())
+    k, rows = as_count(n_clusters, "n_clusters"), as_rows(X)
+    p = rows.shape[1]
+    if is_sparse(rows):
+        rows, used = without_empty_columns(rows)
     else:
-        rows = np.ascontiguousarray(as_table(X))
-        used = np.arange(rows.shape[1])
+        rows, used = np.ascontiguousarray(rows), np.arange(p)
     centers, labels, inertia = core.kmeans(as_input(rows), k, _RUNS, TOLERANCE, random_state)
     # scikit-learn predicts only for rows of its centres' type.
     centers = centers.astype(np.float32) if rows.dtype == np.float32 else centers
-    p, names = (X if is_sparse(X) else rows).shape[1], list(getattr(X, "columns", ()))
+    names = list(getattr(X, "columns", ()))
     return FittedMeans(labels, inertia, centers.reshape(k, -1), used, p, names)
 
 

@@ -101,7 +101,7 @@ def _prominence(placed: Placement, run: Run) -> float:
     leading = placed.points[:, :3]
     figures = [_peak(placed.squares, "precomputed", run), _peak(leading, "euclidean", run)]
     # Seen along one axis, a curved sheet piles up where it turns.
-    if not (placed.is_bent or placed.sphere):
+    if leading.shape[1] > 1 and not (placed.is_bent or placed.sphere):
         figures += [_peak(axis[:, None], "euclidean", run) - _THREE_TRIES for axis in leading.T]
     return max(figures)
 

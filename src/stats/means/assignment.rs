@@ -24,12 +24,18 @@ pub enum Wanted<'a> {
 pub struct Assigner<'a> {
     job: &'a Job,
     points: &'a Points<'a>,
-    /// Long, dense rows are rounded once, for a screen.
-    rounded: Option<RoundedRows>,
-    pub stored: Option<StoredRows<'a>>,
+    pub form: Form<'a>,
 }
 
-struct RoundedRows {
+/// How the rows are kept.
+pub enum Form<'a> {
+    Plain,
+    /// Long, dense rows are rounded once, for a screen.
+    Rounded(RoundedRows),
+    Stored(StoredRows<'a>),
+}
+
+pub struct RoundedRows {
     rounder: Rounder,
     pairs: Vec<Pair>,
     scales: Vec<Scale>,
@@ -41,9 +47,14 @@ impl<'a> Assigner<'a> {
         let magnitude = points.magnitude(job)?;
         let is_dense = !matches!(points.values, Values::Sparse(_));
         let pays = is_dense && points.p >= Rounder::FEATURES.start;
-        let rounded = (forced::shortcut(pays) && points.p < Rounder::FEATURES.end)
-            .then(|| RoundedRows::new(job, points, magnitude));
-        Ok(Self { job, points, rounded: rounded.transpose()?, stored: StoredRows::new(points) })
+        let form = match StoredRows::new(points) {
+            Some(stored) => Form::Stored(stored),
+            None if forced::shortcut(pays) && points.p < Rounder::FEATURES.end => {
+                Form::Rounded(RoundedRows::new(job, points, magnitude)?)
+            }
+            None => Form::Plain,
+        };
+        Ok(Self { job, points, form })
     }
 
     /// Calls `take` with up to eight of some rising `rows`, and a vector of squares for each centre.
@@ -51,39 +62,52 @@ impl<'a> Assigner<'a> {
     pub fn each_eight<S: Simd>(
         &self,
         simd: S,
+        sides: (&[Row], &[f64]),
+        wanted: Wanted,
+        take: impl FnMut(&[Row], &[f64x8<S>]),
+    ) -> Result<()> {
+        match &self.form {
+            Form::Plain => self.by_differences(simd, sides, take),
+            Form::Rounded(rounded) => self.by_screen(simd, rounded, sides, wanted, take),
+            Form::Stored(stored) => stored.each_eight(simd, self.job, sides, take),
+        }
+    }
+
+    #[inline(always)]
+    fn by_differences<S: Simd>(
+        &self,
+        simd: S,
+        (rows, centers): (&[Row], &[f64]),
+        mut take: impl FnMut(&[Row], &[f64x8<S>]),
+    ) -> Result<()> {
+        let (points, mut buffer) = (self.points, Vec::new());
+        let packed = Centers::new(centers, points.p);
+        for rows in rows.chunks(points.block_len()) {
+            self.job.check()?;
+            let block = match as_span(rows) {
+                Some(span) => points.read(span, &mut buffer),
+                None => points.gather(rows, &mut buffer),
+            };
+            packed.each_eight(
+                simd,
+                block,
+                #[inline(always)]
+                |eight, squares| take(&rows[eight], squares),
+            );
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn by_screen<S: Simd>(
+        &self,
+        simd: S,
+        RoundedRows { rounder, pairs, scales }: &RoundedRows,
         (rows, centers): (&[Row], &[f64]),
         wanted: Wanted,
         mut take: impl FnMut(&[Row], &[f64x8<S>]),
     ) -> Result<()> {
-        if let Some(stored) = &self.stored {
-            return stored.each_eight(
-                simd,
-                (rows, centers),
-                #[inline(always)]
-                |rows, squares| {
-                    take(rows, squares);
-                    self.job.check()
-                },
-            );
-        }
         let (points, k, mut buffer) = (self.points, centers.len() / self.points.p, Vec::new());
-        let Some(RoundedRows { rounder, pairs, scales }) = &self.rounded else {
-            let packed = Centers::new(centers, points.p);
-            for rows in rows.chunks(points.block_len()) {
-                self.job.check()?;
-                let block = match as_span(rows) {
-                    Some(span) => points.read(span, &mut buffer),
-                    None => points.gather(rows, &mut buffer),
-                };
-                packed.each_eight(
-                    simd,
-                    block,
-                    #[inline(always)]
-                    |eight, squares| take(&rows[eight], squares),
-                );
-            }
-            return Ok(());
-        };
         let columns = rounder.columns(Block::Double(centers), &Vec::from_iter(0..k as Row));
         let (mut strip, mut lines) = (rounder.empty_strip(), vec![0.0; STRIP * stride(k)]);
         let mut vectors = vec![[f64x8::splat(simd, 0.0); LANES]; k.div_ceil(LANES)];

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::assignment::{Assigner, Wanted, two_least};
+use super::assignment::{Assigner, Form, Wanted, two_least};
 use super::momentum::Momentum;
 use super::stored::StoredRows;
 use super::totals::Totals;
@@ -51,7 +51,7 @@ impl<'a> KMeans<'a> {
     /// spread.
     pub fn best_of(&self, runs: usize, tolerance: f64, seed: u64) -> Result<Vec<f64>> {
         let mut rng = Rng::with_seed(seed);
-        if let Some(stored) = &self.assigner.stored {
+        if let Form::Stored(stored) = &self.assigner.form {
             return self.best_by_transfers(stored, runs, tolerance, &mut rng);
         }
         // Runs differ by more than their last steps gain, so only the best takes those.

@@ -1,9 +1,11 @@
 //! Products of sparse rows with a few dense vectors, at a cost that follows the stored entries.
 
+use super::centers::by_columns;
 use crate::data::{Csr, Points, Row, Values};
+use crate::distance::{STRIP, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Octet, memory, spans};
+use crate::runtime::{Job, Octet, memory};
 
 /// With more than one cell in so many stored, writing the rows out in full is as quick.
 const SPARSE: usize = 8;
@@ -11,7 +13,8 @@ const SPARSE: usize = 8;
 /// a hundred may be longer: that costs the others no digits.
 const MOST_REACH: f64 = 1e10;
 
-/// Rows whose distances can be taken from products without losing their digits.
+/// Rows whose distances can be taken from products without losing the digits that k-means needs.
+/// An index needs them all, and so asks `SparseRows` for one distance at a time.
 pub struct StoredRows<'a> {
     pub csr: Csr<'a>,
     /// The squared length of each.
@@ -38,33 +41,31 @@ impl<'a> StoredRows<'a> {
     pub fn each_eight<S: Simd>(
         &self,
         simd: S,
+        job: &Job,
         (rows, centers): (&[Row], &[f64]),
-        mut take: impl FnMut(&[Row], &[f64x8<S>]) -> Result<()>,
+        mut take: impl FnMut(&[Row], &[f64x8<S>]),
     ) -> Result<()> {
-        let (p, k, zero) = (self.csr.p, centers.len() / self.csr.p, f64x8::splat(simd, 0.0));
-        let (mut vectors, mut norms) = (ByFeature::zeros(k, p)?, Vec::new());
+        let (p, k) = (self.csr.p, centers.len() / self.csr.p);
+        let (mut packed, mut norms) = (ByFeature::zeros(k, p)?, Vec::new());
         for (c, center) in centers.chunks_exact(p).enumerate() {
             let entries = center.iter().enumerate().filter(|entry| *entry.1 != 0.0);
-            entries.for_each(|(f, &x)| *vectors.entry(c, f) = x);
+            entries.for_each(|(f, &x)| *packed.entry(c, f) = x);
             norms.push(dot(simd, center, center));
         }
-        let (mut line, mut panels) =
-            (vec![zero; vectors.width], vec![[zero; LANES]; vectors.width]);
-        for eight in spans(0..rows.len(), LANES).map(|span| &rows[span]) {
-            let mut own = [0.0; LANES];
+        let mut lines = vec![0.0; STRIP * stride(k)];
+        let mut vectors = vec![[f64x8::splat(simd, 0.0); LANES]; packed.width];
+        for eight in rows.chunks(STRIP) {
+            job.check()?;
+            let mut own = [0.0; STRIP];
             for (r, &row) in eight.iter().enumerate() {
-                vectors.products(simd, self.csr.row(row as usize), &mut line);
-                panels.iter_mut().zip(&line).for_each(|(panel, &products)| panel[r] = products);
+                packed.products(simd, self.csr.row(row as usize), &mut lines[r * stride(k)..]);
                 own[r] = self.squares[row as usize];
             }
-            for panel in &mut panels {
-                *panel = transposed(*panel);
-            }
-            let squares = &mut panels.as_flattened_mut()[..k];
+            let squares = by_columns(simd, &lines, k, &mut vectors);
             for (values, &norm) in squares.iter_mut().zip(&norms) {
                 *values = values.mul_add(-2.0, load(simd, &own) + norm).max(0.0);
             }
-            take(eight, squares)?;
+            take(eight, squares);
         }
         Ok(())
     }
@@ -88,11 +89,11 @@ impl ByFeature {
         &mut self.values[feature * self.width + vector / LANES].0[vector % LANES]
     }
 
-    /// Writes a row's product with each vector.
+    /// Writes a row's product with each vector, in whole octets.
     #[inline(always)]
-    pub fn products<S: Simd>(&self, simd: S, row: (&[u32], &[f64]), out: &mut [f64x8<S>]) {
-        for (first, out) in (0..).step_by(3).zip(out.chunks_mut(3)) {
-            match out.len() {
+    pub fn products<S: Simd>(&self, simd: S, row: (&[u32], &[f64]), out: &mut [f64]) {
+        for first in (0..self.width).step_by(3) {
+            match self.width - first {
                 1 => self.some_products::<S, 1>(simd, row, first, out),
                 2 => self.some_products::<S, 2>(simd, row, first, out),
                 _ => self.some_products::<S, 3>(simd, row, first, out),
@@ -107,7 +108,7 @@ impl ByFeature {
         simd: S,
         (features, values): (&[u32], &[f64]),
         first: usize,
-        out: &mut [f64x8<S>],
+        out: &mut [f64],
     ) {
         let mut sums = [f64x8::splat(simd, 0.0); N];
         for (&f, &x) in features.iter().zip(values) {
@@ -116,6 +117,6 @@ impl ByFeature {
                 *sum = load(simd, &octet.0).mul_add(x, *sum);
             }
         }
-        out.copy_from_slice(&sums);
+        (first..).zip(sums).for_each(|(octet, sum)| store(sum, &mut out[octet * LANES..]));
     }
 }

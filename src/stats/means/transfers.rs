@@ -60,15 +60,15 @@ impl<'a> Transfers<'a> {
     /// Returns how many rows moved.
     #[inline(always)]
     fn pass<S: Simd>(&mut self, simd: S) -> Result<usize> {
-        let (mut moved, mut line) = (0, vec![f64x8::splat(simd, 0.0); self.sums.width]);
-        let mut costs = vec![0.0; self.sums.width * LANES];
+        let (mut moved, mut costs) = (0, vec![0.0; self.sums.width * LANES]);
         for (row, &square) in self.rows.squares.iter().enumerate() {
             self.job.check()?;
             let own = self.labels[row] as usize;
-            self.sums.products(simd, self.rows.csr.row(row), &mut line);
-            // What the row would add to each cluster's sum of squares.
-            for (first, &products) in (0..).step_by(LANES).zip(&line) {
-                let sizes = padded(simd, &self.sizes[first..]);
+            self.sums.products(simd, self.rows.csr.row(row), &mut costs);
+            // From those products, what the row would add to each cluster's sum of squares.
+            for first in (0..costs.len()).step_by(LANES) {
+                let (products, sizes) =
+                    (load(simd, &costs[first..]), padded(simd, &self.sizes[first..]));
                 let lengths =
                     (sizes * square - products * 2.0) * sizes + padded(simd, &self.norms[first..]);
                 store(lengths / (sizes * (sizes + 1.0)).max(1.0), &mut costs[first..]);

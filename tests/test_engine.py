@@ -122,6 +122,26 @@ def test_missing_values_keep_ties_far_from_the_origin():
     assert cv.score(X + 1e9, labels, names, metric="nan_euclidean") == close(expected)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("marker", [None, np.nan, -999, 0])
+def test_any_marker_of_missing_values_far_from_the_origin(form, marker):
+    X, labels = blobs(200, 6, 3)
+    X = 1e9 + (X if marker is None else with_gaps(X))
+    expected = metrics.silhouette_score(over_shared_features(X), labels, metric="precomputed")
+    keywords = {} if marker is None else {"missing_values": marker}
+    marked = form(X if marker is None else np.where(np.isnan(X), marker, X))
+    found = cv.silhouette_score(marked, labels, metric="nan_euclidean", **keywords)
+    assert found == close(expected)
+
+
+@pytest.mark.parametrize("squared", [False, True])
+def test_the_keyword_squared_far_from_the_origin(squared):
+    X, labels = blobs(200, 6, 3)
+    D = squareform(pdist(X + 1e9)) ** (1 + squared)
+    expected = metrics.silhouette_score(D, labels, metric="precomputed")
+    assert cv.silhouette_score(X + 1e9, labels, squared=squared) == close(expected)
+
+
 @pytest.mark.parametrize("name", ["silhouette", "dunn", "c_index", "connectivity", "valley"])
 def test_rows_without_a_shared_value_are_refused(name):
     X, labels = blobs(300, 2, 3)
@@ -301,10 +321,12 @@ def test_a_function_gets_the_earlier_row_first():
 
 
 def test_no_end_of_an_edge_blocks_it():
-    # scikit-learn computes this one, and its rounding depends on which row comes first.
-    X = with_gaps(blobs(200, 9, 4)[0])
-    found = cv.relative_neighborhood_graph(X, metric="nan_euclidean", squared=True)
-    expected = cv.relative_neighborhood_graph(over_shared_features(X), metric="precomputed")
+    # SciPy computes this one, and its rounding depends on which row comes first.
+    X, w = blobs(100, 9, 4)[0], np.linspace(0.3, 1.7, 9)
+    D = cdist(X, X, "cosine", w=w)
+    assert not np.array_equal(D, D.T)
+    found = cv.relative_neighborhood_graph(X, metric="cosine", w=w)
+    expected = cv.relative_neighborhood_graph(squareform(D, checks=False), metric="precomputed")
     assert np.array_equal(found.edges, expected.edges)
 
 

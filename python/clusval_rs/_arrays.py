@@ -84,8 +84,11 @@ def as_dense(X: Data, name: str = "X") -> NDArray[Any]:
 
 
 def as_rows(values: Data, name: str = "X") -> Any:
-    """An array of floats or a CSR matrix, from which rows can be picked."""
-    return values.tocsr() if is_sparse(values) else as_table(values, name)
+    """An array or a CSR matrix of floats, from which rows can be picked."""
+    if not is_sparse(values):
+        return as_table(values, name)
+    csr = values.tocsr()
+    return csr.astype(as_floats(csr.data[:0], name).dtype, copy=False)
 
 
 def as_canonical(matrix: Data, name: str, *, keep_zeros: bool = False) -> Any:

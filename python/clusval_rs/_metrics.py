@@ -65,11 +65,17 @@ class Space(NamedTuple):
         if not callable(metric) and not isinstance(metric, str):
             raise TypeError(f"metric is {metric!r}; expected a name or a function")
         metric = _NATIVE.get(metric, metric) if isinstance(metric, str) else metric
+        keywords = dict(keywords or {})
         if metric == "precomputed":
             values = _as_distances(X)
         else:
             values = _gower_coordinates(X) if metric == "gower" else as_rows(X)
-        return cls(values, metric, dict(keywords or {}))
+        # scikit-learn would take these from products, which cancel far from zero.
+        if metric == "euclidean" and keywords.pop("squared", False):
+            metric = "sqeuclidean"
+        if metric == "nan_euclidean":
+            values, metric = _with_nan(values, keywords.pop("missing_values", np.nan))
+        return cls(values, metric, keywords)
 
     @property
     def n(self) -> int:
@@ -95,7 +101,7 @@ class Space(NamedTuple):
     def to_input(self) -> Input:
         values, metric, keywords = self
         if not self._is_native():
-            check_rows(values, metric)
+            check_rows(values)
             keywords = with_spread(values, metric, keywords)
             if whitening := whiten(values, metric, keywords):
                 return whitening, "whitened", 2.0
@@ -114,12 +120,19 @@ class Space(NamedTuple):
 
     def _is_native(self) -> bool:
         values, metric, keywords = self
-        if metric == "nan_euclidean":
-            return not keywords and not is_sparse(values)
         # The core's Bray–Curtis divides by the rows' sums, which is wrong for mixed signs.
         if metric == "braycurtis" and values.size > 0 and values.min() < 0:
             return False
-        return isinstance(metric, str) and metric in _NATIVE and not {"w", "squared"} & {*keywords}
+        return isinstance(metric, str) and metric in _NATIVE and "w" not in keywords
+
+
+def _with_nan(rows: Any, missing: float) -> tuple[Any, str]:
+    """The rows with NaN for what is `missing`, and their metric. Complete ones may stay sparse."""
+    if is_sparse(rows):
+        if missing != 0 and not (np.isnan(rows.data) | (rows.data == missing)).any():
+            return rows, "euclidean"
+        rows = rows.toarray()
+    return rows if np.isnan(missing) else np.where(rows == missing, np.nan, rows), "nan_euclidean"
 
 
 def _as_distances(X: Data) -> NDArray[Any]:

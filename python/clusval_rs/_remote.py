@@ -13,11 +13,11 @@ from ._types import Floats, Metric
 type Rows = NDArray[np.uint32]
 
 
-def check_rows(X: Any, metric: Metric) -> None:
+def check_rows(X: Any) -> None:
     """Before SciPy or NumPy computes with them. The core checks the rows that it is given."""
     if 0 in X.shape:
         raise ValueError(f"X has shape {X.shape}; it needs a row and a column")
-    if metric != "nan_euclidean" and not is_sparse(X) and not np.isfinite(X).all():
+    if not is_sparse(X) and not np.isfinite(X).all():
         row, column = np.argwhere(~np.isfinite(X))[0]
         raise ValueError(f"X contains NaN or infinity at row {row}, column {column}")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import as_floats, is_sparse
+from .._arrays import is_sparse
 from .._metrics import Space
 from .._types import Floats
 from ._artefacts import MOST_COLUMNS, probes, unrounded
@@ -31,7 +31,7 @@ def straightened(
     """Under the Euclidean metric if theirs is a norm, without rounding, and what was done."""
     changes = []
     if is_sparse(sample.values) and not (callable(sample.metric) or is_thin(sample.values)):
-        sample = sample._replace(values=as_floats(sample.values.toarray(), "X"))
+        sample = sample._replace(values=sample.values.toarray())
         changes.append("on dense rows")
     if _is_plain_norm(sample):
         sample = Space(sample.values, "euclidean", {})

@@ -134,6 +134,13 @@ def test_any_marker_of_missing_values_far_from_the_origin(form, marker):
     assert found == close(expected)
 
 
+@pytest.mark.parametrize(("metric", "name"), [("mahalanobis", "VI"), ("seuclidean", "V")])
+def test_a_keyword_of_none_is_left_out(metric, name):
+    X, labels = blobs(768, 3, 3)
+    expected = metrics.silhouette_score(squareform(pdist(X, metric)), labels, metric="precomputed")
+    assert cv.silhouette_score(X, labels, metric=metric, **{name: None}) == close(expected)
+
+
 @pytest.mark.parametrize("squared", [False, True])
 def test_the_keyword_squared_far_from_the_origin(squared):
     X, labels = blobs(200, 6, 3)

@@ -64,8 +64,11 @@ class Space(NamedTuple):
     def of(cls, X: Data, metric: Metric, keywords: Mapping[str, Any] | None = None) -> Space:
         if not callable(metric) and not isinstance(metric, str):
             raise TypeError(f"metric is {metric!r}; expected a name or a function")
-        metric = _NATIVE.get(metric, metric) if isinstance(metric, str) else metric
         keywords = dict(keywords or {})
+        if isinstance(metric, str):
+            metric = _NATIVE.get(metric, metric)
+            # None is SciPy's default, for which it would estimate V or VI anew from each block.
+            keywords = {name: value for name, value in keywords.items() if value is not None}
         if metric == "precomputed":
             values = _as_distances(X)
         else:

@@ -101,6 +101,7 @@ def test_degenerate_clusterings_get_the_same_values_and_reasons(rows, labels, we
         ("dunn", {"diameter": "mst"}, "dunn"),
         ("davies_bouldin", {"metric": "cosine"}, "davies_bouldin"),
         ("silhouette", {"metric": "mahalanobis"}, "mahalanobis"),
+        ("silhouette", {"metric": "mahalanobis", "VI": None}, "mahalanobis"),
         ("silhouette", {"noise": "singletons"}, "singletons"),
         ("silhouette", {"sample_weight": [1, 2]}, "2 entries but X has 300 rows"),
         ("siluette", {}, "silhouette"),

@@ -46,7 +46,7 @@ def score_blocks(
     metric, keywords = "euclidean" if distance[0] == "l2" else distance[0], distance[1]
     if noise not in ("cluster", "drop"):
         raise ValueError(f"noise is {noise!r}; a Dask collection takes 'cluster' or 'drop'")
-    if isinstance(metric, str) and metric in _OF_ALL_ROWS and _OF_ALL_ROWS[metric] not in keywords:
+    if (own := _OF_ALL_ROWS.get(str(metric))) is not None and keywords.get(own) is None:
         raise ValueError(
             f"metric {metric!r} depends on all the rows, so blocks cannot share it out"
         )

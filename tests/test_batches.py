@@ -6,6 +6,7 @@ from pathlib import Path
 import clusval_rs as cv
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from clusval_rs import _clusval_rs as core
 from plain import common, crisp
@@ -135,22 +136,49 @@ def test_monitoring_sees_the_drift_that_the_indices_do_not():
         summary.update(rows, labels + 1)
 
 
-def test_a_stored_summary_of_format_1_opens_whole():
-    """The fixture holds the first six rows, with these settings."""
+def arrow_table(columns):
+    return pytest.importorskip("pyarrow").table(columns)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, arrow_table])
+def test_batches_must_have_their_columns_in_one_order(form):
+    X, labels = blobs(90, 2, 3)
+    usual, swapped = form({"a": X[:, 0], "b": X[:, 1]}), form({"b": X[:, 1], "a": X[:, 0]})
+    summary = cv.ClusterSummary().update(X, labels).update(usual, labels).update(X, labels)
+    passes = cv.TwoPasses("davies_bouldin")
+    for mix in [
+        lambda: summary.update(swapped, labels),
+        lambda: summary.merge(cv.ClusterSummary().update(swapped, labels)),
+        lambda: cv.ClusterSummary(centers=usual).update(swapped, labels),
+        lambda: cv.score_batches(lambda: [(usual, labels), (swapped, labels)]),
+        lambda: passes.look(summary, swapped, labels),
+    ]:
+        with pytest.raises(ValueError, match="column 0 is 'b', but the summary has 'a'"):
+            mix()
+    assert summary.score("within_ss") == close(
+        cv.score(X, labels, "within_ss", sample_weight=np.full(90, 3))
+    )
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_summary_opens_whole(version):
+    """Each fixture holds the first six rows, with these settings. From 2 on, they have names."""
     X = np.array([[0, 1], [1, 3], [2, 0], [9, 9], [10, 7], [12, 8], [1, 1], [11, 11]]) + 1e6
     labels, settings = (
         [0, 0, 0, 1, 1, 1, 0, 1],
         {"covariance": True, "centers": X[[0, 3]], "noise": "drop"},
     )
-    stored = pickle.loads((FIXTURES / "summary-format-1.pickle").read_bytes()).update(
-        X[6:], labels[6:]
-    )
+    stored = pickle.loads((FIXTURES / f"summary-format-{version}.pickle").read_bytes())
+    if version > 1:
+        with pytest.raises(ValueError, match="the summary has 'a'"):
+            stored.update(pd.DataFrame(X, columns=["b", "a"]), labels)
+    stored.update(pd.DataFrame(X[6:], columns=["a", "b"]), labels[6:])
     fresh = cv.ClusterSummary(**settings).update(X, labels)
     assert stored.score("all") == close(fresh.score("all"))
     assert stored.describe()["error"] == close(fresh.describe()["error"])
     assert stored.merge(fresh).labels == [0, 1]
-    with pytest.raises(ValueError, match=r"format 2.*upgrade"):
-        fresh.__setstate__({"format": 2})
+    with pytest.raises(ValueError, match=r"format 3.*upgrade"):
+        fresh.__setstate__({"format": 3})
 
 
 @pytest.mark.parametrize("kind", ["overlapping", "far and tiny", "random labels"])

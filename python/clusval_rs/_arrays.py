@@ -117,6 +117,12 @@ def as_csr(
     return csr.shape[1], values, columns, csr.indptr.astype(np.uintp)
 
 
+def column_names(X: Data) -> list[str] | None:
+    """Those of a frame, if all are text. Other columns go by their places, as in scikit-learn."""
+    names = list(X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ()))
+    return [*map(str, names)] if names and all(isinstance(name, str) for name in names) else None
+
+
 def without_empty_columns(rows: Any) -> tuple[Any, NDArray[np.intp]]:
     """An array or a CSR matrix in the columns that it uses, and those. The first always stays."""
     is_used = np.zeros(rows.shape[1], bool)

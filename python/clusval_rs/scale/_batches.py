@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _clusval_rs as core
+from .._arrays import column_names
 from .._catalog import catalog, find_entry
 from .._keywords import as_keywords
 from .._labels import distinct
@@ -81,6 +82,7 @@ class TwoPasses:
         found, inverse = distinct(labels)
         if not found:
             return None
+        summary._shared_columns(column_names(X))
         places = {-1: -1} if self.noise == "drop" else {}
         places |= {label: at for at, label in enumerate(summary.labels)}
         clusters = np.array([places.get(label, -2) for label in found], np.int32).take(inverse)

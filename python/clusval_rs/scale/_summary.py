@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _clusval_rs as core
-from .._arrays import as_table
+from .._arrays import as_table, column_names
 from .._keywords import as_keywords
 from .._labels import decode, encode
 from .._metrics import as_input
@@ -13,13 +13,14 @@ from .._results import Names, Scores, Table, as_names, single_scores
 from .._types import Data, Labels, Run
 
 #: The version of the pickled state. Every earlier one must stay readable.
-FORMAT = 1
+FORMAT = 2
 
 
 class ClusterSummary:
     """Each cluster's size, mean and variances, built up from batches and from other summaries.
 
-    Its size does not depend on the number of rows. It pickles, and later versions read it.
+    Its size does not depend on the number of rows. It pickles, and later versions read it. Frames
+    must all have the same columns, in one order.
 
     Args:
         covariance: Whether to keep each cluster's p × p scatter matrix as well, for the indices
@@ -49,6 +50,7 @@ class ClusterSummary:
     ) -> None:
         if noise not in ("cluster", "drop"):
             raise ValueError(f"noise is {noise!r}; a summary takes 'cluster' or 'drop'")
+        self._columns = column_names(centers)
         if centers is not None:
             centers = np.array(as_table(centers, "centers"), dtype=np.float64)
             if centers.size == 0 or not np.isfinite(centers).all():
@@ -73,6 +75,7 @@ class ClusterSummary:
         codes, names = encode(labels)
         if len(codes) == 0 and np.shape(X)[:1] == (0,):
             return self
+        columns = self._shared_columns(column_names(X))
         data, keywords = (
             as_input(X, self._metric),
             as_keywords(self.noise, sample_weight),
@@ -84,7 +87,7 @@ class ClusterSummary:
                 raise ValueError(f"the batch has {np.shape(X)[1]} features, but centers has {p}")
             for label in set(decode(found, names)) - set(range(-1, k)):
                 raise ValueError(f"label {label!r} has no centre; expected 0 to {k - 1}, or -1")
-        return self._absorb(decode(found, names), batch)
+        return self._absorb(decode(found, names), batch, columns)
 
     def merge(self, other: ClusterSummary) -> ClusterSummary:
         """Adds another summary with the same settings, in place, and returns this one."""
@@ -93,7 +96,7 @@ class ClusterSummary:
         for name in ("covariance", "centers", "noise", "_metric"):
             if not np.array_equal(getattr(self, name), getattr(other, name)):
                 raise ValueError(f"the summaries differ in {name.lstrip('_')}")
-        return self._absorb(*other._state)
+        return self._absorb(*other._state, self._shared_columns(other._columns))
 
     def score(self, names: Names = "calinski_harabasz", **options: Any) -> Scores[float, str]:
         """The indices that sizes, means and variances decide, as `score` gives them.
@@ -141,6 +144,7 @@ class ClusterSummary:
             "noise": self.noise,
             "n_jobs": self.n_jobs,
             "metric": self._metric,
+            "columns": self._columns,
             "labels": [
                 label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
                 for label in labels
@@ -149,14 +153,19 @@ class ClusterSummary:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("format") != FORMAT:
+        if state.get("format") not in range(1, FORMAT + 1):
             raise ValueError(
                 f"the summary has format {state.get('format')}, and this version of clusval_rs "
                 f"reads up to {FORMAT}; upgrade it"
             )
         settings = {name: state[name] for name in ("covariance", "centers", "noise", "n_jobs")}
         ClusterSummary.__init__(self, **settings)
-        self._metric, moments = state["metric"], state["moments"]
+        # Format 1 has no names for the columns.
+        self._metric, self._columns, moments = (
+            state["metric"],
+            state.get("columns"),
+            state["moments"],
+        )
         self._state = (state["labels"], moments and core.Summary(moments, self._metric))
 
     @property
@@ -169,7 +178,16 @@ class ClusterSummary:
             raise core.UndefinedIndexError("the summary has no rows yet")
         return self._state[1]
 
-    def _absorb(self, labels: list[Any], other: core.Summary | None) -> ClusterSummary:
+    def _shared_columns(self, columns: list[str] | None) -> list[str] | None:
+        """The names of the columns, from whichever side has any."""
+        for at, (own, other) in enumerate(zip(self._columns or (), columns or (), strict=False)):
+            if own != other:
+                raise ValueError(f"column {at} is {other!r}, but the summary has {own!r} there")
+        return self._columns or columns
+
+    def _absorb(
+        self, labels: list[Any], other: core.Summary | None, columns: list[str] | None
+    ) -> ClusterSummary:
         known, own = self._state
         if own is None or other is None:
             self._state = (labels, other) if own is None else self._state
@@ -177,6 +195,7 @@ class ClusterSummary:
             places = {label: at for at, label in enumerate(known)}
             merged = own.merged(other, [places.setdefault(label, len(places)) for label in labels])
             self._state = (list(places), merged)
+        self._columns = columns
         return self
 
     def _cells(

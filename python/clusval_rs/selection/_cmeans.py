@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _clusval_rs as core
 from .._arrays import as_count, as_dense, as_generator
@@ -51,7 +51,7 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Data, y: object = None) -> FuzzyCMeans:
         """Finds the centres and the memberships. `y` is ignored."""
-        X = np.ascontiguousarray(as_dense(X))  # Every step reads it twice.
+        given, X = X, np.ascontiguousarray(as_dense(X))  # Every step reads it twice.
         core.validate(as_input(X), (None, None))
         n, p = X.shape
         k = as_count(self.n_clusters, "n_clusters", high=n)
@@ -63,7 +63,8 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             + (1418 / n + 22.05) / p**2
             + (12.33 / n + 0.243) * p ** (-0.0406 * np.log(n) - 0.1134)
         )
-        self.m_, self.n_features_in_ = float(self.m or min(by_size, 2)), p
+        validate_data(self, given, skip_check_array=True)
+        self.m_ = float(self.m or min(by_size, 2))
         seed = int(as_generator(self.random_state).integers(2**63))
         centers = core.kmeans_start(as_input(X), k, seed).reshape(k, p)
         memberships, taken = self._run(X, centers, steps)
@@ -78,15 +79,16 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Data) -> Floats:
         """The memberships of any rows."""
         check_is_fitted(self)
-        return self._run(X, self.cluster_centers_.copy(), 0)[0]
+        rows = as_dense(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return self._run(rows, self.cluster_centers_.copy(), 0)[0]
 
     def predict(self, X: Data) -> Integers:
         """The likeliest cluster of any rows."""
         return np.asarray(self.predict_proba(X).argmax(axis=1))
 
-    def _run(self, X: Data, centers: Floats, steps: int) -> tuple[Floats, int | None]:
+    def _run(self, rows: Floats, centers: Floats, steps: int) -> tuple[Floats, int | None]:
         """Moves the centres in place. Returns the memberships, and the steps to convergence."""
-        rows = as_dense(X)
         out = np.zeros((len(rows), len(centers)))
         return out, core.cmeans(
             as_input(rows), centers.reshape(-1), out.reshape(-1), self.m_, steps, self.tol

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
-from .._arrays import as_count, as_rows, is_sparse, without_empty_columns
+from .._arrays import as_count, as_rows, column_names, is_sparse, without_empty_columns
 from .._metrics import as_input
 from .._types import Data, Floats
 
@@ -22,7 +22,7 @@ class FittedMeans(NamedTuple):
     centers: Floats
     used: NDArray[np.intp]
     p: int
-    names: list[Any]
+    names: list[str] | None
 
     def as_estimator(self) -> Any:
         """A plain `KMeans` with this fit, and with its centres to start from."""
@@ -36,7 +36,7 @@ class FittedMeans(NamedTuple):
         model = KMeans(len(rows), init=rows, n_init=1).fit(rows).set_params(init=centers.copy())
         model.cluster_centers_, model.n_features_in_ = centers, self.p
         model.labels_, model.inertia_ = self.labels, self.inertia
-        if self.names and all(isinstance(name, str) for name in self.names):
+        if self.names:
             model.feature_names_in_ = np.array(self.names, object)
         return model
 
@@ -59,8 +59,7 @@ def _kmeans(X: Data, n_clusters: int = 8, random_state: int = 0) -> FittedMeans:
     centers, labels, inertia = core.kmeans(as_input(rows), k, _RUNS, TOLERANCE, random_state)
     # scikit-learn predicts only for rows of its centres' type.
     centers = centers.astype(np.float32) if rows.dtype == np.float32 else centers
-    names = list(getattr(X, "columns", ()))
-    return FittedMeans(labels, inertia, centers.reshape(k, -1), used, p, names)
+    return FittedMeans(labels, inertia, centers.reshape(k, -1), used, p, column_names(X))
 
 
 # Its candidates are named after their estimator.

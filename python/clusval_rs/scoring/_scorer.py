@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._catalog import find_entry
+from .._estimators import Setting, is_square, shared_metric, takes_pairs
 from .._types import Data, Labels
 from ._external import compare
 from ._fuzzy import score_fuzzy
@@ -22,12 +23,15 @@ class Scorer:
         from sklearn.pipeline import Pipeline
 
         entry, options = find_entry(self.name, "crisp", "fuzzy", "external"), dict(self.options)
+        settings: list[Setting] = [(estimator, {})]
         scored = seen = X
         while isinstance(estimator, Pipeline):
             seen = estimator[:-1].transform(seen) if len(estimator) > 1 else seen
             estimator = estimator[-1]
         if options.pop("score_on") == "transformed":
             scored = seen
+        if entry.kind != "external" and is_square(scored) and takes_pairs(settings):
+            options["metric"] = options.get("metric") or shared_metric(settings, scored)[0]
         if entry.kind == "fuzzy":
             options.setdefault("m", getattr(estimator, "m_", 2.0))
             scores = score_fuzzy(scored, estimator.predict_proba(seen), self.name, **options)
@@ -49,7 +53,7 @@ def make_scorer(name: str, *, score_on: str = "transformed", **options: Any) -> 
 
     An index for which lower is better is negated. One that is undefined, as for a single
     cluster, scores −∞ with a warning. A clusterer without `predict` is fitted anew to the rows
-    that it is scored on.
+    that it is scored on. The metric is Euclidean by default, unless the clusterer takes distances.
 
     Args:
         name: A crisp, fuzzy or external index that has a best value by itself.

@@ -10,6 +10,7 @@ import numpy as np
 from .. import _clusval_rs as core
 from .._arrays import as_count, as_generator
 from .._catalog import catalog
+from .._estimators import shared_metric
 from .._keywords import as_graph, split_options
 from .._metrics import Space
 from .._results import Names, as_names
@@ -20,7 +21,7 @@ from ._fitting import fit_all
 from ._result import Selection, voters
 from ._rules import rank_by_curve, rank_by_plateau, rank_by_vote
 from ._scoring import Scoring, entry_of
-from ._sources import as_sources, shared_metric
+from ._sources import as_sources, settings_of
 from ._structure import take_sample
 
 
@@ -73,29 +74,30 @@ def sweep(
     if not shape:
         raise TypeError(f"X is of type {type(X).__name__}; expected rows")
     sources = as_sources(estimator, grid, X)
-    if metric is None:
-        metric, own = shared_metric(
-            sources if score_on is None or isinstance(score_on, str) else []
-        )
-        options = own | options
-    options, keywords = split_options(metric, options)
-    if isinstance(score_on, str):
-        if score_on != "input":
-            raise ValueError(f"score_on is {score_on!r}; expected 'input', or the rows to score on")
-        score_on = X
-    if score_on is None and not any(hasattr(model, "steps") for model, _ in sources):
-        score_on = X
-    space = None
-    if score_on is not None:  # Bad data should fail now, and not once for each fit.
-        space = Space.of(score_on, metric, keywords)
+    is_named = isinstance(score_on, str)
+    if is_named and score_on != "input":
+        raise ValueError(f"score_on is {score_on!r}; expected 'input', or the rows to score on")
+    settings = settings_of(sources) if is_named or score_on is None else []
+
+    def measured(rows: Data) -> tuple[Space, dict[str, Any]]:
+        """With the options that are not the metric's."""
+        name, own = shared_metric(settings, rows) if metric is None else (metric, {})
+        others, keywords = split_options(name, own | options)
+        space = Space.of(rows, name, keywords)
         core.validate(space.to_input(), run)
         if space.n != shape[0]:
             raise ValueError(f"score_on has {space.n} rows but X has {shape[0]}")
+        return space, others
+
+    if is_named or (score_on is None and not any(hasattr(model, "steps") for model, _ in sources)):
+        score_on = X
+    # Bad data should fail now, and not once for each fit.
+    early = None if score_on is None else measured(score_on)
     candidates, seen = fit_all(X, sources, as_count(runs, "runs"), rng, run)
-    space = space or Space.of(seen, metric, keywords)
-    columns = getattr(seen if score_on is None else score_on, "columns", None)
+    space, others = early or measured(seen)
+    columns = getattr(score_on if early else seen, "columns", None)
     return request.choose(
-        Scoring(space, candidates, options, as_graph(neighbors), rng, run), columns
+        Scoring(space, candidates, others, as_graph(neighbors), rng, run), columns
     )
 
 

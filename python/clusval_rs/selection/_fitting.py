@@ -10,7 +10,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from .. import _clusval_rs as core
-from .._arrays import as_table, reject_masked
+from .._arrays import as_table, is_sparse, reject_masked
+from .._estimators import is_square
 from .._progress import bar
 from .._types import Data, Run
 from ..scoring._hierarchy import as_linkage
@@ -54,6 +55,8 @@ class _Stage:
     steps: list[tuple[str, Any]] = field(default_factory=list)
     error: str | None = None
     later: dict[str, _Stage] = field(default_factory=dict)
+    #: Where the data is a graph of neighbours, the stage with the rows that it joins.
+    nodes: _Stage | None = None
 
     def then(self, name: str, step: Any, seed: int) -> _Stage:
         from joblib import hash as digest
@@ -68,6 +71,8 @@ class _Stage:
                 fitted = step if step in (None, "passthrough") else _seeded(clone(step), seed)
                 data = self.data if fitted is step else fitted.fit_transform(self.data)
                 self.later[key] = _Stage(data, [*self.steps, (name, fitted)])
+                if hasattr(fitted, "metric") and is_sparse(data) and is_square(data):
+                    self.later[key].nodes = self
             except Exception as error:
                 self.later[key] = _Stage(None, error=_describe(error))
         return self.later.get(key, self)
@@ -173,13 +178,23 @@ def fit_all(
                 count += 1
     tasks = [partial(fit, np.shape(X)[0]) for fit in fits.values()]
     done = [task() for task in tasks] if run is None else in_parallel(tasks, run)
-    stages = {
-        id(fit.stage.data): fit.stage.data for fit in fits.values() if fit.stage.error is None
-    }
+    stages = (fit.stage.nodes or fit.stage for fit in fits.values() if fit.stage.error is None)
+    seen = {id(stage.data): stage.data for stage in stages}
     candidates = sorted(
         (candidate for group in done for candidate in group), key=lambda candidate: candidate.index
     )
-    return candidates, next(iter(stages.values())) if len(stages) == 1 else X
+    return candidates, next(iter(seen.values())) if len(seen) == 1 else X
+
+
+def last_step(X: Data, estimator: Any, rng: np.random.Generator) -> tuple[Data, Any]:
+    """A pipeline's clusterer, after the rows that it sees. Anything else sees X."""
+    from sklearn.base import clone
+
+    while hasattr(estimator, "steps"):
+        if len(estimator) > 1:
+            X = _seeded(clone(estimator[:-1]), *draw_seeds(rng, 1)).fit_transform(X)
+        estimator = estimator[-1]
+    return X, estimator
 
 
 def _runs(model: Any, params: dict[str, Any], seeds: list[int]) -> list[tuple[Any, int | None]]:

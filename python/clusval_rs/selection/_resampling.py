@@ -11,12 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from .. import _clusval_rs as core
 from .._arrays import as_count, as_dense, as_generator
+from .._estimators import takes_pairs
 from .._metrics import as_input
 from .._results import Table
 from .._types import Data, Floats, RandomState, Run
 from ..scoring._many import score_many
 from ._artefacts import are_strays, drawn_in, unrepeated, unrounded
-from ._fitting import draw_seeds, fit_all, in_parallel
+from ._fitting import draw_seeds, fit_all, in_parallel, last_step
 from ._kmeans import TOLERANCE
 from ._sources import as_sources, count_parameter
 
@@ -67,11 +68,17 @@ def gap_statistic(
 
     The `gap` is how far log SSW lies below its mean over uniform references in the box of the
     principal axes. The choice is the smallest k whose gap is within one `standard_error` of the
-    largest. `estimator` is as in `sweep`, and must have a parameter for k.
+    largest. `estimator` is as in `sweep`, and must have a parameter for k. The earlier steps of
+    a `Pipeline` run once, and all is measured on the rows that they give.
     """
     run, rng = (n_jobs, progress), as_generator(random_state)
+    X, estimator = last_step(X, estimator, rng)
     points, counts = _dense(X, n_clusters, run)
     [(model, _)] = as_sources(estimator, None, points)
+    if takes_pairs([(model, {})]):
+        raise ValueError(
+            "the estimator takes precomputed pairs, but the references are coordinates"
+        )
     if (name := count_parameter(model)) is None:
         raise ValueError("the estimator has no parameter for the number of clusters")
     notes: list[str] = []
@@ -118,10 +125,11 @@ def cross_validate_mixtures(
 
     Each k is fitted to random parts of the rows, and scored by the `log_likelihood` of the rest.
     Its `posterior` is proportional to the exponential of the mean of that. `estimator` is a
-    `GaussianMixture` with the settings that you want. The default is `GaussianMixture(n_init=2)`,
-    whose steps the core takes for up to 150 features.
+    `GaussianMixture` with the settings that you want, or a `Pipeline` that ends in one. The default
+    is `GaussianMixture(n_init=2)`, whose steps the core takes for up to 150 features.
     """
     run, rng = (n_jobs, progress), as_generator(random_state)
+    X, estimator = last_step(X, estimator, rng)
     points, counts = _dense(X, n_clusters, run)
     notes: list[str] = []
     if (near := drawn_in(points)) is not points:

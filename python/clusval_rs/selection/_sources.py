@@ -1,4 +1,4 @@
-"""The estimators and grids of a sweep, and what they say of themselves."""
+"""The estimators and grids of a sweep."""
 
 import inspect
 from annotationlib import Format
@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Data, Metric
+from .._estimators import Setting
+from .._types import Data
 from ._kmeans import default_kmeans
 
 #: An estimator or a function, and its grid.
@@ -51,31 +52,7 @@ def arguments(function: Any) -> Mapping[str, Any]:
     return inspect.signature(function, annotation_format=Format.STRING).parameters
 
 
-def shared_metric(sources: list[Source]) -> tuple[Metric, dict[str, Any]]:
-    """The metric that all clusterers use, with its keywords, or else the Euclidean."""
+def settings_of(sources: list[Source]) -> list[Setting]:
     from sklearn.model_selection import ParameterGrid
 
-    found = [_metric(model, params) for model, grid in sources for params in ParameterGrid(grid)]
-    is_shared = found and all(repr(one) == repr(found[0]) for one in found)
-    return found[0] if is_shared else ("euclidean", {})
-
-
-def _metric(model: Any, params: dict[str, Any]) -> tuple[Metric, dict[str, Any]]:
-    prefix = ""
-    if hasattr(model, "steps"):
-        name, model = model.steps[-1]
-        prefix, model = f"{name}__", params.get(name, model)
-    # A function's own arguments may mean anything.
-    params = params if hasattr(model, "fit") else {}
-    affinity, metric, keywords, p = (
-        params.get(prefix + name, getattr(model, name, None))
-        for name in ("affinity", "metric", "metric_params", "p")
-    )
-    if affinity == "precomputed":
-        raise ValueError("X holds affinities, so pass the rows or their distances as score_on=")
-    keywords = dict(keywords or {})
-    if metric == "minkowski" and p is not None:
-        keywords["p"] = p
-    if metric == "minkowski" and keywords in ({}, {"p": 2}):
-        return "euclidean", {}
-    return metric or "euclidean", keywords
+    return [(model, params) for model, grid in sources for params in ParameterGrid(grid)]

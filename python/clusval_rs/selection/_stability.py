@@ -3,21 +3,29 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import as_count, as_generator
+from .._arrays import as_count, as_generator, as_rows
+from .._estimators import is_square, takes_pairs
 from .._results import Table
 from .._types import Data, RandomState
 from ..scoring._external import adjusted_rand_score, contingency_matrix
 from ._candidate import Candidate
 from ._fitting import draw_seeds, fit_all, in_parallel
-from ._sources import as_sources
+from ._sources import as_sources, settings_of
 
-#: The adjusted Rand index of two fits, and for each code of the first, its best Jaccard similarity.
-type _Agreement = tuple[float, dict[int, float]]
+
+class _Agreement(NamedTuple):
+    """Of a fit to all rows with one to some."""
+
+    adjusted_rand: float
+    #: For each code of the first, its best Jaccard similarity.
+    matches: dict[int, float]
+    #: Why the second has no labels.
+    error: str | None = None
 
 
 def stability(
@@ -35,7 +43,9 @@ def stability(
 
     Its `stability` is the mean adjusted Rand index of those fits with the fit to all rows.
     `clusters` maps each of its labels to the mean Jaccard similarity with the most similar
-    cluster (Hennig 2007). A fit that fails counts as 0. The arguments are those of `sweep`.
+    cluster (Hennig 2007). A fit that fails counts as 0. If all of them fail, the figure is `nan`
+    and `error` says why. The arguments are those of `sweep`. Distances, affinities and any other
+    symmetric X lose the same columns as rows.
     """
     from sklearn.utils import _safe_indexing, indexable
 
@@ -43,48 +53,55 @@ def stability(
         raise ValueError(f"fraction is {fraction}; expected a share between 0 and 1")
     n, run, rng = np.shape(X)[0], (n_jobs, progress), as_generator(random_state)
     [X], sources = indexable(X), as_sources(estimator, grid, X)
-    is_square = any(
-        "precomputed" in (getattr(model, "metric", None), getattr(model, "affinity", None))
-        for model, _ in sources
-    )
+    holds_pairs = is_square(X) and (takes_pairs(settings_of(sources)) or _is_symmetric(as_rows(X)))
     count, wholes = as_count(n_resamples, "n_resamples"), fit_all(X, sources, 1, rng, run)[0]
 
     def refit(seed: int) -> list[_Agreement]:
         own = np.random.default_rng(seed)
         rows = np.sort(own.choice(n, max(round(fraction * n), 1), replace=False))
         part = _safe_indexing(X, rows)
-        part = _safe_indexing(part, rows, axis=1) if is_square else part
+        part = _safe_indexing(part, rows, axis=1) if holds_pairs else part
         fits = fit_all(part, sources, 1, own, None)[0]
         return [_agreement(whole, rows, fit) for whole, fit in zip(wholes, fits, strict=True)]
 
     by_seed = in_parallel([partial(refit, seed) for seed in draw_seeds(rng, count)], run)
     found = list(zip(*by_seed, strict=True))
+    for at, whole in enumerate(wholes):
+        if all(one.error for one in found[at]):
+            whole.error = f"every fit to a part of the rows failed: {found[at][0].error}"
+            found[at] = (_Agreement(np.nan, {}),)
 
     def column(name: str) -> list[Any]:
         return [getattr(whole, name) for whole in wholes]
 
     columns = {name: column(name) for name in ("name", "params", "n_clusters")}
-    columns["stability"] = [np.mean([rand for rand, _ in each]) for each in found]
+    columns["stability"] = [np.mean([one.adjusted_rand for one in each]) for each in found]
     columns["clusters"] = list(map(_by_label, wholes, found, strict=True))
     return Table.of({**columns, "error": column("error")})
 
 
+def _is_symmetric(rows: Any) -> bool:
+    return bool(abs(rows - rows.T).max() <= 1e-6 * abs(rows).max())
+
+
 def _agreement(whole: Candidate, rows: NDArray[Any], fit: Candidate) -> _Agreement:
     if whole.labels is None:
-        return np.nan, {}
+        return _Agreement(np.nan, {})
     own = whole.codes[rows]
     other = np.full(len(rows), -1) if fit.labels is None else fit.codes
     table = contingency_matrix(own, other)
     jaccard = table / (table.sum(axis=0) + table.sum(axis=1, keepdims=True) - table)
     best = jaccard[:, np.unique(other) != -1].max(axis=1, initial=0)
-    rand = 0.0 if fit.labels is None else adjusted_rand_score(own, other)
-    return rand, dict(zip(np.unique(own).tolist(), best, strict=True))
+    matches = dict(zip(np.unique(own).tolist(), best, strict=True))
+    if fit.labels is None:
+        return _Agreement(0.0, matches, fit.error)
+    return _Agreement(adjusted_rand_score(own, other), matches)
 
 
 def _by_label(whole: Candidate, agreements: Sequence[_Agreement]) -> dict[Any, float]:
     matches: dict[int, list[float]] = defaultdict(list)
-    for _, by_code in agreements:
-        for code, match in by_code.items():
+    for agreement in agreements:
+        for code, match in agreement.matches.items():
             matches[code].append(match)
     codes, firsts = np.unique(whole.codes, return_index=True)
     labels = np.ravel(whole.labels)[firsts].tolist()

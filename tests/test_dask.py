@@ -177,3 +177,9 @@ def test_the_core_never_sees_more_than_two_blocks(monkeypatch):
     monkeypatch.setattr(_metrics, "as_table", lambda rows: seen.append(len(rows)) or as_table(rows))
     cv.score(da.from_array(X, 50), LABELS, NAMES)
     assert max(seen) == 100
+
+
+def test_noise_is_known_as_text():
+    texts = da.from_array((LABELS - 1).astype(str), 70)
+    found = cv.score(da.from_array(X, 100), texts, noise="drop")
+    assert found == close(cv.score(X[LABELS > 0], LABELS[LABELS > 0]))

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn import datasets, metrics
 from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, SpectralClustering
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.manifold import ClassicalMDS
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KNeighborsTransformer, kneighbors_graph
@@ -114,6 +115,28 @@ def test_a_criterion_measures_the_rows_that_the_clusterer_sees(criterion, model,
     )
     assert uneven.n_clusters == 3
     assert repr(uneven) == repr(even)
+
+
+@pytest.mark.parametrize(
+    ("function", "rows", "model", "grid"),
+    [
+        (cv.sweep, D, HDBSCAN(metric="precomputed", copy=False), {"min_samples": [3, 9]}),
+        (cv.sweep, X, KMeans(copy_x=False), None),
+        (cv.sweep, X, make_pipeline(StandardScaler(copy=False), KMeans()), None),
+        (cv.gap_statistic, X, make_pipeline(StandardScaler(copy=False), KMeans()), [2, 3]),
+    ],
+)
+def test_no_fit_works_in_place(function, rows, model, grid):
+    given = rows.copy()
+    function(given, model, grid)
+    assert np.array_equal(given, rows)
+
+
+def test_rows_may_be_lists_of_words():
+    documents = [[f"topic {label}"] * (1 + at % 4) for at, label in enumerate(labels)]
+    model = make_pipeline(TfidfVectorizer(analyzer=list), KMeans(3))
+    assert cv.sweep(documents, model, {}).best.scores["silhouette"] == close(1)
+    assert cv.stability(documents, model, {}, n_resamples=2)["stability"] == [1]
 
 
 def test_fuzzy_c_means_refuses_columns_in_another_order():

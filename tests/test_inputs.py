@@ -1,6 +1,7 @@
 """Data as users hold it, bad input, and degenerate cases."""
 
 import tracemalloc
+from decimal import Decimal
 
 import clusval_rs as cv
 import numpy as np
@@ -286,6 +287,62 @@ def test_gower(form):
     assert cv.silhouette_score(frame, labels, metric="gower") == close(
         crisp.silhouette(D, labels, "precomputed")
     )
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        lambda days: [Decimal(day) for day in days.tolist()],
+        lambda days: pd.Timestamp("2020", tz="UTC") + pd.to_timedelta(days, "D"),
+        lambda days: (pd.Timestamp("2020") + pd.to_timedelta(days, "D")).date,
+        lambda days: pd.to_timedelta(days, "D"),
+    ],
+)
+def test_gower_takes_decimals_and_times_as_numbers(column):
+    labels = np.arange(60) % 3
+    days = 100 * labels + np.arange(60)
+    frame = pd.DataFrame({"day": column(days)})
+    assert cv.silhouette_score(frame, labels, metric="gower") == close(
+        crisp.silhouette(days[:, None], labels)
+    )
+    with pytest.raises(ValueError, match=r"column 'day' of X .* at row 5"):
+        cv.silhouette_score(frame.drop(5).reindex(range(60)), labels, metric="gower")
+
+
+@pytest.mark.parametrize("form", [pd.Series, pl.Series])
+def test_a_column_of_vectors_is_rows(form):
+    X, labels = blobs(60, 4, 3)
+    assert cv.score(form(X.tolist()), labels) == cv.score(X, labels)
+    assert cv.sweep(form(X.tolist()), random_state=0).best.n_clusters == 3
+    with pytest.raises(ValueError, match="rows of different lengths"):
+        cv.score(form([[1.0], *X[1:].tolist()]), labels)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_any_frame_names_its_columns(library):
+    module = pytest.importorskip(library)
+    frame = getattr(module, "DataFrame", None) or module.table
+    X, labels = blobs(60, 2, 3)
+    rows, labelings = frame({"x": X[:, 0], "y": 99 * X[:, 1]}), {"a": labels, "b": labels % 2}
+    found = cv.select(rows, frame(labelings), params=frame({"gamma": [1, 2]}))
+    assert [(c.name, c.params) for c in found.candidates] == [
+        ("a", {"gamma": 1}),
+        ("b", {"gamma": 2}),
+    ]
+    assert "Column 'y' holds" in found.notes[-1]
+    assert cv.silhouette_score(rows, labels, metric="gower") == close(
+        cv.silhouette_score(X, labels, metric="gower")
+    )
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.Categorical])
+def test_noise_is_known_as_text(form):
+    X, labels = blobs(90, 2, 4)
+    texts, names = form((labels - 1).astype(str)), ["davies_bouldin", "r_squared"]
+    expected = cv.score(X[labels > 0], labels[labels > 0], names)
+    assert cv.score(X, texts, names, noise="drop") == close(expected)
+    assert cv.score_batches(lambda: [(X, texts)], names, noise="drop") == close(expected)
+    assert cv.select(X, [texts]).best.n_clusters == 3
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

@@ -1,5 +1,7 @@
 """VAT, iVAT and Hopkins' statistic."""
 
+import pickle
+
 import clusval_rs as cv
 import numpy as np
 import pytest
@@ -115,3 +117,8 @@ def test_hopkins_simulates_its_p_value_where_most_rows_are_sampled(monkeypatch):
     found = cv.hopkins_statistic(X, sample_size=40, random_state=0)
     null = np.array([statistic(rng.random(X.shape) * np.ptp(X, axis=0)) for _ in range(6000)])
     assert found.pvalue == pytest.approx(np.mean(null >= found.statistic), abs=0.015)
+
+
+def test_a_view_pickles_under_a_metric_of_scipys():
+    view = cv.vat(blobs(40, 2, 2)[0], metric="manhattan", w=[1, 2])
+    assert np.array_equal(pickle.loads(pickle.dumps(view)).matrix(), view.matrix())

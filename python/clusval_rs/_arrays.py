@@ -9,7 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _clusval_rs as core
+from ._frames import column_names
 from ._types import Data, Floats, RandomState
+
+#: What an array of objects may hold.
+NUMBERS = numbers.Real | Decimal | np.bool_
 
 
 def is_sparse(values: Data) -> bool:
@@ -42,8 +46,8 @@ def reject_masked(values: Data, name: str) -> None:
 def as_floats(values: Data, name: str) -> NDArray[Any]:
     """An array of float32 or float64, which is the user's own memory where it is that already."""
     reject_masked(values, name)
-    columns = getattr(values, "columns", None)
-    if columns is not None and hasattr(values, "iloc"):
+    given = values
+    if hasattr(values, "iloc") and values.ndim == 2:
         # Left to itself, pandas makes objects of mixed or nullable columns.
         dtypes = set(values.dtypes.to_numpy())
         kinds = {dtype.kind for dtype in dtypes}
@@ -53,12 +57,14 @@ def as_floats(values: Data, name: str) -> NDArray[Any]:
             values = values.to_numpy(np.float64, na_value=np.nan)
     try:
         array = np.asarray(values)
+        if array.dtype == object and array.ndim == 1 and all(map(_is_row, array)):
+            array = np.asarray(array.tolist())  # A column of embeddings.
     except ValueError as error:
         raise ValueError(f"{name} has rows of different lengths") from error
     if array.dtype.kind not in "biuf":
         if array.dtype.kind in "US":  # NumPy makes text of a whole list that has some.
             array = np.asarray(values, dtype=object)
-        return _from_objects(array, name, columns)
+        return _from_objects(array, name, column_names(given))
     single = array.dtype.kind == "f" and array.itemsize == 4
     return array.astype(np.float32 if single else np.float64, copy=not array.flags.aligned)
 
@@ -117,12 +123,6 @@ def as_csr(
     return csr.shape[1], values, columns, csr.indptr.astype(np.uintp)
 
 
-def column_names(X: Data) -> list[str] | None:
-    """Those of a frame, if all are text. Other columns go by their places, as in scikit-learn."""
-    names = list(X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ()))
-    return [*map(str, names)] if names and all(isinstance(name, str) for name in names) else None
-
-
 def without_empty_columns(rows: Any) -> tuple[Any, NDArray[np.intp]]:
     """An array or a CSR matrix in the columns that it uses, and those. The first always stays."""
     is_used = np.zeros(rows.shape[1], bool)
@@ -155,10 +155,14 @@ def as_generator(random_state: RandomState) -> np.random.Generator:
     return np.random.default_rng(random_state)
 
 
+def _is_row(value: object) -> bool:
+    return isinstance(value, np.ndarray | list | tuple)
+
+
 def _place(index: Any, columns: Any = None) -> str:
     column = index[1] if len(index) > 1 and columns is None else None
     if len(index) > 1 and columns is not None:
-        column = repr(list(columns)[index[1]])
+        column = repr(columns[index[1]])
     return f"row {index[0]}" + ("" if column is None else f", column {column}")
 
 
@@ -167,7 +171,7 @@ def _from_objects(array: NDArray[Any], name: str, columns: Any) -> Floats:
         kind = type(array.item()).__name__ if array.ndim == 0 else array.dtype
         raise TypeError(f"{name} is of type {kind}; expected a table of real numbers")
     kinds = set(map(type, array.ravel("K")))
-    others = {kind for kind in kinds if not issubclass(kind, numbers.Real | Decimal | np.bool_)}
+    others = {kind for kind in kinds if not issubclass(kind, NUMBERS)}
     for index, value in np.ndenumerate(array) if others else ():
         if type(value) not in others:
             continue

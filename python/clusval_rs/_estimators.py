@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
+from ._frames import is_square
 from ._types import Data, Metric
 
 #: An estimator or a function, and the parameters that are set in it.
@@ -15,11 +14,6 @@ _AFFINITIES = "affinities"
 _PAIRWISE = ("precomputed", _AFFINITIES)
 #: The names that only scikit-learn's trees know.
 _ALIASES: dict[Any, str] = {"infinity": "chebyshev", "p": "minkowski"}
-
-
-def is_square(rows: Data) -> bool:
-    shape = np.shape(rows)
-    return len(shape) == 2 and shape[0] == shape[1]
 
 
 def takes_pairs(settings: Iterable[Setting]) -> bool:

@@ -70,6 +70,11 @@ def decode(codes: list[int], names: Names) -> list[Any]:
     return codes if names is None else [names[code] for code in codes]
 
 
+def is_noise(label: object) -> bool:
+    """Labels are often turned into text, for a plot or a file."""
+    return not isinstance(label, np.datetime64 | np.timedelta64) and label in (-1, "-1")
+
+
 def _as_vector(labels: Labels, name: str) -> NDArray[Any]:
     reject_masked(labels, name)
     array = np.asarray(labels)
@@ -85,10 +90,6 @@ def _is_invalid(label: object) -> bool:
     return is_missing(label) or (isinstance(label, float | np.floating) and math.isinf(label))
 
 
-def _is_noise(label: object) -> bool:
-    return not isinstance(label, (str, np.datetime64, np.timedelta64)) and label == -1
-
-
 def _renumber(codes: NDArray[Any], values: list[Any], name: str) -> tuple[NDArray[Any], Names]:
     """`codes` index `values`."""
     invalid = [type(value) not in (str, int) and _is_invalid(value) for value in values]
@@ -100,7 +101,7 @@ def _renumber(codes: NDArray[Any], values: list[Any], name: str) -> tuple[NDArra
     order = [at for at in range(len(values)) if not invalid[at]]
     with contextlib.suppress(TypeError):  # Labels of mixed types have no order.
         order = sorted(order, key=values.__getitem__)
-    first = next((-1 - rank for rank, at in enumerate(order) if _is_noise(values[at])), 0)
+    first = next((-1 - rank for rank, at in enumerate(order) if is_noise(values[at])), 0)
     renumbered = np.zeros(len(values), dtype=np.int32)
     renumbered[order] = np.arange(first, first + len(order))
     return renumbered[codes], {code: values[at] for code, at in enumerate(order, first)}

@@ -15,11 +15,9 @@ from ._arrays import (
     as_floats,
     as_rows,
     as_table,
-    is_missing,
     is_sparse,
-    reject_masked,
 )
-from ._labels import encode
+from ._gower import gower_coordinates
 from ._remote import Blocks, check_rows
 from ._types import Data, Floats, Metric, Run
 from ._whitening import Whitening, whiten, with_spread
@@ -72,7 +70,7 @@ class Space(NamedTuple):
         if metric == "precomputed":
             values = _as_distances(X)
         else:
-            values = _gower_coordinates(X) if metric == "gower" else as_rows(X)
+            values = gower_coordinates(X) if metric == "gower" else as_rows(X)
         # scikit-learn would take these from products, which cancel far from zero.
         if metric == "euclidean" and keywords.pop("squared", False):
             metric = "sqeuclidean"
@@ -175,40 +173,3 @@ def _complete(X: Data) -> NDArray[Any]:
             "nearest-neighbour graph does. Pass all the distances, or the graph as neighbors="
         )
     return matrix
-
-
-def _gower_coordinates(X: Data) -> Floats:
-    """Numbers scaled to a range of 1, and categories as whole numbers: the core caps gaps at 1."""
-    reject_masked(X, "X")
-    if is_sparse(X):
-        raise TypeError("X is sparse; gower needs dense rows")
-    if hasattr(X, "columns"):
-        is_pandas = hasattr(X, "iloc")
-        columns = [
-            (name, X.iloc[:, f] if is_pandas else X[name]) for f, name in enumerate(X.columns)
-        ]
-    else:
-        table = X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object)
-        if table.ndim != 2:
-            raise ValueError(f"X has shape {table.shape}; gower needs rows and columns")
-        columns = list(enumerate(np.asarray(table).T))
-    if not columns or len(columns[0][1]) == 0:
-        raise ValueError("X is empty; it needs a row and a column")
-    return np.column_stack(
-        [_gower_column(values, f"column {name!r} of X") for name, values in columns]
-    )
-
-
-def _gower_column(column: Any, name: str) -> Floats:
-    values = np.asarray(column)
-    if values.dtype.kind in "mM":
-        values = np.where(np.isnat(values), np.nan, values.astype(np.int64))
-    is_text = values.dtype.kind not in "biuf" and any(
-        not is_missing(value) and not isinstance(value, int | float | np.number) for value in values
-    )
-    if is_text or str(getattr(column, "dtype", "")) == "category":
-        return encode(column, name)[0].astype(np.float64)
-    numbers = as_floats(values, name).astype(np.float64)
-    for row in np.flatnonzero(~np.isfinite(numbers)):
-        raise ValueError(f"{name} contains NaN or infinity at row {row}")
-    return np.asarray((numbers - numbers.min()) / (np.ptp(numbers) or 1.0))

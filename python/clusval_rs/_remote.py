@@ -30,7 +30,7 @@ class Blocks:
         self._compute = (
             partial(_by_function, X, partial(metric, **keywords))
             if callable(metric)
-            else _by_name(X, metric, keywords)
+            else partial(_by_name, X, metric, keywords)
         )
 
     def __call__(self, rows: Rows, columns: Rows) -> Floats:
@@ -59,23 +59,19 @@ def _by_function(X: Any, function: Callable[..., Any], rows: Rows, columns: Rows
     return np.fromiter(values, np.float64, len(distinct))[places]
 
 
-def _by_name(X: Any, metric: str, keywords: dict[str, Any]) -> Callable[[Rows, Rows], Floats]:
+def _by_name(X: Any, metric: str, keywords: dict[str, Any], rows: Rows, columns: Rows) -> Floats:
     from scipy.spatial.distance import cdist
     from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, pairwise_distances
 
+    def dense(rows: Rows) -> Any:
+        values = X[rows].toarray() if is_sparse(X) else X[rows]
+        return values != 0 if metric in PAIRWISE_BOOLEAN_FUNCTIONS else values
+
     # scikit-learn's own versions of some of SciPy's metrics take no weights.
     function = cdist if "w" in keywords else pairwise_distances
-    metric = "cityblock" if metric == "manhattan" else metric
-    X = X.astype(bool) if metric in PAIRWISE_BOOLEAN_FUNCTIONS else X
-
-    def dense(rows: Rows) -> Any:
-        return X[rows].toarray() if is_sparse(X) else X[rows]
-
-    def compute(rows: Rows, columns: Rows) -> Floats:
-        a = dense(rows)
-        b = a if np.array_equal(rows, columns) else dense(columns)
-        block = np.asarray(function(a, b, metric=metric, **keywords), np.float64)
-        block[rows[:, None] == columns] = 0
-        return block
-
-    return compute
+    a = dense(rows)
+    b = a if np.array_equal(rows, columns) else dense(columns)
+    name = "cityblock" if metric == "manhattan" else metric
+    block = np.asarray(function(a, b, metric=name, **keywords), np.float64)
+    block[rows[:, None] == columns] = 0
+    return block

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _clusval_rs as core
-from .._arrays import column_names
 from .._catalog import catalog, find_entry
+from .._frames import feature_names
 from .._keywords import as_keywords
-from .._labels import distinct
+from .._labels import distinct, is_noise
 from .._metrics import as_input
 from .._progress import bar
 from .._results import Names, Scores, as_names, single_scores
@@ -82,8 +82,8 @@ class TwoPasses:
         found, inverse = distinct(labels)
         if not found:
             return None
-        summary._shared_columns(column_names(X))
-        places = {-1: -1} if self.noise == "drop" else {}
+        summary._shared_columns(feature_names(X))
+        places = {label: -1 for label in found if self.noise == "drop" and is_noise(label)}
         places |= {label: at for at, label in enumerate(summary.labels)}
         clusters = np.array([places.get(label, -2) for label in found], np.int32).take(inverse)
         data, keywords = as_input(X, self.metric), as_keywords("drop", sample_weight)

@@ -14,7 +14,7 @@ from .. import _clusval_rs as core
 from .._arrays import as_rows, as_weights, is_dask, is_sparse
 from .._catalog import catalog, find_entry
 from .._keywords import as_keywords
-from .._labels import as_codes, distinct
+from .._labels import as_codes, distinct, is_noise
 from .._metrics import Input, as_input
 from .._types import Data, Floats, Labels, Metric
 from ._batches import BY_MEANS, TwoPasses
@@ -204,8 +204,8 @@ def _count(block: Block, noise: str) -> tuple[Counter[Any], float]:
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("sample_weight must be finite and not negative")
     counts = Counter(dict(zip(labels, np.bincount(inverse, weights).tolist(), strict=True)))
-    if noise == "drop":
-        del counts[-1]
+    for label in filter(is_noise, labels) if noise == "drop" else ():
+        del counts[label]
     return +counts, weights[weights > 0].min(initial=np.inf)
 
 

@@ -5,7 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _clusval_rs as core
-from .._arrays import as_table, column_names
+from .._arrays import as_rows, as_table
+from .._frames import count_rows, feature_names
 from .._keywords import as_keywords
 from .._labels import decode, encode
 from .._metrics import as_input
@@ -50,7 +51,7 @@ class ClusterSummary:
     ) -> None:
         if noise not in ("cluster", "drop"):
             raise ValueError(f"noise is {noise!r}; a summary takes 'cluster' or 'drop'")
-        self._columns = column_names(centers)
+        self._columns = feature_names(centers)
         if centers is not None:
             centers = np.array(as_table(centers, "centers"), dtype=np.float64)
             if centers.size == 0 or not np.isfinite(centers).all():
@@ -73,9 +74,9 @@ class ClusterSummary:
     def update(self, X: Data, labels: Labels, *, sample_weight: Data = None) -> ClusterSummary:
         """Adds a batch, in place, and returns the summary. One that fails changes nothing."""
         codes, names = encode(labels)
-        if len(codes) == 0 and np.shape(X)[:1] == (0,):
+        if len(codes) == 0 and count_rows(X) == 0:
             return self
-        columns = self._shared_columns(column_names(X))
+        columns, X = self._shared_columns(feature_names(X)), as_rows(X)
         data, keywords = (
             as_input(X, self._metric),
             as_keywords(self.noise, sample_weight),
@@ -83,8 +84,8 @@ class ClusterSummary:
         found, batch = core.Summary.of(data, codes, self.covariance, keywords, self._run)
         if self.centers is not None:
             k, p = self.centers.shape
-            if np.shape(X)[1] != p:
-                raise ValueError(f"the batch has {np.shape(X)[1]} features, but centers has {p}")
+            if (width := X.shape[1]) != p:
+                raise ValueError(f"the batch has {width} features, but centers has {p}")
             for label in set(decode(found, names)) - set(range(-1, k)):
                 raise ValueError(f"label {label!r} has no centre; expected 0 to {k - 1}, or -1")
         return self._absorb(decode(found, names), batch, columns)

@@ -1,6 +1,5 @@
 """Many indices, or many clusterings, from shared work."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
 from .._arrays import is_dask
+from .._frames import named_columns
 from .._keywords import as_graph, as_keywords, split_options
 from .._labels import as_codes, decode, encode
 from .._metrics import as_input
@@ -148,12 +148,7 @@ def describe(
 
 def named_labelings(labelings: Any) -> list[tuple[Any, Labels]]:
     """Each labeling with its key, its column's name, or else its position."""
-    if isinstance(labelings, Mapping) or hasattr(labelings, "iloc"):
-        named = list(labelings.items())
-    elif hasattr(labelings, "columns"):
-        named = [(name, labelings[name]) for name in labelings.columns]
-    else:
-        named = list(enumerate(labelings))
+    named = named_columns(labelings) or list(enumerate(labelings))
     if not named or not hasattr(named[0][1], "__len__") or isinstance(named[0][1], str):
         raise ValueError("labelings must hold one or more labelings; for one, pass [labels]")
     return named

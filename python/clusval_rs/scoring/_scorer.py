@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._catalog import find_entry
-from .._estimators import Setting, is_square, shared_metric, takes_pairs
+from .._estimators import Setting, shared_metric, takes_pairs
+from .._frames import is_square
 from .._types import Data, Labels
 from ._external import compare
 from ._fuzzy import score_fuzzy

@@ -1,7 +1,6 @@
 """`sweep` and `select`: make or take the candidates, score them, and rank them."""
 
 import numbers
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from .. import _clusval_rs as core
 from .._arrays import as_count, as_generator
 from .._catalog import catalog
 from .._estimators import shared_metric
+from .._frames import column_names, count_rows, named_columns
 from .._keywords import as_graph, split_options
 from .._metrics import Space
 from .._results import Names, as_names
@@ -70,10 +70,7 @@ def sweep(
     """
     request = _Request(by, indices, n_clusters, min_cluster_size, max_noise)
     rng, run = as_generator(random_state), (n_jobs, progress)
-    shape = np.shape(X)
-    if not shape:
-        raise TypeError(f"X is of type {type(X).__name__}; expected rows")
-    sources = as_sources(estimator, grid, X)
+    n, sources = count_rows(X), as_sources(estimator, grid, X)
     is_named = isinstance(score_on, str)
     if is_named and score_on != "input":
         raise ValueError(f"score_on is {score_on!r}; expected 'input', or the rows to score on")
@@ -85,8 +82,8 @@ def sweep(
         others, keywords = split_options(name, own | options)
         space = Space.of(rows, name, keywords)
         core.validate(space.to_input(), run)
-        if space.n != shape[0]:
-            raise ValueError(f"score_on has {space.n} rows but X has {shape[0]}")
+        if space.n != n:
+            raise ValueError(f"score_on has {space.n} rows but X has {n}")
         return space, others
 
     if is_named or (score_on is None and not any(hasattr(model, "steps") for model, _ in sources)):
@@ -95,7 +92,7 @@ def sweep(
     early = None if score_on is None else measured(score_on)
     candidates, seen = fit_all(X, sources, as_count(runs, "runs"), rng, run)
     space, others = early or measured(seen)
-    columns = getattr(score_on if early else seen, "columns", None)
+    columns = column_names(score_on if early else seen)
     return request.choose(
         Scoring(space, candidates, others, as_graph(neighbors), rng, run), columns
     )
@@ -154,7 +151,7 @@ def select(
         as_generator(random_state),
         (n_jobs, progress),
     )
-    return request.choose(scoring, getattr(X, "columns", None))
+    return request.choose(scoring, column_names(X))
 
 
 @dataclass
@@ -242,18 +239,16 @@ def _dominant_column(sample: Space, columns: Any) -> list[str]:
     share, at = variances.max() / (variances.sum() or 1), int(variances.argmax())
     if share <= max(0.5, 1.8 / len(variances)):
         return []
-    name = at if columns is None else repr(list(columns)[at])
+    name = at if columns is None else repr(columns[at])
     return [f"Column {name} holds {share:.0%} of the variance; you may want to scale the columns."]
 
 
 def _as_settings(params: Any, count: int) -> list[dict[str, Any]]:
     if params is None:
         return [{} for _ in range(count)]
-    if isinstance(params, Mapping) or hasattr(params, "columns"):
-        params = [
-            dict(zip(params, values, strict=True))
-            for values in zip(*(params[name] for name in params), strict=True)
-        ]
+    if np.ndim(params) != 1 and (columns := named_columns(params)):
+        names, lists = zip(*columns, strict=True)
+        params = [dict(zip(names, values, strict=True)) for values in zip(*lists, strict=True)]
     settings = [{"value": one} if isinstance(one, numbers.Real) else dict(one) for one in params]
     if len(settings) != count:
         raise ValueError(f"params has {len(settings)} entries for {count} labelings")

@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from .. import _clusval_rs as core
 from .._arrays import as_table, is_sparse, reject_masked
-from .._estimators import is_square
+from .._frames import count_rows, is_square
 from .._progress import bar
 from .._types import Data, Run
 from ..scoring._hierarchy import as_linkage
@@ -151,7 +151,7 @@ def fit_all(
         for params in map(plain_values, ParameterGrid(grid)):
             model, pipeline, stage = estimator, None, root
             if hasattr(estimator, "fit"):
-                model = clone(estimator).set_params(**clone(params, safe=False))
+                model = _copying(clone(estimator).set_params(**clone(params, safe=False)))
             if hasattr(model, "steps"):
                 pipeline, model = model, model.steps[-1][1]
                 for name, step in pipeline.steps[:-1]:
@@ -176,7 +176,7 @@ def fit_all(
                     (Candidate(count, name, params, seed=seed, source=source), cut)
                 )
                 count += 1
-    tasks = [partial(fit, np.shape(X)[0]) for fit in fits.values()]
+    tasks = [partial(fit, count_rows(X)) for fit in fits.values()]
     done = [task() for task in tasks] if run is None else in_parallel(tasks, run)
     stages = (fit.stage.nodes or fit.stage for fit in fits.values() if fit.stage.error is None)
     seen = {id(stage.data): stage.data for stage in stages}
@@ -192,7 +192,7 @@ def last_step(X: Data, estimator: Any, rng: np.random.Generator) -> tuple[Data, 
 
     while hasattr(estimator, "steps"):
         if len(estimator) > 1:
-            X = _seeded(clone(estimator[:-1]), *draw_seeds(rng, 1)).fit_transform(X)
+            X = _seeded(_copying(clone(estimator[:-1])), *draw_seeds(rng, 1)).fit_transform(X)
         estimator = estimator[-1]
     return X, estimator
 
@@ -210,6 +210,13 @@ def _runs(model: Any, params: dict[str, Any], seeds: list[int]) -> list[tuple[An
     if is_estimator:
         return [(clone(model).set_params(random_state=seed), seed) for seed in seeds]
     return [(partial(model, **params, random_state=seed), seed) for seed in seeds]
+
+
+def _copying(model: Any) -> Any:
+    """All fits share X, so none may work in place."""
+    params = model.get_params()
+    flags = (name for name in params if name.split("__")[-1].lower() in ("copy", "copy_x"))
+    return model.set_params(**{name: True for name in flags if params[name] is False})
 
 
 def _seeded(step: Any, seed: int) -> Any:

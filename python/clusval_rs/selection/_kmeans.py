@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
-from .._arrays import as_count, as_rows, column_names, is_sparse, without_empty_columns
+from .._arrays import as_count, as_rows, is_sparse, without_empty_columns
+from .._frames import feature_names
 from .._metrics import as_input
 from .._types import Data, Floats
 
@@ -59,7 +60,7 @@ def _kmeans(X: Data, n_clusters: int = 8, random_state: int = 0) -> FittedMeans:
     centers, labels, inertia = core.kmeans(as_input(rows), k, _RUNS, TOLERANCE, random_state)
     # scikit-learn predicts only for rows of its centres' type.
     centers = centers.astype(np.float32) if rows.dtype == np.float32 else centers
-    return FittedMeans(labels, inertia, centers.reshape(k, -1), used, p, column_names(X))
+    return FittedMeans(labels, inertia, centers.reshape(k, -1), used, p, feature_names(X))
 
 
 # Its candidates are named after their estimator.

@@ -5,9 +5,8 @@ from annotationlib import Format
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from .._estimators import Setting
+from .._frames import count_rows
 from .._types import Data
 from ._kmeans import default_kmeans
 
@@ -32,7 +31,7 @@ def as_sources(estimator: Any, grid: Any, X: Data) -> list[Source]:
         )
     if grid is None:
         name = count_parameter(estimator)
-        grid = {} if name is None else {name: range(2, min(20, max(np.shape(X)[0] // 2, 2)) + 1)}
+        grid = {} if name is None else {name: range(2, min(20, max(count_rows(X) // 2, 2)) + 1)}
     return [(estimator, grid)]
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import as_count, as_generator, as_rows
-from .._estimators import is_square, takes_pairs
+from .._estimators import takes_pairs
+from .._frames import count_rows, is_square
 from .._results import Table
 from .._types import Data, RandomState
 from ..scoring._external import adjusted_rand_score, contingency_matrix
@@ -51,7 +52,7 @@ def stability(
 
     if not 0 < fraction < 1:
         raise ValueError(f"fraction is {fraction}; expected a share between 0 and 1")
-    n, run, rng = np.shape(X)[0], (n_jobs, progress), as_generator(random_state)
+    n, run, rng = count_rows(X), (n_jobs, progress), as_generator(random_state)
     [X], sources = indexable(X), as_sources(estimator, grid, X)
     holds_pairs = is_square(X) and (takes_pairs(settings_of(sources)) or _is_symmetric(as_rows(X)))
     count, wholes = as_count(n_resamples, "n_resamples"), fit_all(X, sources, 1, rng, run)[0]

@@ -1,0 +1,47 @@
+"""Columns of numbers, times and categories, as the coordinates of Gower's distance."""
+
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+
+from ._arrays import NUMBERS, as_floats, is_missing, is_sparse, reject_masked
+from ._frames import named_columns
+from ._labels import encode
+from ._types import Data, Floats
+
+
+def gower_coordinates(X: Data) -> Floats:
+    """Numbers scaled to a range of 1, and categories as whole numbers: the core caps gaps at 1."""
+    reject_masked(X, "X")
+    if is_sparse(X):
+        raise TypeError("X is sparse; gower needs dense rows")
+    columns = named_columns(X) if len(getattr(X, "shape", ())) == 2 else None
+    if columns is None:
+        table = X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object)
+        if table.ndim != 2:
+            raise ValueError(f"X has shape {table.shape}; gower needs rows and columns")
+        columns = list(enumerate(np.asarray(table).T))
+    if not columns or len(columns[0][1]) == 0:
+        raise ValueError("X is empty; it needs a row and a column")
+    return np.column_stack([_column(values, f"column {name!r} of X") for name, values in columns])
+
+
+def _column(column: Any, name: str) -> Floats:
+    values = np.asarray(column)
+    if str(getattr(column, "dtype", "")) == "category":
+        return encode(column, name)[0].astype(np.float64)
+    if values.dtype.kind in "mM":
+        values = np.where(np.isnat(values), np.nan, values.astype(np.int64))
+    elif values.dtype.kind not in "biuf":
+        present = [value for value in values if not is_missing(value)]
+        if present and all(isinstance(value, date | timedelta) for value in present):
+            # NumPy has no type for those with a time zone.
+            seconds = ((value - present[0]).total_seconds() for value in present)
+            values = np.array([np.nan if is_missing(value) else next(seconds) for value in values])
+        elif not all(isinstance(value, NUMBERS) for value in present):
+            return encode(column, name)[0].astype(np.float64)
+    numbers = as_floats(values, name).astype(np.float64)
+    for row in np.flatnonzero(~np.isfinite(numbers)):
+        raise ValueError(f"{name} contains NaN or infinity at row {row}")
+    return np.asarray((numbers - numbers.min()) / (np.ptp(numbers) or 1.0))

@@ -278,7 +278,7 @@ impl<'a> Tree<'a> {
             if self.is_narrow() {
                 narrow_task
             } else {
-                tile_len(self.space, self.len()).max(self.space.screen_len().min(144))
+                tile_len(self.space, self.len()).max(self.space.screen_len().min(192))
             },
         )
     }

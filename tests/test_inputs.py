@@ -227,6 +227,7 @@ def test_shortcuts_see_bad_values_too(route, metric):
         (LINE, {"metric": "nonsense"}, "nonsense"),
         (LINE, {"metric": "correlation"}, "row 0 of X is constant"),
         (LINE, {"metric": "haversine"}, "needs 2 columns"),
+        (np.tile(LINE, 2), {"metric": "haversine"}, "latitude .* in radians"),
         (LINE, {"metric": "minkowski", "p": 0}, "must be positive"),
         (LINE, {"noise": "ignore"}, "expected one of 'cluster', 'drop'"),
         (LINE, {"diamter": "mst"}, "unexpected keyword argument 'diamter'"),
@@ -307,6 +308,37 @@ def test_gower_takes_decimals_and_times_as_numbers(column):
     )
     with pytest.raises(ValueError, match=r"column 'day' of X .* at row 5"):
         cv.silhouette_score(frame.drop(5).reindex(range(60)), labels, metric="gower")
+
+
+def test_a_function_gets_whole_numbers_with_all_their_bits():
+    labels = np.arange(30) % 3
+    hashes = (2**62 + (15 << 4 * labels) + np.arange(30) % 2).astype(np.uint64)[:, None]
+    D = np.bitwise_count(hashes ^ hashes.T)
+    found = cv.select(hashes, [labels], metric=lambda a, b: np.bitwise_count(a ^ b).sum())
+    assert found.best.scores["silhouette"] == close(crisp.silhouette(D, labels, "precomputed"))
+    assert found.has_structure
+
+
+def test_keywords_of_scikit_learn_that_change_no_distance():
+    X, labels = blobs(60, 2, 3)
+    found = cv.silhouette_score(X, labels, working_memory=1, ensure_all_finite=True)
+    assert found == cv.silhouette_score(X, labels)
+
+
+def test_a_generator_picks_a_sample():
+    X, labels = blobs(60, 2, 3)
+    rows = np.random.default_rng(1).permutation(60)[:30]
+    found = cv.silhouette_score(X, labels, sample_size=30, random_state=np.random.default_rng(1))
+    assert found == close(crisp.silhouette(X[rows], labels[rows]))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_a_graph_of_ones_gets_its_distances_from_the_rows(metric):
+    X, labels = blobs(150, 2, 3, spread=1.5)
+    graph, names = kneighbors_graph(X, 20, metric=metric), ["connectivity", "dunn_owa", "wcnn"]
+    expected = cv.score(X, labels, names, metric=metric, n_neighbors=8)
+    found = cv.score(X, labels, names, metric=metric, n_neighbors=8, neighbors=graph)
+    assert found == close(expected)
 
 
 @pytest.mark.parametrize("form", [pd.Series, pl.Series])

@@ -33,6 +33,9 @@ _NATIVE = {
     )
 } | {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 
+#: Keywords of scikit-learn's that change no distance.
+_IDLE = ("working_memory", "ensure_all_finite")
+
 #: `(values, the core's name for the metric, Minkowski's exponent)`.
 type Input = tuple[Any, str, float]
 
@@ -62,15 +65,20 @@ class Space(NamedTuple):
     def of(cls, X: Data, metric: Metric, keywords: Mapping[str, Any] | None = None) -> Space:
         if not callable(metric) and not isinstance(metric, str):
             raise TypeError(f"metric is {metric!r}; expected a name or a function")
-        keywords = dict(keywords or {})
+        keywords = {name: value for name, value in (keywords or {}).items() if name not in _IDLE}
         if isinstance(metric, str):
             metric = _NATIVE.get(metric, metric)
             # None is SciPy's default, for which it would estimate V or VI anew from each block.
             keywords = {name: value for name, value in keywords.items() if value is not None}
         if metric == "precomputed":
             values = _as_distances(X)
+        elif metric == "gower":
+            values = gower_coordinates(X)
         else:
-            values = gower_coordinates(X) if metric == "gower" else as_rows(X)
+            values = as_rows(X)
+            # A function may read whole numbers as bits or as indices.
+            if callable(metric) and not is_sparse(X) and np.asarray(X).dtype.kind in "iu":
+                values = np.asarray(X)
         # scikit-learn would take these from products, which cancel far from zero.
         if metric == "euclidean" and keywords.pop("squared", False):
             metric = "sqeuclidean"

@@ -166,6 +166,11 @@ impl Metric {
                 out.iter_mut().zip(row).for_each(|(out, &x)| *out = f64::from(x != 0.0))
             }
             Self::Haversine => {
+                ensure!(
+                    row[0].abs() < std::f64::consts::FRAC_PI_2 + 1e-4,
+                    "row {number} of X has latitude {}; haversine needs latitude, then longitude, in radians",
+                    row[0]
+                );
                 let ((height, radius), (y, x)) = (row[0].sin_cos(), row[1].sin_cos());
                 out.copy_from_slice(&[radius * x, radius * y, height]);
             }

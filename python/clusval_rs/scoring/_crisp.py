@@ -9,7 +9,7 @@ from .._arrays import as_count, as_weights
 from .._keywords import as_keywords
 from .._labels import as_codes, decode, encode
 from .._metrics import Space, as_input, for_sums
-from .._types import Data, Floats, Labels, Metric, Noise
+from .._types import Data, Floats, Labels, Metric, Noise, RandomState
 
 type Separation = Literal["single", "complete", "average", "centroid", "scatter", "hausdorff"]
 type Diameter = Literal["complete", "average", "centroid", "mst", "rng", "gabriel"]
@@ -21,7 +21,7 @@ def silhouette_score(
     *,
     metric: Metric = "euclidean",
     sample_size: int | None = None,
-    random_state: int | np.random.RandomState | None = None,
+    random_state: RandomState = None,
     noise: Noise = "cluster",
     sample_weight: Data = None,
     n_jobs: int | None = None,
@@ -46,7 +46,9 @@ def silhouette_score(
         space = Space.of(X, metric, kwds)
         core.validate(space.to_input(), (n_jobs, progress))
         check_consistent_length(range(space.n), codes, weights)
-        rows = check_random_state(random_state).permutation(space.n)
+        is_generator = isinstance(random_state, np.random.Generator)
+        rng: Any = random_state if is_generator else check_random_state(random_state)
+        rows = rng.permutation(space.n)
         rows = rows[: as_count(sample_size, "sample_size")]
         data, codes = space.take(rows).to_input(), codes[rows]
         weights = None if weights is None else weights[rows]

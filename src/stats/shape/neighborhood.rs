@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::nearest::Nearest;
 use crate::data::{Csr, LEFT_OUT, Row};
+use crate::distance::Dataset;
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::{Job, Lazy, memory, spans, tabulate};
@@ -36,17 +37,18 @@ impl Neighborhood {
     }
 
     /// The stored entries of a sparse matrix of distances, between the rows that are `kept`.
-    fn given(graph: Csr, n: usize, kept: impl Fn(usize) -> bool) -> Result<Self> {
+    fn given(graph: Csr, data: &Dataset, kept: impl Fn(usize) -> bool) -> Result<Self> {
+        let n = data.n();
         ensure!(
             (graph.n(), graph.p) == (n, n),
             "neighbors has shape ({}, {}); expected ({n}, {n})",
             graph.n(),
             graph.p
         );
-        let (mut starts, mut entries) =
-            (vec![0], memory::reserve(graph.values.len(), "the neighbours")?);
+        let mut entries = memory::reserve(graph.values.len(), "the neighbours")?;
+        let mut starts = vec![0];
         for row in 0..n {
-            let (start, (others, distances)) = (entries.len(), graph.row(row));
+            let (others, distances) = graph.row(row);
             for (&other, &distance) in others.iter().zip(distances) {
                 ensure!(
                     (0.0..f64::INFINITY).contains(&distance),
@@ -56,10 +58,24 @@ impl Neighborhood {
                     entries.push((other, distance));
                 }
             }
-            entries[start..].sort_by(|a: &(Row, f64), b| a.1.total_cmp(&b.1));
             starts.push(entries.len());
         }
-        let (others, distances) = entries.into_iter().unzip();
+        let (mut others, mut distances): (Vec<Row>, Vec<f64>) = entries.into_iter().unzip();
+        // Such a matrix only says which rows are neighbours, as scikit-learn's does by default.
+        let space =
+            distances.iter().all(|&entry| entry == 1.0).then(|| data.space()).transpose()?;
+        let mut list = Vec::new();
+        for (row, &[start, end]) in (0..).zip(starts.array_windows()) {
+            data.job.check()?;
+            let (others, distances) = (&mut others[start..end], &mut distances[start..end]);
+            if let Some(space) = space {
+                space.distances(row, others, distances);
+                space.check()?;
+            }
+            list.extend(others.iter().copied().zip(distances.iter().copied()));
+            list.sort_by(|a, b| a.1.total_cmp(&b.1));
+            list.drain(..).enumerate().for_each(|(at, entry)| (others[at], distances[at]) = entry);
+        }
         Ok(Self {
             rows: (0..n as Row).collect(),
             starts,
@@ -144,9 +160,9 @@ impl Clustering<'_, '_> {
         self.of_kept_rows().neighborhood.get(|| {
             let (data, shared) = (self.data()?, self.shared);
             match shared.graph {
-                Some(graph) => Neighborhood::given(graph, data.n(), |row| {
-                    self.partition.codes[row] != LEFT_OUT
-                }),
+                Some(graph) => {
+                    Neighborhood::given(graph, data, |row| self.partition.codes[row] != LEFT_OUT)
+                }
                 None => Ok(Neighborhood::found(self.nearest(shared.n_neighbors)?)),
             }
         })

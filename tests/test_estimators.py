@@ -1,5 +1,7 @@
 """Pipelines, and estimators that take distances, wherever an estimator can be given."""
 
+from functools import partial
+
 import clusval_rs as cv
 import numpy as np
 import pandas as pd
@@ -7,13 +9,20 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn import datasets, metrics
-from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, SpectralClustering
+from sklearn.cluster import (
+    DBSCAN,
+    HDBSCAN,
+    AgglomerativeClustering,
+    FeatureAgglomeration,
+    KMeans,
+    SpectralClustering,
+)
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.manifold import ClassicalMDS
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KNeighborsTransformer, kneighbors_graph
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, scale
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, scale
 from support import close
 
 X, labels = datasets.make_blobs(150, centers=[[0, 0], [12, 0], [0, 12]], random_state=0)
@@ -130,6 +139,32 @@ def test_no_fit_works_in_place(function, rows, model, grid):
     given = rows.copy()
     function(given, model, grid)
     assert np.array_equal(given, rows)
+
+
+def test_a_tree_is_shared_only_by_candidates_that_see_the_same_rows():
+    model = make_pipeline(FeatureAgglomeration(), AgglomerativeClustering(3))
+    found = cv.sweep(X, model, {"featureagglomeration__n_clusters": [1, 2]})
+    for count, candidate in enumerate(found.candidates, 1):
+        expected = model.set_params(featureagglomeration__n_clusters=count).fit_predict(X)
+        assert metrics.adjusted_rand_score(candidate.labels, expected) == 1
+
+
+def test_steps_with_a_lambda_differ_by_the_middle_of_a_long_array():
+    step, units = FunctionTransformer(lambda rows, w: rows * w), np.eye(1200)[600:602]
+    grid = {"functiontransformer__kw_args": [{"w": unit} for unit in units]}
+    across, down = cv.sweep(np.tile(X, 600), make_pipeline(step, KMeans(2)), grid).candidates
+    assert metrics.adjusted_rand_score(across.labels, labels == 1) == 1
+    assert metrics.adjusted_rand_score(down.labels, labels == 2) == 1
+
+
+def test_a_partial_function_keeps_its_seed():
+    function = partial(lambda rows, random_state: labels + random_state, random_state=7)
+    assert cv.sweep(X, function).best.labels.min() == 7
+
+
+def test_memberships_with_nan_are_a_failed_fit():
+    with pytest.raises(ValueError, match="memberships contain NaN"):
+        cv.sweep(X, lambda rows: np.where(rows[:, :1] > 6, np.nan, np.eye(3)[labels]))
 
 
 def test_rows_may_be_lists_of_words():

@@ -59,13 +59,9 @@ class _Stage:
     nodes: _Stage | None = None
 
     def then(self, name: str, step: Any, seed: int) -> _Stage:
-        from joblib import hash as digest
         from sklearn.base import clone
 
-        try:
-            key = digest(step)
-        except Exception:  # A step that holds a lambda cannot be pickled.
-            key = repr((type(step), step.get_params()))
+        key = _fingerprint(step)
         if key not in self.later and self.error is None:
             try:
                 fitted = step if step in (None, "passthrough") else _seeded(clone(step), seed)
@@ -106,6 +102,8 @@ class _Fit:
                 candidate.make_estimator, labels = labels.as_estimator, labels.labels
             elif np.ndim(labels) == 2 and np.shape(labels)[1] > 1:
                 candidate.memberships = as_table(labels, "memberships")
+                if np.isnan(candidate.memberships).any():
+                    raise ValueError("its memberships contain NaN")
                 labels = np.argmax(labels, axis=1)
         elif cut is not None:
             if not hasattr(model, "children_"):
@@ -170,7 +168,7 @@ def fit_all(
                         for name, value in params.items()
                         if not name.endswith("n_clusters")
                     ]
-                    cut, key = model.n_clusters, (source, *others)
+                    cut, key = model.n_clusters, (source, id(stage), *others)
                 fit = fits.setdefault(key, _Fit(clusterer, stage, pipeline, []))
                 fit.candidates.append(
                     (Candidate(count, name, params, seed=seed, source=source), cut)
@@ -204,12 +202,24 @@ def _runs(model: Any, params: dict[str, Any], seeds: list[int]) -> list[tuple[An
     is_estimator = hasattr(model, "fit")
     known = model.get_params(deep=False) if is_estimator else arguments(model)
     is_given = any(name.split("__")[-1] == "random_state" for name in params)
-    is_kept = is_estimator and len(seeds) == 1 and known.get("random_state") is not None
+    own = known if is_estimator else getattr(model, "keywords", {})
+    is_kept = len(seeds) == 1 and own.get("random_state") is not None
     if "random_state" not in known or is_given or is_kept:
         return [(model if is_estimator else partial(model, **params), None)]
     if is_estimator:
         return [(clone(model).set_params(random_state=seed), seed) for seed in seeds]
     return [(partial(model, **params, random_state=seed), seed) for seed in seeds]
+
+
+def _fingerprint(value: Any) -> str:
+    """The same for equal steps. A `repr` would not do, since it shortens long arrays."""
+    from joblib import hash as digest
+
+    try:
+        return str(digest(value))
+    except Exception:  # What holds a lambda cannot be pickled.
+        params = value.get_params() if hasattr(value, "get_params") else {}
+        return repr([value, *map(_fingerprint, params.values())])
 
 
 def _copying(model: Any) -> Any:

@@ -126,7 +126,8 @@ def cross_validate_mixtures(
     Each k is fitted to random parts of the rows, and scored by the `log_likelihood` of the rest.
     Its `posterior` is proportional to the exponential of the mean of that. `estimator` is a
     `GaussianMixture` with the settings that you want, or a `Pipeline` that ends in one. The default
-    is `GaussianMixture(n_init=2)`, whose steps the core takes for up to 150 features.
+    is `GaussianMixture(n_init=2)`, whose steps the core takes for up to 150 features. It sees
+    the rows centred and with a spread of about 1, which is the unit of its `reg_covar`.
     """
     run, rng = (n_jobs, progress), as_generator(random_state)
     X, estimator = last_step(X, estimator, rng)

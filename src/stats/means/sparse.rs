@@ -59,11 +59,13 @@ impl<'a> SparseRows<'a> {
     /// Weights must be at least 1: that of the zeros is a difference, which would lose tiny ones.
     pub fn moments(&self, job: &Job, partition: &Partition) -> Result<Moments> {
         let (k, p, members) = (partition.k(), self.origin.len(), partition.members());
-        let (mut means, mut squares) = (vec![0.0; k * p], vec![0.0; k * p]);
+        let zeros = || memory::filled(0.0, k * p, "the clusters' means");
+        let (mut means, mut squares) = (zeros()?, zeros()?);
         let clusters = means.chunks_mut(p).zip(squares.chunks_mut(p)).enumerate();
         let sizes = job.map(clusters, |(cluster, (means, squares))| {
             // Welford's updates over the stored entries, and then all the zeros as one part.
-            let (mut size, mut stored) = (0.0, vec![0.0; p]);
+            // A feature's three figures lie side by side, since each entry misses the cache.
+            let (mut size, mut running) = (0.0, vec![[0.0; 3]; p]);
             let rows = members.of(cluster);
             for (at, row) in rows.iter().map(|&row| row as usize).enumerate() {
                 job.check()?;
@@ -73,18 +75,20 @@ impl<'a> SparseRows<'a> {
                 let weight = partition.weights.of(row);
                 size += weight;
                 for (f, x) in self.entries(row) {
-                    let (step, before) = (x - means[f], stored[f]);
-                    stored[f] += weight;
-                    let share = weight / stored[f];
-                    means[f] += step * share;
-                    squares[f] += step * step * before * share;
+                    let [stored, mean, square] = running[f];
+                    let (step, share) = (x - mean, weight / (stored + weight));
+                    running[f] = [
+                        stored + weight,
+                        mean + step * share,
+                        square + step * step * stored * share,
+                    ];
                 }
             }
-            for (f, stored) in stored.into_iter().enumerate() {
-                let (step, zeros) = (means[f] + self.origin[f], size - stored);
-                squares[f] += step * step * (stored * zeros / size);
+            for (f, [stored, mean, square]) in running.into_iter().enumerate() {
+                let (step, zeros) = (mean + self.origin[f], size - stored);
+                squares[f] = square + step * step * (stored * zeros / size);
                 means[f] = match stored > zeros {
-                    true => means[f] - step * (zeros / size),
+                    true => mean - step * (zeros / size),
                     false => step * (stored / size) - self.origin[f],
                 };
             }

@@ -1,6 +1,7 @@
 """Columns of numbers, times and categories, as the coordinates of Gower's distance."""
 
 from datetime import date, timedelta
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -33,15 +34,19 @@ def _column(column: Any, name: str) -> Floats:
         return encode(column, name)[0].astype(np.float64)
     if values.dtype.kind in "mM":
         values = np.where(np.isnat(values), np.nan, values.astype(np.int64))
-    elif values.dtype.kind not in "biuf":
-        present = [value for value in values if not is_missing(value)]
-        if present and all(isinstance(value, date | timedelta) for value in present):
-            # NumPy has no type for those with a time zone.
-            seconds = ((value - present[0]).total_seconds() for value in present)
-            values = np.array([np.nan if is_missing(value) else next(seconds) for value in values])
-        elif not all(isinstance(value, NUMBERS) for value in present):
+    elif values.dtype.kind not in "biuf" and not _holds_only(values, NUMBERS):
+        if not _holds_only(values, date | timedelta):
             return encode(column, name)[0].astype(np.float64)
+        # NumPy has no type for times with a zone.
+        first = next(filterfalse(is_missing, values))
+        values = np.array(
+            [np.nan if is_missing(x) else (x - first).total_seconds() for x in values]
+        )
     numbers = as_floats(values, name).astype(np.float64)
     for row in np.flatnonzero(~np.isfinite(numbers)):
         raise ValueError(f"{name} contains NaN or infinity at row {row}")
     return np.asarray((numbers - numbers.min()) / (np.ptp(numbers) or 1.0))
+
+
+def _holds_only(values: Any, kind: Any) -> bool:
+    return all(isinstance(value, kind) or is_missing(value) for value in values)

@@ -55,6 +55,13 @@ def test_a_part_of_the_distances_is_square(model, grid):
     assert cv.stability(D, model, grid, n_resamples=3, random_state=0)["stability"] == [1]
 
 
+def test_a_sweep_of_affinities_is_scored_on_rows_or_distances():
+    model, grid = SpectralClustering(affinity="precomputed"), {"n_clusters": [3]}
+    for rows in X, D:
+        best = cv.sweep(np.exp(-D), model, grid, score_on=rows, random_state=0).best
+        assert best.scores["silhouette"] == close(metrics.silhouette_score(X, labels))
+
+
 def test_a_part_of_a_graph_is_square():
     graph = kneighbors_graph(X, 30, mode="distance")
     model = DBSCAN(3, metric="precomputed")

@@ -75,10 +75,7 @@ class Space(NamedTuple):
         elif metric == "gower":
             values = gower_coordinates(X)
         else:
-            values = as_rows(X)
-            # A function may read whole numbers as bits or as indices.
-            if callable(metric) and not is_sparse(X) and np.asarray(X).dtype.kind in "iu":
-                values = np.asarray(X)
+            values = _for_function(X) if callable(metric) else as_rows(X)
         # scikit-learn would take these from products, which cancel far from zero.
         if metric == "euclidean" and keywords.pop("squared", False):
             metric = "sqeuclidean"
@@ -133,6 +130,12 @@ class Space(NamedTuple):
         if metric == "braycurtis" and values.size > 0 and values.min() < 0:
             return False
         return isinstance(metric, str) and metric in _NATIVE and "w" not in keywords
+
+
+def _for_function(X: Data) -> Any:
+    """Whole numbers keep their type, since it may read them as bits or as indices."""
+    rows, given = as_rows(X), X.tocsr() if is_sparse(X) else np.asarray(X)
+    return given if given.dtype.kind in "iu" else rows
 
 
 def _with_nan(rows: Any, missing: float) -> tuple[Any, str]:

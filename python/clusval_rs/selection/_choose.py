@@ -9,8 +9,8 @@ import numpy as np
 from .. import _clusval_rs as core
 from .._arrays import as_count, as_generator
 from .._catalog import catalog
-from .._estimators import shared_metric
-from .._frames import column_names, count_rows, named_columns
+from .._estimators import shared_metric, takes_pairs
+from .._frames import column_names, count_rows, is_square, named_columns
 from .._keywords import as_graph, split_options
 from .._metrics import Space
 from .._results import Names, as_names
@@ -74,7 +74,9 @@ def sweep(
     is_named = isinstance(score_on, str)
     if is_named and score_on != "input":
         raise ValueError(f"score_on is {score_on!r}; expected 'input', or the rows to score on")
-    settings = settings_of(sources) if is_named or score_on is None else []
+    settings = settings_of(sources)
+    if metric is None and not (is_named or score_on is None):
+        metric = "precomputed" if is_square(score_on) and takes_pairs(settings) else "euclidean"
 
     def measured(rows: Data) -> tuple[Space, dict[str, Any]]:
         """With the options that are not the metric's."""

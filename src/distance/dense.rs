@@ -99,6 +99,11 @@ impl<'a> Dense<'a> {
         self.wholes.as_ref().map_or(1 + usize::from(self.single), Wholes::speed)
     }
 
+    /// About what a row takes in the panel of a sum.
+    fn row_bytes(&self) -> usize {
+        (8 * self.p).div_ceil(self.speed())
+    }
+
     /// All the rows.
     #[inline(always)]
     pub(super) fn block(&self) -> Block<'_> {
@@ -281,7 +286,11 @@ impl Space for Dense<'_> {
     }
 
     fn block_len(&self) -> usize {
-        panel_len((8 * self.p).div_ceil(self.speed()))
+        panel_len(self.row_bytes())
+    }
+
+    fn has_long_rows(&self) -> bool {
+        self.row_bytes() > 2500
     }
 
     fn screen_len(&self) -> usize {
@@ -309,8 +318,8 @@ impl Space for Dense<'_> {
         self.counts
     }
 
-    fn has_compact_panels(&self) -> bool {
-        true
+    fn panels_stay_cached(&self, rows: usize) -> bool {
+        rows * self.row_bytes() <= 16 * PANEL_BYTES
     }
 
     fn coordinates(&self) -> Option<&Dense<'_>> {
@@ -344,8 +353,10 @@ pub(super) fn fitting_len(row_bytes: usize) -> usize {
     PANEL_BYTES / row_bytes / 48 * 48
 }
 
+/// A dense panel may be twice that. It is read in order, which even the L3 cache keeps up with,
+/// while each strip of rows is fetched from memory again for each panel.
 pub(super) fn panel_len(row_bytes: usize) -> usize {
-    fitting_len(row_bytes).clamp(96, 384)
+    fitting_len(row_bytes.div_ceil(2)).clamp(96, 384)
 }
 
 /// The embedded rows. If some have no direction, `blank` says which.

@@ -22,8 +22,8 @@ use crate::runtime::{Job, spans, threads};
 
 /// Blocks for each worker that may be packed as columns at once.
 const OPEN: usize = 3;
-/// The most full panels that the rows of a pass in rounds may take.
-const MOST_PANELS: usize = 16;
+/// With more rows, a wave keeps enough workers busy.
+const MOST_IN_ROUNDS: usize = 6144;
 /// In place of the turn of a block that a worker has as its columns.
 const TAKEN: usize = usize::MAX;
 /// The most rows in a block under [`Reducer::WHOLE_TILES`].
@@ -94,11 +94,10 @@ pub fn reduce_among<R: Reducer>(
         false => (96, space.block_len()),
     };
     let most = if R::WHOLE_TILES { most.min(WHOLE_LEN) } else { most };
-    let least = match space.block_len() {
+    let least = match space.has_long_rows() {
         _ if space.is_remote() => usize::MAX,
-        // Rows this long make even a small tile worth a turn.
-        ..=192 => 96,
-        _ => 192,
+        true => 96,
+        false => 192,
     };
     let len = (among.len() / blocks).next_multiple_of(48).max(least).min(most);
     let slot = |span: Range<usize>| {
@@ -113,8 +112,8 @@ pub fn reduce_among<R: Reducer>(
     let pass = Pass { job, space, rows, accuracy, height, reducer, slots, oldest, failed };
     let (crew, taken) = (threads().min(pass.slots.len().div_ceil(2)), AtomicUsize::new(0));
     // A screen has as many blocks as its threads need.
-    let is_small = !accuracy.is_screen() && among.len() <= MOST_PANELS * space.block_len();
-    let in_rounds = is_small && space.has_compact_panels() && !R::FROM_FIRST;
+    let is_small = !accuracy.is_screen() && among.len() <= MOST_IN_ROUNDS;
+    let in_rounds = is_small && space.panels_stay_cached(among.len()) && !R::FROM_FIRST;
     let work = |_| match (R::COLUMNS_ONLY, in_rounds) {
         (true, _) => pass.work_by_columns(&taken),
         (false, true) => pass.work_in_rounds(&taken),

@@ -108,8 +108,13 @@ pub trait Space: Send + Sync {
         self.block_len()
     }
 
-    /// Whether a panel is cheap to bring back into the cache for each tile.
-    fn has_compact_panels(&self) -> bool {
+    /// Whether even a tile of 96 by 96 is worth a worker's turn.
+    fn has_long_rows(&self) -> bool {
+        self.block_len() <= 192
+    }
+
+    /// Whether the panels of so many rows are all cheap to bring back for each tile.
+    fn panels_stay_cached(&self, _rows: usize) -> bool {
         false
     }
 

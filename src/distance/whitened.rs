@@ -81,6 +81,10 @@ impl Space for Whitened<'_> {
         self.images.block_len()
     }
 
+    fn has_long_rows(&self) -> bool {
+        self.images.has_long_rows()
+    }
+
     fn comparable(&self) -> Option<&dyn Comparable> {
         Some(&self.rows)
     }

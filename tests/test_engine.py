@@ -45,7 +45,8 @@ def test_native_metrics(path, metric, kwds, p):
 
 
 @pytest.mark.parametrize(
-    ("n", "p", "k"), [(3, 1, 2), (9, 8, 2), (193, 9, 60), (700, 1, 3), (1201, 130, 11)]
+    ("n", "p", "k"),
+    [(3, 1, 2), (9, 8, 2), (193, 9, 60), (700, 1, 3), (1201, 130, 11), (211, 301, 4)],
 )
 def test_shapes(path, n, p, k):
     X, labels = blobs(n, p, k)

@@ -32,7 +32,7 @@ def hard(kind, p):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("p", [47, 48, 131])
+@pytest.mark.parametrize("p", [47, 48, 131, 301])
 def test_searches_find_what_all_distances_do(kernel, kind, p):
     X, labels = hard(kind, p)
     for name, expected in [("connectivity", shape.connectivity), ("dunn", crisp.dunn)]:

@@ -307,7 +307,7 @@ impl<R: Reducer> Pass<'_, R> {
         for rows in spans(slot.span.clone(), height) {
             self.job.check()?;
             let ahead = &self.rows[rows.end..];
-            self.space.prefetch(&ahead[..height.min(ahead.len())]);
+            panel.expect(&ahead[..height.min(ahead.len())]);
             let skip = rows.start.saturating_sub(columns.start);
             panel.fill_after(skip, &self.rows[rows.clone()], values)?;
             let tile = Tile { rows, columns: columns.clone(), stride, values, panel };

@@ -3,6 +3,7 @@
 use aligned_vec::{AVec, avec};
 use fearless_simd::dispatch;
 
+use super::ahead::{Ahead, Pace};
 use super::roots::root;
 use super::{STRIP, stride};
 use crate::data::Real;
@@ -116,6 +117,19 @@ impl<E: Real> Columns<E> {
         skip: usize,
         out: &mut [f64],
     ) {
+        self.run_paced(simd, (kernel, &mut ()), rows, skip, out);
+    }
+
+    /// The same, in parts between which it keeps a `pace`.
+    #[inline(always)]
+    fn run_paced<S: Simd, K: Kernel<S, E>>(
+        &self,
+        simd: S,
+        (kernel, pace): (K, &mut impl Pace),
+        rows: &[E],
+        skip: usize,
+        out: &mut [f64],
+    ) {
         let many_registers =
             E::Native::<S>::LEN * size_of::<E>() == 64 || cfg!(target_arch = "aarch64");
         let mut group = skip / E::Native::<S>::LEN;
@@ -123,13 +137,17 @@ impl<E: Real> Columns<E> {
             let left = self.groups - group;
             group += match many_registers {
                 true if left == 2 || left == 4 => {
-                    self.tiles::<S, K, 8, 2>(simd, kernel, rows, group, out)
+                    self.tiles::<S, K, _, 8, 2>(simd, (kernel, pace), rows, group, out)
                 }
-                true if left >= 3 => self.tiles::<S, K, 8, 3>(simd, kernel, rows, group, out),
-                true => self.tiles::<S, K, 8, 1>(simd, kernel, rows, group, out),
+                true if left >= 3 => {
+                    self.tiles::<S, K, _, 8, 3>(simd, (kernel, pace), rows, group, out)
+                }
+                true => self.tiles::<S, K, _, 8, 1>(simd, (kernel, pace), rows, group, out),
                 // 4 × 3 would need all 16 registers, and the compiler then spills a total.
-                false if left >= 2 => self.tiles::<S, K, 4, 2>(simd, kernel, rows, group, out),
-                false => self.tiles::<S, K, 8, 1>(simd, kernel, rows, group, out),
+                false if left >= 2 => {
+                    self.tiles::<S, K, _, 4, 2>(simd, (kernel, pace), rows, group, out)
+                }
+                false => self.tiles::<S, K, _, 8, 1>(simd, (kernel, pace), rows, group, out),
             };
         }
     }
@@ -137,10 +155,10 @@ impl<E: Real> Columns<E> {
     /// Fills `C` vectors of every row of the strip, `R` rows at a time, and returns `C`.
     #[inline(always)]
     #[allow(unsafe_code, clippy::needless_range_loop)]
-    fn tiles<S: Simd, K: Kernel<S, E>, const R: usize, const C: usize>(
+    fn tiles<S: Simd, K: Kernel<S, E>, P: Pace, const R: usize, const C: usize>(
         &self,
         simd: S,
-        kernel: K,
+        (kernel, pace): (K, &mut P),
         rows: &[E],
         group: usize,
         out: &mut [f64],
@@ -156,22 +174,28 @@ impl<E: Real> Columns<E> {
                     totals[r][c] = kernel.start(simd, first + r, (group + c) * lanes);
                 }
             }
-            for f in 0..p {
-                let mut b = [totals[0][0]; C];
-                for c in 0..C {
-                    let at = (c * p + f) * lanes;
-                    // SAFETY: c < C and f < p, and `columns` was cut to C · p · lanes values.
-                    b[c] = SimdBase::from_slice(simd, unsafe {
-                        columns.get_unchecked(at..at + lanes)
-                    });
-                }
-                for r in 0..R {
-                    // SAFETY: r < R and f < p, and `rows` was cut to R · p values.
-                    let a = SimdBase::splat(simd, unsafe { *rows.get_unchecked(r * p + f) });
+            let mut done = 0;
+            while done < p {
+                pace.step((R * C) as f32 * P::DEPTH as f32 / (self.groups * p) as f32);
+                let end = p.min(done.saturating_add(P::DEPTH));
+                for f in done..end {
+                    let mut b = [totals[0][0]; C];
                     for c in 0..C {
-                        totals[r][c] = kernel.add(totals[r][c], a, b[c]);
+                        let at = (c * p + f) * lanes;
+                        // SAFETY: c < C and f < p, and `columns` was cut to C · p · lanes values.
+                        b[c] = SimdBase::from_slice(simd, unsafe {
+                            columns.get_unchecked(at..at + lanes)
+                        });
+                    }
+                    for r in 0..R {
+                        // SAFETY: r < R and f < p, and `rows` was cut to R · p values.
+                        let a = SimdBase::splat(simd, unsafe { *rows.get_unchecked(r * p + f) });
+                        for c in 0..C {
+                            totals[r][c] = kernel.add(totals[r][c], a, b[c]);
+                        }
                     }
                 }
+                done = end;
             }
             unrolled!(r => {
                 for c in 0..if r < R { C } else { 0 } {
@@ -250,6 +274,7 @@ pub trait Multiplied: Real {
     fn products(
         columns: &Columns<Self>,
         products: Products<Self>,
+        ahead: Option<&mut Ahead>,
         rows: &[Self],
         skip: usize,
         out: &mut [f64],
@@ -259,10 +284,11 @@ pub trait Multiplied: Real {
 macro_rules! multiplied {
     ($($float:ty),+) => {$(
         impl Multiplied for $float {
-            fn products(columns: &Columns<Self>, products: Products<Self>, rows: &[Self], skip: usize, out: &mut [f64]) {
-                dispatch!(columns.level, simd => match products.root {
-                    true => columns.run(simd, Products { root: true, ..products }, rows, skip, out),
-                    false => columns.run(simd, Products { root: false, ..products }, rows, skip, out),
+            fn products(columns: &Columns<Self>, products: Products<Self>, ahead: Option<&mut Ahead>, rows: &[Self], skip: usize, out: &mut [f64]) {
+                dispatch!(columns.level, simd => match (ahead, products.root) {
+                    (Some(ahead), _) => columns.run_paced(simd, (products, ahead), rows, skip, out),
+                    (None, true) => columns.run(simd, Products { root: true, ..products }, rows, skip, out),
+                    (None, false) => columns.run(simd, Products { root: false, ..products }, rows, skip, out),
                 });
             }
         }
@@ -305,11 +331,17 @@ impl Columns<Pair> {
     pub fn rounded_products(
         &self,
         products: RoundedProducts,
+        ahead: Option<&mut Ahead>,
         rows: &[Pair],
         skip: usize,
         out: &mut [f64],
     ) {
-        dispatch!(self.level, simd => self.run(simd, products, rows, skip, out));
+        match ahead {
+            Some(ahead) => {
+                dispatch!(self.level, simd => self.run_paced(simd, (products, ahead), rows, skip, out))
+            }
+            None => dispatch!(self.level, simd => self.run(simd, products, rows, skip, out)),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Metrics, their SIMD kernels, and the engine that visits every pair of rows.
 
+mod ahead;
 mod boolean;
 mod center;
 mod dataset;
@@ -173,6 +174,9 @@ pub trait Panel: Send {
     /// Writes a line of [`stride`] values for each of `rows`. Padding gets arbitrary numbers, and
     /// the first `skip` columns may be left as they are.
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()>;
+
+    /// Starts to bring in the rows that come after those of the next fill.
+    fn expect(&mut self, _rows: &[Row]) {}
 
     /// The same for all columns.
     fn fill(&mut self, rows: &[Row], out: &mut [f64]) -> Result<()> {

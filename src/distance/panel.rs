@@ -1,5 +1,6 @@
 //! The two ways to fill a tile from dense coordinates.
 
+use super::ahead::Ahead;
 use super::center::Center;
 use super::kernels::{Columns, Multiplied, Products, Term};
 use super::{Accuracy, Dense, Metric, Panel, STRIP, Space, stride};
@@ -29,6 +30,10 @@ impl<'a> ByDifferences<'a> {
 }
 
 impl Panel for ByDifferences<'_> {
+    fn expect(&mut self, rows: &[Row]) {
+        self.dense.prefetch(rows);
+    }
+
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (dense, stride) = (self.dense, stride(self.columns.len()));
         let term = match dense.metric.term() {
@@ -81,6 +86,7 @@ pub struct ByProducts<'a, E> {
     packed: Columns<E>,
     column_norms: Vec<E>,
     strip: Vec<E>,
+    ahead: Ahead<'a>,
 }
 
 impl<'a, E: Multiplied> ByProducts<'a, E> {
@@ -99,7 +105,16 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
             column_norms[j] = E::narrow(norm / 4.0);
         });
         let strip = vec![E::default(); STRIP * dense.p];
-        Self { dense, columns, accuracy, center, packed, column_norms, strip }
+        Self {
+            dense,
+            columns,
+            accuracy,
+            center,
+            packed,
+            column_norms,
+            strip,
+            ahead: Ahead::new(dense),
+        }
     }
 
     /// A bound on the error of a square, relative to the sum of itself and its row's norm.
@@ -131,6 +146,10 @@ impl<'a, E: Multiplied> ByProducts<'a, E> {
 }
 
 impl<E: Multiplied> Panel for ByProducts<'_, E> {
+    fn expect(&mut self, rows: &[Row]) {
+        self.ahead.expect(rows);
+    }
+
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (dense, width, stride) = (self.dense, self.columns.len(), stride(self.columns.len()));
         let columns = &self.columns[skip..];
@@ -151,7 +170,7 @@ impl<E: Multiplied> Panel for ByProducts<'_, E> {
             let row_norms =
                 &norms.map(|norm| E::narrow(norm + slack * (self.error() * norm + Self::TINY)));
             let products = Products { row_norms, column_norms: &self.column_norms, root, scale };
-            E::products(&self.packed, products, &self.strip, skip, out);
+            E::products(&self.packed, products, self.ahead.pending(), &self.strip, skip, out);
             if self.accuracy.is_screen() {
                 continue;
             }

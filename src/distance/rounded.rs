@@ -4,6 +4,7 @@
 //! a vector of whole numbers. Rounding moves such a vector by at most √p/2, and so a product by at
 //! most √p·`NORM` + p/4.
 
+use super::ahead::Ahead;
 use super::center::Center;
 use super::kernels::{Columns, Pair, RoundedProducts};
 use super::panel::loosen;
@@ -107,6 +108,7 @@ impl Rounder {
         &self,
         (pairs, scales): Rounded,
         columns: &RoundedColumns,
+        ahead: Option<&mut Ahead>,
         skip: usize,
         out: &mut [f64],
     ) {
@@ -115,7 +117,7 @@ impl Rounder {
             steps: [&scales.map(|scale| -2.0 * scale.step), &columns.steps],
             slack: (self.side * self.slack) as i32,
         };
-        columns.packed.rounded_products(products, pairs, skip, out);
+        columns.packed.rounded_products(products, ahead, pairs, skip, out);
     }
 
     /// How far the bound for a row and a column may be from their squared distance.
@@ -148,22 +150,27 @@ pub struct ByRounding<'a> {
     rounder: Rounder,
     columns: RoundedColumns,
     strip: Strip,
+    ahead: Ahead<'a>,
 }
 
 impl<'a> ByRounding<'a> {
     pub fn new(dense: &'a Dense, columns: &[Row], accuracy: Accuracy) -> Self {
         let rounder = Rounder::new(dense.as_coordinates(), columns, accuracy);
         let (columns, strip) = (rounder.columns(dense.block(), columns), rounder.empty_strip());
-        Self { dense, accuracy, rounder, columns, strip }
+        Self { dense, accuracy, rounder, columns, strip, ahead: Ahead::new(dense) }
     }
 }
 
 impl Panel for ByRounding<'_> {
+    fn expect(&mut self, rows: &[Row]) {
+        self.ahead.expect(rows);
+    }
+
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let strips = out.chunks_exact_mut(STRIP * self.columns.norms.len());
         for (rows, out) in rows.chunks(STRIP).zip(strips) {
             self.rounder.load(self.dense.block(), rows, &mut self.strip);
-            self.rounder.fill(self.strip.rows(), &self.columns, skip, out);
+            self.rounder.fill(self.strip.rows(), &self.columns, self.ahead.pending(), skip, out);
         }
         Ok(())
     }

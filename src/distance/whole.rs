@@ -153,6 +153,10 @@ enum Packed<'a> {
 }
 
 impl Panel for ByWholes<'_> {
+    fn expect(&mut self, rows: &[Row]) {
+        self.wholes.prefetch(rows);
+    }
+
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let Self { wholes, accuracy, packed, norms } = self;
         let (root, stride) =

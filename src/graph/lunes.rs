@@ -73,10 +73,10 @@ impl Table<'_> {
     fn fill(&mut self, columns: &[Row]) -> Result<()> {
         let mut panel = self.rule.space.panel(columns, Accuracy::Close);
         self.stride = stride(columns.len());
-        let (space, rows, height) = (self.rule.space, &self.tree.rows, self.rule.space.strip_len());
+        let (rows, height) = (&self.tree.rows, self.rule.space.strip_len());
         for strip in spans(0..rows.len(), height) {
             self.job.check()?;
-            space.prefetch(&rows[strip.end..rows.len().min(strip.end + height)]);
+            panel.expect(&rows[strip.end..rows.len().min(strip.end + height)]);
             panel.fill(&rows[strip.clone()], &mut self.values[strip.start * self.stride..])?;
         }
         Ok(())

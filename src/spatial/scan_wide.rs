@@ -96,7 +96,7 @@ impl Scan for Tiles<'_> {
         for tile in spans(batch.tree.span(node), self.values.len() / stride) {
             batch.job.check()?;
             let ahead = &batch.tree.rows[tile.end..];
-            batch.tree.space.prefetch(&ahead[..STRIP.min(ahead.len())]);
+            self.panel.expect(&ahead[..STRIP.min(ahead.len())]);
             self.panel.fill(&batch.tree.rows[tile.clone()], &mut self.values)?;
             for strip in spans(tile.clone(), STRIP) {
                 let at = (strip.start - tile.start) * stride;

@@ -127,7 +127,7 @@ impl<'a> Assigner<'a> {
                     strip.rows()
                 }
             };
-            rounder.fill(rounded, &columns, 0, &mut lines);
+            rounder.fill(rounded, &columns, None, 0, &mut lines);
             let squares = by_columns(simd, &lines, k, &mut vectors);
             // A floor up to its row's limit is replaced by the square.
             let mut limits = [f64::NEG_INFINITY; LANES];

@@ -124,7 +124,7 @@ impl Moments {
                 let rows: Vec<Row> = (0..(block.len() / p) as Row).collect();
                 for strip in rows.chunks(STRIP) {
                     rounder.load(Block::Double(block), strip, &mut rounded);
-                    rounder.fill(rounded.rows(), columns, 0, &mut floors);
+                    rounder.fill(rounded.rows(), columns, None, 0, &mut floors);
                     vectorized!(simd => for (at, line) in strip.iter().map(|&at| at as usize).zip(floors.chunks_exact_mut(stride(k))) {
                         let Some(cluster) = cluster_of(at) else { continue };
                         let exact = |to: usize| {

@@ -25,7 +25,7 @@ pub fn sums_to_groups<'a>(
         for strip in spans(0..rows.len(), space.strip_len()) {
             job.check()?;
             let (ahead, strip) = (&rows[strip.end..], &rows[strip]);
-            space.prefetch(&ahead[..strip.len().min(ahead.len())]);
+            panel.expect(&ahead[..strip.len().min(ahead.len())]);
             panel.fill(strip, &mut lines)?;
             vectorized!(simd => for (rows, lines) in strip.chunks(STRIP).zip(lines.chunks(STRIP * stride)) {
                 let mut weights = [0.0; STRIP];

@@ -183,3 +183,11 @@ def test_noise_is_known_as_text():
     texts = da.from_array((LABELS - 1).astype(str), 70)
     found = cv.score(da.from_array(X, 100), texts, noise="drop")
     assert found == close(cv.score(X[LABELS > 0], LABELS[LABELS > 0]))
+
+
+def test_a_function_gets_whole_numbers_with_all_their_bits():
+    labels = np.arange(30) % 3
+    hashes = (2**62 + (15 << 4 * labels) + np.arange(30) % 2).astype(np.uint64)[:, None]
+    keywords = {"names": PAIRED, "metric": lambda a, b: np.bitwise_count(a ^ b).sum()}
+    found = cv.score(da.from_array(hashes, 11), labels, **keywords)
+    assert found == close(cv.score(hashes, labels, **keywords))

@@ -297,6 +297,7 @@ def test_gower(form):
         lambda days: pd.Timestamp("2020", tz="UTC") + pd.to_timedelta(days, "D"),
         lambda days: (pd.Timestamp("2020") + pd.to_timedelta(days, "D")).date,
         lambda days: pd.to_timedelta(days, "D"),
+        lambda days: pd.PeriodIndex.from_ordinals(days, freq="M"),
     ],
 )
 def test_gower_takes_decimals_and_times_as_numbers(column):
@@ -308,6 +309,14 @@ def test_gower_takes_decimals_and_times_as_numbers(column):
     )
     with pytest.raises(ValueError, match=r"column 'day' of X .* at row 5"):
         cv.silhouette_score(frame.drop(5).reindex(range(60)), labels, metric="gower")
+
+
+def test_gower_takes_ordered_categories_as_ranks():
+    ranks, labels = np.arange(60) % 7, np.arange(60) % 7 // 3
+    frame = pd.DataFrame({"size": pd.Categorical.from_codes(ranks, [*"gfedcba"], ordered=True)})
+    assert cv.silhouette_score(frame, labels, metric="gower") == close(
+        crisp.silhouette(ranks[:, None], labels)
+    )
 
 
 def test_a_function_gets_whole_numbers_with_all_their_bits():
@@ -330,15 +339,6 @@ def test_a_generator_picks_a_sample():
     rows = np.random.default_rng(1).permutation(60)[:30]
     found = cv.silhouette_score(X, labels, sample_size=30, random_state=np.random.default_rng(1))
     assert found == close(crisp.silhouette(X[rows], labels[rows]))
-
-
-@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
-def test_a_graph_of_ones_gets_its_distances_from_the_rows(metric):
-    X, labels = blobs(150, 2, 3, spread=1.5)
-    graph, names = kneighbors_graph(X, 20, metric=metric), ["connectivity", "dunn_owa", "wcnn"]
-    expected = cv.score(X, labels, names, metric=metric, n_neighbors=8)
-    found = cv.score(X, labels, names, metric=metric, n_neighbors=8, neighbors=graph)
-    assert found == close(expected)
 
 
 @pytest.mark.parametrize("form", [pd.Series, pl.Series])

@@ -484,3 +484,35 @@ def test_sparse_counts_get_the_recommendation_of_dense_ones(metric, shape, p):
 def test_stability_takes_a_matrix_that_has_no_rows_to_pick():
     X = coo_matrix(np.eye(30)[np.arange(90) % 3])
     assert cv.stability(X, grid={"n_clusters": [3]}, n_resamples=2)["stability"] == [1]
+
+
+@pytest.mark.parametrize(
+    ("bounds", "tried"),
+    [
+        ((3, None), range(2, 21)),
+        ((None, 6), range(2, 21)),
+        ((22, 26), range(22, 27)),
+        ((22, None), range(22, 41)),
+        ((90, 10**9), range(90, 101)),
+    ],
+)
+def test_the_default_grid_reaches_the_bounds(bounds, tried):
+    result = cv.sweep(blobs(200, 2, 4)[0], n_clusters=bounds, random_state=0)
+    assert list(result.table["n_clusters"]) == list(tried)
+    assert (bounds[0] or 2) <= result.best.n_clusters <= (bounds[1] or np.inf)
+
+
+def test_mistaken_counts_and_estimators_are_named():
+    X = blobs(60, 2, 3)[0]
+    for bounds in [(5, 3), "3", (2, 3, 4)]:
+        with pytest.raises(ValueError, match=r"expected \(fewest, most\)"):
+            cv.sweep(X, n_clusters=bounds)
+    with pytest.raises(TypeError, match="such as range"):
+        cv.gap_statistic(X, n_clusters=5)
+    with pytest.raises(TypeError, match="takes one estimator"):
+        cv.gap_statistic(X, [KMeans(), KMeans()])
+
+
+def test_stability_takes_a_square_table_with_text():
+    frame = pd.DataFrame(np.array([*"abc"])[np.add.outer(range(12), range(12)) % 3])
+    assert cv.stability(frame, lambda X: X[0].to_numpy(), n_resamples=2)["stability"] == [1]

@@ -15,6 +15,9 @@ from ._types import Data, Floats, RandomState
 #: What an array of objects may hold.
 NUMBERS = numbers.Real | Decimal | np.bool_
 
+#: `(p, values, columns, starts)`.
+type Csr = tuple[int, NDArray[Any], NDArray[np.uint32], NDArray[np.uintp]]
+
 
 def is_sparse(values: Data) -> bool:
     sparse = sys.modules.get("scipy.sparse")
@@ -102,9 +105,7 @@ def as_canonical(matrix: Data, name: str, *, keep_zeros: bool = False) -> Any:
 
     Stored zeros would make copies of a row differ, but among distances they are edges.
     """
-    if matrix.ndim != 2 or matrix.shape[1] >= 2**32 - 1:
-        raise ValueError(f"{name} has shape {matrix.shape}; expected rows, and under 2³² columns")
-    csr = matrix.tocsr()
+    csr = _by_rows(matrix, name)
     if not (csr.has_canonical_format and (keep_zeros or csr.data.all())):
         csr = csr.copy()
         csr.sum_duplicates()
@@ -113,14 +114,18 @@ def as_canonical(matrix: Data, name: str, *, keep_zeros: bool = False) -> Any:
     return csr
 
 
-def as_csr(
-    matrix: Data, name: str, *, keep_zeros: bool = False
-) -> tuple[int, Floats, NDArray[np.uint32], NDArray[np.uintp]]:
+def as_csr(matrix: Data, name: str) -> Csr:
     """The parts of that, as the core takes them."""
-    csr = as_canonical(matrix, name, keep_zeros=keep_zeros)
-    values = np.ascontiguousarray(as_floats(csr.data, name), dtype=np.float64)
-    columns = np.ascontiguousarray(csr.indices, np.int32).view(np.uint32)
-    return csr.shape[1], values, columns, csr.indptr.astype(np.uintp)
+    return _parts(as_canonical(matrix, name), name, np.float64)
+
+
+def as_graph(neighbors: Data) -> Csr | None:
+    """The core takes its rows in any order, and in either precision."""
+    if neighbors is None:
+        return None
+    if not is_sparse(neighbors):
+        raise TypeError(f"neighbors is a {type(neighbors).__name__}; expected a sparse matrix")
+    return _parts(_by_rows(neighbors, "neighbors"), "neighbors")
 
 
 def without_empty_columns(rows: Any) -> tuple[Any, NDArray[np.intp]]:
@@ -153,6 +158,18 @@ def as_generator(random_state: RandomState) -> np.random.Generator:
     if random_state is None or isinstance(random_state, np.random.RandomState):
         return np.random.default_rng((random_state or np.random).randint(2**31 - 1))
     return np.random.default_rng(random_state)
+
+
+def _by_rows(matrix: Data, name: str) -> Any:
+    if matrix.ndim != 2 or matrix.shape[1] >= 2**32 - 1:
+        raise ValueError(f"{name} has shape {matrix.shape}; expected rows, and under 2³² columns")
+    return matrix.tocsr()
+
+
+def _parts(csr: Any, name: str, dtype: Any = None) -> Csr:
+    values = np.ascontiguousarray(as_floats(csr.data, name), dtype)
+    columns = np.ascontiguousarray(csr.indices, np.int32).view(np.uint32)
+    return csr.shape[1], values, columns, csr.indptr.astype(np.uintp)
 
 
 def _is_row(value: object) -> bool:

@@ -10,11 +10,11 @@ from ._types import Data
 
 def column_names(frame: Data) -> list[Any] | None:
     """None for anything but a frame."""
-    # Arrow's `columns` are the values.
-    names = getattr(
-        frame, "column_names" if hasattr(type(frame), "column_names") else "columns", None
-    )
-    return None if names is None else list(names)
+    # Arrow's `columns` are the values. A Series has an attribute for each label in its index.
+    for attribute in ("column_names", "columns"):
+        if hasattr(type(frame), attribute):
+            return list(getattr(frame, attribute))
+    return None
 
 
 def feature_names(X: Data) -> list[str] | None:
@@ -25,10 +25,14 @@ def feature_names(X: Data) -> list[str] | None:
 
 def named_columns(frame: Data) -> list[tuple[Any, Any]] | None:
     """Each name with its values, for a frame or a mapping."""
-    if isinstance(frame, Mapping) or hasattr(frame, "iloc"):
+    if isinstance(frame, Mapping):
         return list(frame.items())
-    names = column_names(frame)
-    return None if names is None else [(name, np.asarray(frame[name])) for name in names]
+    if (names := column_names(frame)) is None:
+        return None
+    # pandas allows a name twice, and its columns know their categories.
+    if hasattr(frame, "iloc"):
+        return list(frame.items())
+    return [(name, np.asarray(frame[name])) for name in names]
 
 
 def count_rows(X: Data) -> int:

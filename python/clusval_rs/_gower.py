@@ -17,7 +17,7 @@ def gower_coordinates(X: Data) -> Floats:
     reject_masked(X, "X")
     if is_sparse(X):
         raise TypeError("X is sparse; gower needs dense rows")
-    columns = named_columns(X) if len(getattr(X, "shape", ())) == 2 else None
+    columns = named_columns(X)
     if columns is None:
         table = X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object)
         if table.ndim != 2:
@@ -30,8 +30,13 @@ def gower_coordinates(X: Data) -> Floats:
 
 def _column(column: Any, name: str) -> Floats:
     values = np.asarray(column)
-    if str(getattr(column, "dtype", "")) == "category":
-        return encode(column, name)[0].astype(np.float64)
+    kind = str(getattr(column, "dtype", ""))
+    if kind == "category":
+        if not column.dtype.ordered:
+            return encode(column, name)[0].astype(np.float64)
+        values = np.where(column.isna(), np.nan, column.cat.codes)
+    elif kind.startswith("period"):
+        values = np.where(column.isna(), np.nan, column.astype(np.int64))
     if values.dtype.kind in "mM":
         values = np.where(np.isnat(values), np.nan, values.astype(np.int64))
     elif values.dtype.kind not in "biuf" and not _holds_only(values, NUMBERS):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import _clusval_rs as core
-from ._arrays import as_csr, as_weights, is_sparse
+from ._arrays import as_weights
 from ._types import Data, Floats, Metric
 
 #: `(noise, sample_weight, neighbors, options)`.
@@ -29,9 +29,3 @@ def split_options(
     own = set(core.option_names()) - (set() if metric in ("euclidean", "l2") else {"p"})
     options = {name: value for name, value in keywords.items() if name in own}
     return options, {name: value for name, value in keywords.items() if name not in own}
-
-
-def as_graph(neighbors: Data) -> Any:
-    if neighbors is not None and not is_sparse(neighbors):
-        raise TypeError(f"neighbors is a {type(neighbors).__name__}; expected a sparse matrix")
-    return None if neighbors is None else as_csr(neighbors, "neighbors", keep_zeros=True)

@@ -75,7 +75,7 @@ class Space(NamedTuple):
         elif metric == "gower":
             values = gower_coordinates(X)
         else:
-            values = _for_function(X) if callable(metric) else as_rows(X)
+            values = as_rows_under(metric, X)
         # scikit-learn would take these from products, which cancel far from zero.
         if metric == "euclidean" and keywords.pop("squared", False):
             metric = "sqeuclidean"
@@ -132,9 +132,12 @@ class Space(NamedTuple):
         return isinstance(metric, str) and metric in _NATIVE and "w" not in keywords
 
 
-def _for_function(X: Data) -> Any:
-    """Whole numbers keep their type, since it may read them as bits or as indices."""
-    rows, given = as_rows(X), X.tocsr() if is_sparse(X) else np.asarray(X)
+def as_rows_under(metric: Metric, X: Data) -> Any:
+    """For a function, whole numbers keep their type: it may read them as bits or as indices."""
+    rows = as_rows(X)
+    if not callable(metric):
+        return rows
+    given = X.tocsr() if is_sparse(X) else np.asarray(X)
     return given if given.dtype.kind in "iu" else rows
 
 

@@ -1,5 +1,6 @@
 //! Validated inputs.
 
+mod adjacency;
 mod dissimilarities;
 mod labels;
 mod layouts;
@@ -10,6 +11,7 @@ mod points;
 mod ranks;
 mod sparse;
 
+pub use adjacency::Adjacency;
 pub use dissimilarities::Dissimilarities;
 pub use labels::{Encoded, Label, Labels, extent};
 pub use linkage::{Branch, Linkage, Step};
@@ -27,7 +29,9 @@ pub type Row = u32;
 pub const MAX_ROWS: usize = Row::MAX as usize - 1;
 
 /// What arrays hold: `f32` or `f64`.
-pub trait Real: fearless_simd::SimdFloatElement + Into<f64> + Send + Sync + 'static {
+pub trait Real:
+    fearless_simd::SimdFloatElement + bytemuck::Zeroable + Into<f64> + Send + Sync + 'static
+{
     const EPSILON: f64;
     fn narrow(value: f64) -> Self;
     /// It is not finite if any of the values is not.

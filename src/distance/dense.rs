@@ -367,7 +367,7 @@ fn copy<T: Real>(
     blank: &mut Vec<bool>,
 ) -> Result<Vec<T>> {
     let (p, block) = (metric.width(points.p)?, 16 * points.block_len());
-    let mut values = memory::filled(T::default(), points.n * p, "a row-major copy of X")?;
+    let mut values = memory::zeroed(points.n * p, "a row-major copy of X")?;
     let blocks = spans(0..points.n, block).zip(values.chunks_mut(block * p));
     let blanks = job.map(blocks, |(rows, out)| {
         let (mut buffer, mut embedded, mut blanks) = (Vec::new(), vec![0.0; p], Vec::new());

@@ -107,7 +107,7 @@ impl Offsets {
         if n > MOST_COPIED || !(0..n).rev().step_by(n.div_ceil(8)).all(fits) {
             return Ok(None);
         }
-        let mut pairs = memory::filled(0.0, n * len, "a copy of X in 16 bits")?;
+        let mut pairs = memory::zeroed(n * len, "a copy of X in 16 bits")?;
         let run = (1_usize << 15).div_ceil(len);
         let norms = job.map(spans(0..n, run).zip(pairs.chunks_mut(run * len)), |(rows, out)| {
             let rows = rows.zip(out.chunks_exact_mut(len));

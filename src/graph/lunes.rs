@@ -47,7 +47,7 @@ pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
         spans(0..tree.len(), (tree.len() / 128).next_multiple_of(WIDTH).max(WIDTH)),
         |task| {
             let len = tree.len().next_multiple_of(STRIP) * WIDTH;
-            let values = memory::filled(0.0, len, "a table of distances")?;
+            let values = memory::zeroed(len, "a table of distances")?;
             let (mut table, mut edges) =
                 (Table { job, tree, rule, values, stride: WIDTH }, Vec::new());
             for span in spans(task, WIDTH) {

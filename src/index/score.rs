@@ -2,7 +2,7 @@
 
 use super::catalog::{Cost, Entry, Formula, Request, Terms, Weighting};
 use super::copies::Merged;
-use crate::data::{Csr, Labels, Linkage, Noise, Partition, Weights};
+use crate::data::{Adjacency, Labels, Linkage, Noise, Partition, Weights};
 use crate::distance::Dataset;
 use crate::error::{Error, Result, undefined};
 use crate::require;
@@ -22,7 +22,7 @@ pub struct Labelings<'a, 'd> {
     pub labels: &'a [Labels<'a>],
     pub noise: Noise,
     pub weights: Weights<'a>,
-    pub graph: Option<Csr<'a>>,
+    pub graph: Option<Adjacency<'a>>,
     pub options: &'a Options,
 }
 

@@ -11,7 +11,7 @@ use pyo3::pybacked::PyBackedStr;
 
 use super::call::{Run, call};
 use super::remote::Remote;
-use crate::data::{Csr, Dissimilarities, Labels, Points, Values};
+use crate::data::{Block, Csr, Dissimilarities, Labels, Points, Values};
 use crate::distance::{Dataset, Metric, Source, Whitening};
 use crate::error::Result;
 use crate::runtime::memory;
@@ -69,6 +69,31 @@ pub struct CsrArrays<'py>(
 impl CsrArrays<'_> {
     pub fn view(&self) -> PyResult<Csr<'_>> {
         Ok(Csr::new(self.0, slice(&self.1)?, slice(&self.2)?, slice(&self.3)?)?)
+    }
+}
+
+/// The same for a graph of neighbours, in either precision.
+#[derive(FromPyObject)]
+pub struct GraphArrays<'py>(
+    usize,
+    Entries<'py>,
+    PyReadonlyArray1<'py, u32>,
+    PyReadonlyArray1<'py, usize>,
+);
+
+#[derive(FromPyObject)]
+enum Entries<'py> {
+    Double(PyReadonlyArray1<'py, f64>),
+    Single(PyReadonlyArray1<'py, f32>),
+}
+
+impl GraphArrays<'_> {
+    pub fn view(&self) -> PyResult<(usize, Block<'_>, &[u32], &[usize])> {
+        let entries = match &self.1 {
+            Entries::Double(entries) => Block::Double(slice(entries)?),
+            Entries::Single(entries) => Block::Single(slice(entries)?),
+        };
+        Ok((self.0, entries, slice(&self.2)?, slice(&self.3)?))
     }
 }
 

@@ -5,9 +5,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::call::Run;
-use super::inputs::{CsrArrays, Input, LabelArray, optional_slice};
+use super::inputs::{GraphArrays, Input, LabelArray, optional_slice};
 use super::options::options;
-use crate::data::{Labels, Weights};
+use crate::data::{Adjacency, Labels, Weights};
 use crate::error::{Result, choice};
 use crate::index::{Cost, Labelings};
 use crate::stats::{Clustering, Needs};
@@ -17,7 +17,7 @@ use crate::stats::{Clustering, Needs};
 pub struct Keywords<'py>(
     pyo3::pybacked::PyBackedStr,
     Option<PyReadonlyArray1<'py, f64>>,
-    Option<CsrArrays<'py>>,
+    Option<GraphArrays<'py>>,
     Option<Bound<'py, PyDict>>,
 );
 
@@ -31,14 +31,14 @@ impl Keywords<'_> {
     ) -> PyResult<T> {
         let (noise, weights) = (choice("noise", &self.0)?, optional_slice(&self.1)?);
         let (graph, options) =
-            (self.2.as_ref().map(CsrArrays::view).transpose()?, &options(self.3.as_ref())?);
+            (self.2.as_ref().map(GraphArrays::view).transpose()?, &options(self.3.as_ref())?);
         input.call(py, run, work, |data| {
             task(&Labelings {
                 data,
                 labels,
                 noise,
                 weights: Weights::new(weights, data.n())?,
-                graph,
+                graph: graph.map(|parts| Adjacency::new(parts, data.n())).transpose()?,
                 options,
             })
         })

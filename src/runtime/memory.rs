@@ -14,10 +14,17 @@ pub fn reserve<T>(len: usize, what: &str) -> Result<Vec<T>> {
 
 /// Makes room for `more` items.
 pub fn grow<T>(items: &mut Vec<T>, more: usize, what: &str) -> Result<()> {
-    items.try_reserve(more).map_err(|_| {
-        let gigabytes = (items.len() as f64 + more as f64) * size_of::<T>() as f64 / 1e9;
-        Error::Memory(format!("{what} would take {gigabytes:.2} GB, which cannot be allocated"))
-    })
+    items.try_reserve(more).map_err(|_| too_many::<T>(items.len() as f64 + more as f64, what))
+}
+
+fn too_many<T>(len: f64, what: &str) -> Error {
+    let gigabytes = len * size_of::<T>() as f64 / 1e9;
+    Error::Memory(format!("{what} would take {gigabytes:.2} GB, which cannot be allocated"))
+}
+
+/// Zeros for threads to overwrite. Fresh pages are zero already, so this saves a pass over them.
+pub fn zeroed<T: bytemuck::Zeroable>(len: usize, what: &str) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len).map_err(|()| too_many::<T>(len as f64, what))
 }
 
 /// `len` copies of `value`.

@@ -1,7 +1,7 @@
 //! One labeling of a data set, with each statistic computed when a formula first asks for it.
 
 use super::{Cdbw, Concordance, Counts, Densities, Moments, Neighborhood, Options};
-use crate::data::{Csr, LEFT_OUT, Partition, Points, Row, places};
+use crate::data::{Adjacency, LEFT_OUT, Partition, Points, Row, places};
 use crate::distance::Dataset;
 use crate::error::{Error, Result, undefined};
 use crate::require;
@@ -32,6 +32,8 @@ bitflags::bitflags! {
         /// Sums, or farthest neighbours, only within each cluster.
         const OWN_SUMS = 1 << 7;
         const OWN_FARTHEST = 1 << 8;
+        /// How far each neighbour is, and so their order, which a user's graph need not give.
+        const NEIGHBOR_DISTANCES = 1 << 9;
     }
 }
 
@@ -41,13 +43,13 @@ pub struct Shared<'a> {
     /// The longest list of neighbours that any index wants.
     pub n_neighbors: usize,
     /// The user's own graph of neighbours.
-    pub graph: Option<Csr<'a>>,
+    pub graph: Option<Adjacency<'a>>,
     ranks: Lazy<Vec<u32>>,
     of_all_rows: OfRows,
 }
 
 impl<'a> Shared<'a> {
-    pub fn new(needs: Needs, n_neighbors: usize, graph: Option<Csr<'a>>) -> Self {
+    pub fn new(needs: Needs, n_neighbors: usize, graph: Option<Adjacency<'a>>) -> Self {
         Self { needs, n_neighbors, graph, ranks: Lazy::default(), of_all_rows: OfRows::default() }
     }
 

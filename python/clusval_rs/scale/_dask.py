@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, combinations_with_replacement, pairwise
 from typing import Any
 
@@ -11,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
-from .._arrays import as_rows, as_weights, is_dask, is_sparse
+from .._arrays import as_weights, is_dask, is_sparse
 from .._catalog import catalog, find_entry
 from .._keywords import as_keywords
 from .._labels import as_codes, distinct, is_noise
-from .._metrics import Input, as_input
+from .._metrics import Input, as_input, as_rows_under
 from .._types import Data, Floats, Labels, Metric
 from ._batches import BY_MEANS, TwoPasses
 
@@ -71,7 +72,7 @@ def score_blocks(
         chosen = "all" if wanted is None and not by_means else merged
         passes = TwoPasses(chosen, metric=str(metric), noise=noise, n_jobs=n_jobs, **options)
 
-    blocks = _blocks(*rows)
+    blocks = _blocks(metric, *rows)
     if passes:
         cells.update(_in_two_passes(passes, blocks))
     if paired:
@@ -127,7 +128,7 @@ def _cut(parts: list[Any], start: int, end: int) -> NDArray[Any]:
     return np.concatenate(filled or [np.empty(0)])[start:end]
 
 
-def _blocks(X: Data, labels: Labels, sample_weight: Data) -> list[Any]:
+def _blocks(metric: Metric, X: Data, labels: Labels, sample_weight: Data) -> list[Any]:
     if getattr(X, "ndim", None) != 2:
         raise ValueError("X must be a Dask array or frame of rows and columns")
     parts, starts = _split(X)
@@ -136,12 +137,13 @@ def _blocks(X: Data, labels: Labels, sample_weight: Data) -> list[Any]:
     weights = [None] * len(parts)
     if sample_weight is not None:
         weights = _align(sample_weight, "sample_weight", starts, as_weights)
+    convert = partial(_block, metric)
     columns = parts, _align(labels, "labels", starts, as_codes), weights, np.diff(starts)
-    return [_task(_block, *block) for *block, length in zip(*columns, strict=True) if length]
+    return [_task(convert, *block) for *block, length in zip(*columns, strict=True) if length]
 
 
-def _block(X: Data, labels: Labels, weights: Data) -> Block:
-    return as_rows(X), labels, as_weights(weights)
+def _block(metric: Metric, X: Data, labels: Labels, weights: Data) -> Block:
+    return as_rows_under(metric, X), labels, as_weights(weights)
 
 
 def _in_two_passes(passes: TwoPasses, blocks: list[Any]) -> Cells:

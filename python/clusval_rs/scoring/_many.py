@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
-from .._arrays import is_dask
+from .._arrays import as_graph, is_dask
 from .._frames import named_columns
-from .._keywords import as_graph, as_keywords, split_options
+from .._keywords import as_keywords, split_options
 from .._labels import as_codes, decode, encode
 from .._metrics import as_input
 from .._results import Names, Scores, Table, array_scores, as_names, single_scores

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .. import _clusval_rs as core
-from .._arrays import as_count, as_generator
+from .._arrays import as_count, as_generator, as_graph
 from .._catalog import catalog
 from .._estimators import shared_metric, takes_pairs
 from .._frames import column_names, count_rows, is_square, named_columns
-from .._keywords import as_graph, split_options
+from .._keywords import split_options
 from .._metrics import Space
 from .._results import Names, as_names
 from .._types import Data, Metric, RandomState
@@ -21,8 +21,10 @@ from ._fitting import fit_all
 from ._result import Selection, voters
 from ._rules import rank_by_curve, rank_by_plateau, rank_by_vote
 from ._scoring import Scoring, entry_of
-from ._sources import as_sources, settings_of
+from ._sources import COUNTS, as_sources, settings_of
 from ._structure import take_sample
+
+type Bounds = int | tuple[int | None, int | None] | None
 
 
 def sweep(
@@ -35,7 +37,7 @@ def sweep(
     indices: Names | None = None,
     metric: Metric | None = None,
     score_on: Data = None,
-    n_clusters: int | tuple[int, int] | None = None,
+    n_clusters: Bounds = None,
     min_cluster_size: int = 1,
     max_noise: float = 1.0,
     neighbors: Data = None,
@@ -54,7 +56,8 @@ def sweep(
         estimator: A scikit-learn clusterer or `Pipeline`, a function `f(X, **params)` that
             returns labels or memberships, or a list of `(estimator, grid)`. By default, k-means.
         grid: A `dict` from parameters to their values, or a list of them. By default k runs
-            from 2 to 20, if the estimator has such a parameter.
+            from 2 to 20, or over an `n_clusters` that goes further, if the estimator has such a
+            parameter.
         runs: How many seeds each setting is fitted with.
         metric: By default the estimators' own, if they have one in common, and else Euclidean.
         score_on: The rows on which all candidates are scored, or `"input"` for X. By default it
@@ -70,7 +73,7 @@ def sweep(
     """
     request = _Request(by, indices, n_clusters, min_cluster_size, max_noise)
     rng, run = as_generator(random_state), (n_jobs, progress)
-    n, sources = count_rows(X), as_sources(estimator, grid, X)
+    n, sources = count_rows(X), as_sources(estimator, grid, X, request.default_counts)
     is_named = isinstance(score_on, str)
     if is_named and score_on != "input":
         raise ValueError(f"score_on is {score_on!r}; expected 'input', or the rows to score on")
@@ -108,7 +111,7 @@ def select(
     by: str = "recommendation",
     indices: Names | None = None,
     metric: Metric = "euclidean",
-    n_clusters: int | tuple[int, int] | None = None,
+    n_clusters: Bounds = None,
     min_cluster_size: int = 1,
     max_noise: float = 1.0,
     neighbors: Data = None,
@@ -132,6 +135,7 @@ def select(
         indices: The indices to compute and to vote, in place of the default ones. They are
             computed on all rows at any size.
         n_clusters: The fewest and the most clusters that a choice may have, or one number.
+            None leaves an end open.
         min_cluster_size: The fewest rows that its clusters may have.
         max_noise: The largest share of rows that it may label −1.
         random_state: Seeds the samples that are taken, and the spreading of rounded columns.
@@ -153,6 +157,7 @@ def select(
         as_generator(random_state),
         (n_jobs, progress),
     )
+    core.validate(scoring.input, scoring.run)
     return request.choose(scoring, column_names(X))
 
 
@@ -160,7 +165,7 @@ def select(
 class _Request:
     by: str
     indices: Names | None
-    n_clusters: int | tuple[int, int] | None
+    n_clusters: Bounds
     min_cluster_size: int
     max_noise: float
 
@@ -174,12 +179,18 @@ class _Request:
             self.asked = [*self.asked, self.by]
         for name in self.asked:
             entry_of(name)
-        bounds = (2, np.inf) if self.n_clusters is None else self.n_clusters
-        if np.shape(bounds) not in ((), (2,)):
-            raise ValueError(f"n_clusters is {bounds!r}; expected (fewest, most), or one number")
-        self.fewest, self.most = np.broadcast_to(bounds, 2)
+        self.fewest, self.most = _as_bounds(self.n_clusters)
         if not 0 <= self.max_noise <= 1:
             raise ValueError(f"max_noise is {self.max_noise}; expected a share from 0 to 1")
+
+    @property
+    def default_counts(self) -> range:
+        """The usual ones, unless the bounds ask for more clusters than those have."""
+        last = self.fewest if self.most == np.inf else self.most
+        if last <= COUNTS[-1]:
+            return COUNTS
+        first = max(int(self.fewest), COUNTS.start)
+        return range(first, first + len(COUNTS) if self.most == np.inf else int(last) + 1)
 
     def allows(self, candidate: Candidate) -> bool:
         return (
@@ -236,6 +247,16 @@ class _Request:
         )
 
 
+def _as_bounds(n_clusters: Bounds) -> tuple[float, float]:
+    ends = np.array(n_clusters, dtype=object)
+    if ends.shape in ((), (2,)):
+        first, last = np.broadcast_to(ends, 2)
+        fewest, most = 2 if first is None else first, np.inf if last is None else last
+        if isinstance(fewest, numbers.Real) and isinstance(most, numbers.Real) and fewest <= most:
+            return float(fewest), float(most)
+    raise ValueError(f"n_clusters is {n_clusters!r}; expected (fewest, most), or one number")
+
+
 def _dominant_column(sample: Space, columns: Any) -> list[str]:
     variances = sample.values.var(axis=0, dtype=np.float64)
     share, at = variances.max() / (variances.sum() or 1), int(variances.argmax())
@@ -248,7 +269,7 @@ def _dominant_column(sample: Space, columns: Any) -> list[str]:
 def _as_settings(params: Any, count: int) -> list[dict[str, Any]]:
     if params is None:
         return [{} for _ in range(count)]
-    if np.ndim(params) != 1 and (columns := named_columns(params)):
+    if columns := named_columns(params):
         names, lists = zip(*columns, strict=True)
         params = [dict(zip(names, values, strict=True)) for values in zip(*lists, strict=True)]
     settings = [{"value": one} if isinstance(one, numbers.Real) else dict(one) for one in params]

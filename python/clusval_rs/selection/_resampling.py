@@ -39,6 +39,8 @@ class CountChoice:
 
 
 def _dense(X: Data, counts: Iterable[int], run: Run) -> tuple[Floats, list[int]]:
+    if not isinstance(counts, Iterable):
+        raise TypeError(f"n_clusters is {counts!r}; expected those to try, such as range(1, 11)")
     points = as_dense(X)
     core.validate(as_input(points), run)
     counts = sorted({as_count(k, "each of n_clusters", high=len(points) // 2) for k in counts})
@@ -68,9 +70,11 @@ def gap_statistic(
 
     The `gap` is how far log SSW lies below its mean over uniform references in the box of the
     principal axes. The choice is the smallest k whose gap is within one `standard_error` of the
-    largest. `estimator` is as in `sweep`, and must have a parameter for k. The earlier steps of
-    a `Pipeline` run once, and all is measured on the rows that they give.
+    largest. `estimator` is one of those that `sweep` takes, with a parameter for k. The earlier
+    steps of a `Pipeline` run once, and all is measured on the rows that they give.
     """
+    if isinstance(estimator, list | tuple):
+        raise TypeError("estimator is a list; the gap statistic takes one estimator")
     run, rng = (n_jobs, progress), as_generator(random_state)
     X, estimator = last_step(X, estimator, rng)
     points, counts = _dense(X, n_clusters, run)

@@ -141,7 +141,6 @@ class Scoring:
     def _sample(self, names: list[str], may_thin: bool) -> tuple[NDArray[np.intp], Space] | None:
         """The rows whose density the recommendation reads, unless those are all as they are."""
         space, rows, changes = self.space, np.arange(self.space.n), []
-        core.validate(self.input, self.run)
         if may_thin and space.n > MOST_RECOMMENDED_ROWS:
             rows = np.sort(self.rng.choice(space.n, MOST_RECOMMENDED_ROWS, replace=False))
             space = space.take(rows)

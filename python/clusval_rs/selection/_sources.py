@@ -13,16 +13,19 @@ from ._kmeans import default_kmeans
 #: An estimator or a function, and its grid.
 type Source = tuple[Any, Any]
 
+#: The numbers of clusters that are tried by default.
+COUNTS = range(2, 21)
 
-def as_sources(estimator: Any, grid: Any, X: Data) -> list[Source]:
-    """Without an estimator it is k-means, and without a grid, k from 2 to 20 where there is a k."""
+
+def as_sources(estimator: Any, grid: Any, X: Data, counts: range = COUNTS) -> list[Source]:
+    """Without an estimator it is k-means, and without a grid, `counts` where there is a k."""
     if isinstance(estimator, list | tuple):
         if grid is not None:
             raise ValueError(
                 "with several estimators, give each its grid: [(estimator, grid), ...]"
             )
         pairs = (pair if isinstance(pair, list | tuple) else (pair, None) for pair in estimator)
-        return [source for pair in pairs for source in as_sources(pair[0], pair[1], X)]
+        return [source for pair in pairs for source in as_sources(pair[0], pair[1], X, counts)]
     if estimator is None:
         estimator = default_kmeans(grid)
     if isinstance(estimator, type) or not (hasattr(estimator, "fit") or callable(estimator)):
@@ -31,7 +34,8 @@ def as_sources(estimator: Any, grid: Any, X: Data) -> list[Source]:
         )
     if grid is None:
         name = count_parameter(estimator)
-        grid = {} if name is None else {name: range(2, min(20, max(count_rows(X) // 2, 2)) + 1)}
+        fitting = counts[: max(count_rows(X) // 2 + 1 - counts.start, 1)]
+        grid = {} if name is None else {name: fitting}
     return [(estimator, grid)]
 
 

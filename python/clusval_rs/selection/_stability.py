@@ -54,7 +54,7 @@ def stability(
         raise ValueError(f"fraction is {fraction}; expected a share between 0 and 1")
     n, run, rng = count_rows(X), (n_jobs, progress), as_generator(random_state)
     [X], sources = indexable(X), as_sources(estimator, grid, X)
-    holds_pairs = is_square(X) and (takes_pairs(settings_of(sources)) or _is_symmetric(as_rows(X)))
+    holds_pairs = is_square(X) and (takes_pairs(settings_of(sources)) or _is_symmetric(X))
     count, wholes = as_count(n_resamples, "n_resamples"), fit_all(X, sources, 1, rng, run)[0]
 
     def refit(seed: int) -> list[_Agreement]:
@@ -81,7 +81,11 @@ def stability(
     return Table.of({**columns, "error": column("error")})
 
 
-def _is_symmetric(rows: Any) -> bool:
+def _is_symmetric(X: Data) -> bool:
+    try:
+        rows = as_rows(X)
+    except TypeError, ValueError:  # It holds more than numbers, which its estimator may take.
+        return False
     return bool(abs(rows - rows.T).max() <= 1e-6 * abs(rows).max())
 
 

@@ -38,6 +38,7 @@ pub const ENTRIES: &[Entry] = &[
         source: "Handl and Knowles 2005",
         best: Best::Min,
         range: (0.0, INF),
+        needs: Needs::NEIGHBOR_DISTANCES,
         ..NEIGHBORS
     },
     Entry {
@@ -54,6 +55,7 @@ pub const ENTRIES: &[Entry] = &[
         about: "A Dunn index that a few stray rows do not ruin. By default, a soft minimum of the gaps.",
         range: (0.0, INF),
         scale_free: false,
+        needs: Needs::NEIGHBOR_DISTANCES,
         ..GAGOLEWSKI
     },
     Entry {

@@ -2,6 +2,7 @@
 
 pub mod averages;
 pub mod cores;
+mod lists;
 mod nearest;
 pub mod neighborhood;
 pub mod reachability;

@@ -2,140 +2,106 @@
 
 use std::ops::Range;
 
+use super::lists::{Lists, chunks, holds};
 use super::nearest::Nearest;
-use crate::data::{Csr, LEFT_OUT, Row};
-use crate::distance::Dataset;
-use crate::ensure;
+use crate::data::{LEFT_OUT, Row};
 use crate::error::Result;
-use crate::runtime::{Job, Lazy, memory, spans, tabulate};
-use crate::spatial::Neighbors;
-use crate::stats::Clustering;
+use crate::runtime::memory::{self, prefetch_index};
+use crate::runtime::{Job, Lazy, spans, tabulate};
+use crate::stats::{Clustering, Needs};
 
-/// Each row's neighbours and their distances, nearest first. All is by position, in the order of
-/// the search: neighbours then lie close together in memory.
+/// All is by position, in the order of the search: neighbours then lie close together in memory.
 pub struct Neighborhood {
     rows: Vec<Row>,
-    /// Where each list starts, and where the last one ends.
-    starts: Vec<usize>,
-    others: Vec<u32>,
-    distances: Vec<f64>,
+    lists: Lists,
     undirected: Lazy<Undirected>,
 }
 
 /// The graph that joins two rows where either lists the other.
 struct Undirected {
-    /// For each neighbour, whether its own list lacks the row.
-    is_one_way: Vec<bool>,
+    /// For each neighbour, whether it comes earlier and has listed this edge already.
+    is_repeat: Vec<bool>,
     degrees: Vec<u32>,
 }
 
 impl Neighborhood {
-    fn found(Nearest { rows, neighbors, .. }: Nearest) -> Self {
-        let Neighbors { k, others, distances } = neighbors;
-        let starts = tabulate(rows.len() + 1, |position| position * k);
-        Self { rows, starts, others, distances, undirected: Lazy::default() }
-    }
-
-    /// The stored entries of a sparse matrix of distances, between the rows that are `kept`.
-    fn given(graph: Csr, data: &Dataset, kept: impl Fn(usize) -> bool) -> Result<Self> {
-        let n = data.n();
-        ensure!(
-            (graph.n(), graph.p) == (n, n),
-            "neighbors has shape ({}, {}); expected ({n}, {n})",
-            graph.n(),
-            graph.p
-        );
-        let mut entries = memory::reserve(graph.values.len(), "the neighbours")?;
-        let mut starts = vec![0];
-        for row in 0..n {
-            let (others, distances) = graph.row(row);
-            for (&other, &distance) in others.iter().zip(distances) {
-                ensure!(
-                    (0.0..f64::INFINITY).contains(&distance),
-                    "neighbors contains {distance} at row {row}, column {other}; expected a distance"
-                );
-                if other as usize != row && kept(row) && kept(other as usize) {
-                    entries.push((other, distance));
-                }
-            }
-            starts.push(entries.len());
-        }
-        let (mut others, mut distances): (Vec<Row>, Vec<f64>) = entries.into_iter().unzip();
-        // Such a matrix only says which rows are neighbours, as scikit-learn's does by default.
-        let space =
-            distances.iter().all(|&entry| entry == 1.0).then(|| data.space()).transpose()?;
-        let mut list = Vec::new();
-        for (row, &[start, end]) in (0..).zip(starts.array_windows()) {
-            data.job.check()?;
-            let (others, distances) = (&mut others[start..end], &mut distances[start..end]);
-            if let Some(space) = space {
-                space.distances(row, others, distances);
-                space.check()?;
-            }
-            list.extend(others.iter().copied().zip(distances.iter().copied()));
-            list.sort_by(|a, b| a.1.total_cmp(&b.1));
-            list.drain(..).enumerate().for_each(|(at, entry)| (others[at], distances[at]) = entry);
-        }
-        Ok(Self {
-            rows: (0..n as Row).collect(),
-            starts,
-            others,
-            distances,
-            undirected: Lazy::default(),
-        })
-    }
-
     /// Where the first `k` of a position's neighbours are, or as many as it has.
     #[inline(always)]
     fn span(&self, position: usize, k: usize) -> Range<usize> {
-        let start = self.starts[position];
-        start..start + k.min(self.starts[position + 1] - start)
-    }
-
-    fn chunks(&self) -> impl Iterator<Item = Range<usize>> {
-        spans(0..self.rows.len(), (self.rows.len() / 64).max(512))
+        let span = &self.lists.spans[position];
+        span.start..span.start + k.min(span.end - span.start)
     }
 
     /// A call has just one `k`.
     fn undirected(&self, job: &Job, k: usize) -> Result<&Undirected> {
         self.undirected.get(|| {
-            let mut is_one_way = memory::filled(false, self.others.len(), "the neighbours")?;
-            let mut rest = &mut is_one_way[..];
-            let parts = self.chunks().map(|chunk| {
-                let len = self.starts[chunk.end] - self.starts[chunk.start];
+            let (n, others) = (self.rows.len(), &self.lists.others);
+            let start =
+                |own: usize| self.lists.spans.get(own).map_or(others.len(), |span| span.start);
+            let mut is_repeat = memory::zeroed(others.len(), "the neighbours")?;
+            let mut rest = &mut is_repeat[..];
+            let parts = chunks(n).map(|chunk| {
+                let len = start(chunk.end) - start(chunk.start);
                 (chunk, rest.split_off_mut(..len).unwrap_or_default())
             });
             job.map(parts, |(chunk, flags)| {
-                for own in chunk.clone() {
-                    let flags = &mut flags[self.starts[own] - self.starts[chunk.start]..];
-                    for (flag, &other) in flags.iter_mut().zip(&self.others[self.span(own, k)]) {
-                        *flag = !holds(&self.others[self.span(other as usize, k)], own as u32);
-                    }
+                let (first, mut due) = (start(chunk.start), Vec::new());
+                for run in spans(chunk, 128) {
+                    due.resize(start(run.end) - start(run.start), (0, 0));
+                    self.each_repeat(run, k, &mut due, |at, is_repeat| {
+                        flags[at - first] = is_repeat
+                    });
                 }
                 Ok(())
             })?;
-            let mut degrees = tabulate(self.rows.len(), |own| self.span(own, k).len() as u32);
-            for (&other, &is_one_way) in self.others.iter().zip(&is_one_way) {
-                degrees[other as usize] += u32::from(is_one_way);
+            let mut degrees = vec![0; n];
+            for own in 0..n {
+                let (span, mut count) = (self.span(own, k), 0);
+                for (&other, &is_repeat) in others[span.clone()].iter().zip(&is_repeat[span]) {
+                    degrees[other as usize] += u32::from(!is_repeat);
+                    count += u32::from(!is_repeat);
+                }
+                degrees[own] += count;
             }
-            Ok(Undirected { is_one_way, degrees })
+            Ok(Undirected { is_repeat, degrees })
         })
+    }
+
+    /// Says of each earlier neighbour of a `run` of positions whether it lists that position. They
+    /// are first gathered in `due`, since a user's lists lie all over memory and are fetched ahead.
+    fn each_repeat(
+        &self,
+        run: Range<usize>,
+        k: usize,
+        due: &mut [(u32, usize)],
+        mut take: impl FnMut(usize, bool),
+    ) {
+        let (Lists { spans, others, .. }, mut count) = (&self.lists, 0);
+        for own in run {
+            for at in self.span(own, k) {
+                due[count] = (own as u32, at);
+                count += usize::from((others[at] as usize) < own);
+            }
+        }
+        let other = |place: usize| others[due[place.min(count - 1)].1] as usize;
+        vectorized!(simd => for (place, &(own, at)) in due[..count].iter().enumerate() {
+            prefetch_index(spans, other(place + 32));
+            let ahead = self.span(other(place + 16), k);
+            prefetch_index(others, ahead.start);
+            prefetch_index(others, ahead.end.saturating_sub(1));
+            take(at, holds(simd, others, self.span(others[at] as usize, k), own));
+        });
     }
 }
 
-/// Compares all of a list, since where a search would end is unpredictable.
-#[inline(always)]
-fn holds(list: &[u32], wanted: u32) -> bool {
-    list.iter().fold(false, |found, &own| found | (own == wanted))
-}
-
-/// One row's neighbours, nearest first.
+/// One row's neighbours.
 pub struct List<'a> {
     position: usize,
     cluster: u32,
     others: &'a [u32],
     /// By position.
     clusters: &'a [u32],
+    /// They rise. Without [`Needs::NEIGHBOR_DISTANCES`] they may be missing.
     pub distances: &'a [f64],
 }
 
@@ -159,12 +125,15 @@ impl Clustering<'_, '_> {
     fn neighborhood(&self) -> Result<&Neighborhood> {
         self.of_kept_rows().neighborhood.get(|| {
             let (data, shared) = (self.data()?, self.shared);
-            match shared.graph {
-                Some(graph) => {
-                    Neighborhood::given(graph, data, |row| self.partition.codes[row] != LEFT_OUT)
-                }
-                None => Ok(Neighborhood::found(self.nearest(shared.n_neighbors)?)),
-            }
+            let (lists, rows) = if let Some(graph) = shared.graph {
+                let with_distances = shared.needs.contains(Needs::NEIGHBOR_DISTANCES)
+                    || self.options.n_neighbors.is_some();
+                (Lists::given(graph, data, &self.partition, with_distances)?, data.rows())
+            } else {
+                let Nearest { rows, neighbors, .. } = self.nearest(shared.n_neighbors)?;
+                (Lists::found(neighbors, rows.len()), rows)
+            };
+            Ok(Neighborhood { rows, lists, undirected: Lazy::default() })
         })
     }
 
@@ -187,11 +156,12 @@ impl Clustering<'_, '_> {
         let (graph, k) = (self.neighborhood()?, self.n_neighbors(default));
         let code = |position: usize| self.partition.codes[graph.rows[position] as usize];
         let clusters = &self.cache.placed_codes.get(|| Ok(tabulate(graph.rows.len(), code)))?[..];
-        self.job.map(graph.chunks(), |chunk| {
+        self.job.map(chunks(clusters.len()), |chunk| {
             let mut total = start();
             for position in chunk.filter(|&position| clusters[position] != LEFT_OUT) {
                 let span = graph.span(position, k);
-                let (others, distances) = (&graph.others[span.clone()], &graph.distances[span]);
+                let others = &graph.lists.others[span.clone()];
+                let distances = graph.lists.distances.get(span).unwrap_or_default();
                 add(
                     &mut total,
                     List { position, cluster: clusters[position], others, clusters, distances },
@@ -216,19 +186,12 @@ impl Clustering<'_, '_> {
 
     fn count_edge_ends(&self, default: usize) -> Result<Vec<Counts>> {
         let graph = self.neighborhood()?;
-        let Undirected { is_one_way, degrees } =
+        let Undirected { is_repeat, degrees } =
             graph.undirected(self.job, self.n_neighbors(default))?;
         self.count_by_cluster(default, |list| {
-            // An edge that only this row lists is counted for both its ends.
-            let ends = |(is_inside, &is_one_way)| usize::from(is_inside) << u8::from(is_one_way);
-            Counts {
-                inside: list
-                    .are_inside()
-                    .zip(&is_one_way[graph.starts[list.position]..])
-                    .map(ends)
-                    .sum(),
-                all: degrees[list.position] as usize,
-            }
+            let edges = list.are_inside().zip(&is_repeat[graph.lists.spans[list.position].start..]);
+            let inner = edges.map(|(is_inside, is_repeat)| usize::from(is_inside & !is_repeat));
+            Counts { inside: 2 * inner.sum::<usize>(), all: degrees[list.position] as usize }
         })
     }
 

@@ -44,7 +44,7 @@ impl Clustering<'_, '_> {
         let (space, mut rows, k) = (self.data()?.space()?, self.data()?.rows(), self.k());
         rows.truncate(count);
         let (mut sums, len) =
-            (memory::filled(0.0, rows.len() * k, "the sums of distances")?, space.block_len());
+            (memory::zeroed(rows.len() * k, "the sums of distances")?, space.block_len());
         self.job.map(rows.chunks(len).zip(sums.chunks_mut(len * k.max(1))), |(queries, out)| {
             let groups = (0..k).map(|cluster| self.partition.members().of(cluster));
             let weight = |row| self.partition.weights.of(row as usize);

@@ -70,7 +70,7 @@ impl<'a, T: Real> Dissimilarities<'a, T> {
     }
 
     /// A whole row of a square matrix.
-    pub fn line(&self, i: usize) -> Option<&'a [T]> {
+    fn line(&self, i: usize) -> Option<&'a [T]> {
         self.square.then(|| &self.values[i * self.n..][..self.n])
     }
 

@@ -119,6 +119,11 @@ pub trait Space: Send + Sync {
         false
     }
 
+    /// Whether tiles are much quicker if their rows have consecutive numbers, as in a user's matrix.
+    fn favors_own_order(&self) -> bool {
+        false
+    }
+
     /// Whether each request is so slow to start that it should be for a whole tile.
     fn is_remote(&self) -> bool {
         false

@@ -3,29 +3,55 @@
 use super::{Accuracy, Panel, STRIP, Space, stride};
 use crate::data::{Dissimilarities, Real, Row};
 use crate::error::Result;
+use crate::runtime::memory;
+use crate::runtime::simd::larger;
 
 impl<T: Real> Space for Dissimilarities<'_, T> {
     fn distance(&self, i: Row, j: Row) -> f64 {
         self.get(i, j)
     }
 
+    fn favors_own_order(&self) -> bool {
+        true
+    }
+
     fn panel<'s>(&'s self, columns: &'s [Row], _: Accuracy) -> Box<dyn Panel + 's> {
         let origins = columns.iter().map(|&column| self.origin(column)).collect();
-        Box::new(Lookup { matrix: self, columns, origins, places: Vec::new() })
+        let is_run = columns.array_windows().all(|&[a, b]| a + 1 == b);
+        let run = columns.first().filter(|_| is_run).copied();
+        Box::new(Lookup { matrix: self, columns, run, origins, places: Vec::new() })
     }
 }
 
 struct Lookup<'a, T> {
     matrix: &'a Dissimilarities<'a, T>,
     columns: &'a [Row],
+    /// The first column, if the others follow it in the matrix.
+    run: Option<Row>,
     origins: Vec<usize>,
     /// Scratch: where each entry of a strip lies.
     places: Vec<usize>,
 }
 
+impl<'a, T: Real> Lookup<'a, T> {
+    /// A row's entries, if they lie side by side.
+    fn line(&self, row: Row) -> Option<&'a [T]> {
+        let start = self.run?.checked_sub(row + 1)?;
+        Some(&self.matrix.after(row as usize)[start as usize..][..self.columns.len()])
+    }
+}
+
 impl<T: Real> Panel for Lookup<'_, T> {
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (matrix, stride) = (*self.matrix, stride(self.columns.len()));
+        if rows.iter().all(|&row| self.line(row).is_some()) {
+            let lines = rows.iter().filter_map(|&row| Some((row, self.line(row)?)));
+            vectorized!(_ => for ((row, line), out) in lines.zip(out.chunks_mut(stride)) {
+                memory::prefetch(self.line(row + 2).unwrap_or_default());
+                out.iter_mut().zip(line).for_each(|(out, &entry)| *out = larger(entry.into(), 0.0));
+            });
+            return Ok(());
+        }
         let (columns, origins) = (&self.columns[skip..], &self.origins[skip..]);
         self.places.resize(STRIP * columns.len(), 0);
         for (rows, out) in rows.chunks(STRIP).zip(out.chunks_mut(STRIP * stride)) {

@@ -1,9 +1,10 @@
 //! The gaps between clusters, and their diameters.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::fold::Fold;
-use super::profile::{Link, Profile, profiles};
+use super::profile::{Link, profiles};
 use crate::data::Row;
 use crate::distance::{Accuracy, Distinct, SUM_ERROR};
 use crate::error::Result;
@@ -23,8 +24,7 @@ impl Clustering<'_, '_> {
                 return Ok(cut.map(|edge| edge.weight).fold(f64::INFINITY, f64::min));
             }
             let mut rows = self.partition.members().rows.clone();
-            // A pass over the pairs that is made anyway leaves only a few rows to search.
-            if let Some(Profile { foreign, .. }) = self.planned_profile(Fold::Min)? {
+            if let Some(foreign) = self.rough_gaps()?.as_deref() {
                 let limit =
                     foreign.iter().copied().fold(f64::INFINITY, f64::min) * (1.0 + SUM_ERROR);
                 rows = rows
@@ -41,6 +41,20 @@ impl Clustering<'_, '_> {
                 .fold(f64::INFINITY, f64::min))
         };
         self.cache.closest_pair.get(search).copied()
+    }
+
+    /// By position, the least distance to another cluster, which leaves only a few rows to search.
+    /// It comes from a pass that is made anyway, or that is quicker than a search in a matrix.
+    fn rough_gaps(&self) -> Result<Option<Cow<'_, [f64]>>> {
+        if let Some(planned) = self.planned_profile(Fold::Min)? {
+            return Ok(Some(Cow::Borrowed(&planned.foreign)));
+        }
+        let (data, folds) = (self.data()?, [(Fold::Min, Link::None)]);
+        if !data.space()?.favors_own_order() {
+            return Ok(None);
+        }
+        let mut found = profiles(data, &self.partition, Accuracy::Sum, &folds, true)?;
+        Ok(found.pop().map(|profile| Cow::Owned(profile.foreign)))
     }
 
     /// The minimum spanning tree of the rows that are kept. Ties go by the coordinates.
@@ -90,7 +104,7 @@ impl Clustering<'_, '_> {
     pub fn nearest_clusters(&self) -> Result<Vec<Edge>> {
         let (members, mut may_start) =
             (self.partition.members(), vec![true; self.partition.codes.len()]);
-        if let Some(Profile { foreign, .. }) = self.planned_profile(Fold::Min)? {
+        if let Some(foreign) = self.rough_gaps()?.as_deref() {
             for span in (0..self.k()).map(|cluster| members.span(cluster)) {
                 let limit = foreign[span.clone()].iter().copied().fold(f64::INFINITY, f64::min)
                     * (1.0 + SUM_ERROR);
@@ -181,8 +195,6 @@ impl Clustering<'_, '_> {
     pub fn linkages(&self, inner: Fold, outer: Fold) -> Result<Vec<f64>> {
         let accuracy = if inner == Fold::Sum { Accuracy::Sum } else { Accuracy::Exact };
         let folds = [(inner, Link::Table(outer))];
-        Ok(profiles(self.job, self.data()?.space()?, &self.partition, accuracy, &folds, true)?
-            .swap_remove(0)
-            .links)
+        Ok(profiles(self.data()?, &self.partition, accuracy, &folds, true)?.swap_remove(0).links)
     }
 }

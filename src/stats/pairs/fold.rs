@@ -19,7 +19,7 @@ impl Fold {
     }
 
     #[inline(always)]
-    fn add<S: Simd>(self, total: f64x8<S>, distances: f64x8<S>, weights: f64x8<S>) -> f64x8<S> {
+    pub fn add<S: Simd>(self, total: f64x8<S>, distances: f64x8<S>, weights: f64x8<S>) -> f64x8<S> {
         match self {
             Self::Sum => distances.mul_add(weights, total),
             Self::Squares => (distances * distances).mul_add(weights, total),

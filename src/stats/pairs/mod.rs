@@ -1,5 +1,6 @@
 //! Statistics of all the pairs.
 
+mod bands;
 mod cells;
 pub mod concordance;
 pub mod extremes;

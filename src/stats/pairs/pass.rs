@@ -163,11 +163,13 @@ impl Clustering<'_, '_> {
         }
         let widths = self.needs_pairs_for_widths();
         let sums = needs.contains(Needs::SUMS) || (widths && self.planned_rivals()?.is_none());
+        // Nothing prunes a search in a matrix. Many labelings share their extremes another way.
+        let visits_all = sums || (data.space()?.favors_own_order() && !needs.contains(Needs::MANY));
         // In few dimensions a search finds the extremes faster than the pass can note them.
         let few =
             data.space()?.coordinates().is_some_and(|dense| dense.is_euclidean() && dense.p <= 4);
         let extremes =
-            (sums || widths) && needs.contains(Needs::EXTREMES) && forced::shortcut(!few);
+            (visits_all || widths) && needs.contains(Needs::EXTREMES) && forced::shortcut(!few);
 
         let moments = needs.contains(Needs::HUBERT).then(|| self.moments()).transpose()?;
         let by_gap = |other: usize, first: usize, sums: &[f64]| {
@@ -181,7 +183,8 @@ impl Clustering<'_, '_> {
             2.0 * total
         };
         let farthest = needs.contains(Needs::FARTHEST);
-        let across = sums || farthest || needs.contains(Needs::SQUARES);
+        let closest = extremes && visits_all;
+        let across = sums || closest || farthest || needs.contains(Needs::SQUARES);
         let complete_links: Vec<Bound> =
             (0..self.k()).filter(|_| farthest).map(|_| Bound::new(f64::INFINITY)).collect();
         let wanted = [
@@ -191,7 +194,7 @@ impl Clustering<'_, '_> {
                 if moments.is_some() { Link::Total(&by_gap) } else { Link::None },
             ),
             (needs.contains(Needs::SQUARES), Fold::Squares, Link::None),
-            (extremes && sums, Fold::Min, Link::None),
+            (closest, Fold::Min, Link::None),
             (
                 extremes || farthest || needs.contains(Needs::OWN_FARTHEST),
                 Fold::Max,
@@ -202,9 +205,7 @@ impl Clustering<'_, '_> {
             wanted.into_iter().filter(|fold| fold.0).map(|(_, fold, link)| (fold, link)).collect();
         let found = match folds.is_empty() {
             true => Vec::new(),
-            false => {
-                profiles(self.job, data.space()?, &self.partition, Accuracy::Sum, &folds, across)?
-            }
+            false => profiles(data, &self.partition, Accuracy::Sum, &folds, across)?,
         };
         let folds = folds.iter().map(|fold| fold.0).zip(found).collect();
         Ok(Pairs { folds, complete_links: complete_links.iter().map(Bound::get).collect() })

@@ -6,12 +6,13 @@
 
 use std::ops::Range;
 
+use super::bands::{by_bands, can_serve};
 use super::fold::{Fold, across, down, split};
 use crate::data::{Members, Partition};
-use crate::distance::{Accuracy, Reducer, STRIP, Space, Tile, reduce_among, stride};
+use crate::distance::{Accuracy, Dataset, Reducer, STRIP, Source, Tile, reduce_among, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Bound, Job, memory};
+use crate::runtime::{Bound, forced, memory};
 
 /// What to keep of the rows' values for another cluster, once those are folded over their own.
 #[derive(Clone, Copy)]
@@ -42,14 +43,20 @@ pub struct Profile {
 
 /// Unless the folds go `across` clusters, only [`Profile::own`] has a meaning.
 pub fn profiles(
-    job: &Job,
-    space: &dyn Space,
+    data: &Dataset,
     partition: &Partition,
     accuracy: Accuracy,
     folds: &[(Fold, Link)],
     across: bool,
 ) -> Result<Vec<Profile>> {
-    let (members, k) = (partition.members(), partition.k());
+    let (job, space, members, k) = (data.job, data.space()?, partition.members(), partition.k());
+    if across && can_serve(folds, k) && forced::shortcut(true) {
+        match &data.source {
+            Source::Single(matrix) => return by_bands(job, matrix, partition, folds),
+            Source::Double(matrix) => return by_bands(job, matrix, partition, folds),
+            _ => {}
+        }
+    }
     if folds.iter().any(|fold| matches!(fold.1, Link::Table(_))) {
         memory::probe(k.saturating_mul(16 * k), "a table of all pairs of clusters")?;
     }
@@ -135,13 +142,26 @@ impl Track {
 }
 
 /// The finished values of eight positions, as in a [`Profile`].
-struct Filed<S: Simd> {
+pub(super) struct Filed<S: Simd> {
     own: f64x8<S>,
     foreign: f64x8<S>,
     nearest: f64x8<S>,
 }
 
 impl<S: Simd> Filed<S> {
+    #[inline(always)]
+    pub fn empty(simd: S, fold: Fold) -> Self {
+        let none = f64x8::splat(simd, fold.empty());
+        Self { own: none, foreign: none, nearest: f64x8::splat(simd, f64::INFINITY) }
+    }
+
+    #[inline(always)]
+    pub fn append_to(&self, profile: &mut Profile) {
+        profile.own.extend(self.own.as_slice());
+        profile.foreign.extend(self.foreign.as_slice());
+        profile.nearest.extend(self.nearest.as_slice());
+    }
+
     #[inline(always)]
     fn load(simd: S, track: &mut Track, local: usize) -> Self {
         Self {
@@ -160,7 +180,7 @@ impl<S: Simd> Filed<S> {
 
     /// Takes the `totals` over a cluster, of which each row has this `share`.
     #[inline(always)]
-    fn add(&mut self, fold: Fold, totals: f64x8<S>, is_own: mask64x8<S>, share: f64) {
+    pub fn add(&mut self, fold: Fold, totals: f64x8<S>, is_own: mask64x8<S>, share: f64) {
         self.own = is_own.select(totals, self.own);
         self.foreign = is_own.select(self.foreign, fold.merge(self.foreign, totals));
         if fold == Fold::Sum {

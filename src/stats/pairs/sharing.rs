@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::records::Records;
 use super::refinement::{Piece, Refinement};
 use crate::data::{Row, by_labels};
-use crate::distance::{Accuracy, Dataset, Metric, Space, Tile, reduce_pairs};
+use crate::distance::{Accuracy, Dataset, Metric, Space, Tile, WHOLE_LEN, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::forced;
 use crate::stats::{Clustering, Needs};
@@ -47,7 +47,7 @@ fn lacking_sums<'c, 'a, 'd>(
 ) -> Vec<&'c Clustering<'a, 'd>> {
     let lacks = |c: &&Clustering| {
         let needs = c.shared.needs;
-        (needs.contains(Needs::SUMS) || c.needs_pairs_for_widths() || c.reads_lines_for_widths())
+        (needs.contains(Needs::SUMS) || c.needs_pairs_for_widths())
             && !needs.contains(Needs::FARTHEST)
             && c.k() > 1
             && forced::shortcut(burden(data, c) < 0.7)
@@ -64,13 +64,13 @@ fn burden(data: &Dataset, clustering: &Clustering) -> f64 {
 }
 
 /// Whether some clusterings would save more than so many `passes` by sharing them. Apart, each may
-/// get its widths by its bounds, or along a matrix's lines.
+/// get its widths by its bounds, or read a matrix by bands.
 fn saves(data: &Dataset, clusterings: &[&Clustering], passes: f64) -> Result<bool> {
     let mut saved = 0.0;
     for c in clusterings {
         saved += match c.shared.needs.contains(Needs::SUMS) {
+            _ if data.space()?.favors_own_order() => 0.4,
             true => 1.0,
-            false if c.reads_lines_for_widths() => 0.2,
             false => c.rivals()?.map_or(1.0, |rivals| rivals.cost),
         };
         saved -= burden(data, c);
@@ -109,10 +109,19 @@ fn searches_prune(data: &Dataset) -> Result<bool> {
     Ok(squares[190] > 1.55 * squares[100])
 }
 
+/// Rows that are sorted by their labels. Those of a matrix stay in their stretch of it, so that a
+/// tile uses all of the cache lines that it fetches.
+fn in_order(space: &dyn Space, mut rows: Vec<Row>) -> Vec<Row> {
+    if space.favors_own_order() {
+        rows.sort_by_key(|&row| row as usize / WHOLE_LEN);
+    }
+    rows
+}
+
 fn share_sums(data: &Dataset, clusterings: &[&Clustering], by_blocks: bool) -> Result<()> {
     let (job, space) = (data.job, data.space()?);
     let partitions = Vec::from_iter(clusterings.iter().map(|c| &c.partition));
-    let rows = by_labels(partitions.iter().copied());
+    let rows = in_order(space, by_labels(partitions.iter().copied()));
     let records = Records::new(space, &rows, lacking_extremes(data, clusterings.iter().copied())?);
     let gaps = job.map(clusterings, |c| match c.shared.needs.contains(Needs::HUBERT) {
         true => c.moments()?.map_gaps(job, Metric::Euclidean, |_, gaps| Ok(gaps.to_vec())),
@@ -148,7 +157,8 @@ fn share_extremes(data: &Dataset, clusterings: &[Clustering]) -> Result<()> {
     if lacking.is_empty() {
         return Ok(());
     }
-    let (space, rows) = (data.space()?, by_labels(lacking.iter().map(|c| &c.partition)));
+    let space = data.space()?;
+    let rows = in_order(space, by_labels(lacking.iter().map(|c| &c.partition)));
     let records = Records::new(space, &rows, lacking);
     reduce_pairs(data.job, space, &rows, Accuracy::Sum, &records)?;
     records.supply();

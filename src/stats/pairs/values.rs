@@ -1,6 +1,7 @@
 //! The distances of all pairs as two streams, within and between clusters. Nothing here holds
 //! all of them.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::data::{Partition, Row};
@@ -154,12 +155,27 @@ impl<'a> PairValues<'a> {
         sides: &[Side],
         take: impl Fn(&mut W, &Line) -> [f64; 2] + Sync,
     ) -> Result<([f64; 2], Vec<W>)> {
-        let reducer = Scan { pairs: self, sides, take, worker: std::marker::PhantomData };
-        let reduced = reduce_pairs(self.job, self.space, &self.rows, self.accuracy, &reducer)?;
+        let is_mixed = self.space.favors_own_order() && sides.contains(&Side::Between);
+        let pairs = &if is_mixed { Cow::Owned(self.in_own_order()) } else { Cow::Borrowed(self) };
+        let reducer = Scan { pairs, is_mixed, sides, take, worker: std::marker::PhantomData };
+        let reduced = reduce_pairs(self.job, self.space, &pairs.rows, self.accuracy, &reducer)?;
         Ok((
             reduced.blocks.iter().fold([0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]),
-            reduced.workers,
+            reduced.workers.into_iter().map(|worker| worker.0).collect(),
         ))
+    }
+
+    /// Only for a scan. The ends then just tell the clusters apart.
+    fn in_own_order(&self) -> Self {
+        let mut order = Vec::from_iter(0..self.rows.len());
+        order.sort_unstable_by_key(|&at| self.rows[at]);
+        let reorder = |weights: &Vec<f64>| order.iter().map(|&at| weights[at]).collect();
+        Self {
+            rows: order.iter().map(|&at| self.rows[at]).collect(),
+            ends: order.iter().map(|&at| self.ends[at]).collect(),
+            weights: self.weights.as_ref().map(reorder),
+            ..*self
+        }
     }
 }
 
@@ -167,8 +183,29 @@ fn pairs_among(count: usize) -> usize {
     count * count.saturating_sub(1) / 2
 }
 
+/// The values whose cluster is the `own` before the others, and how many those are.
+fn own_first<'a>(
+    values: &[f64],
+    clusters: &[usize],
+    own: usize,
+    out: &'a mut Vec<f64>,
+) -> (&'a [f64], usize) {
+    out.resize(out.len().max(values.len()), 0.0);
+    let out = &mut out[..values.len()];
+    let (mut front, mut back) = (0, values.len());
+    for (&value, &cluster) in values.iter().zip(clusters) {
+        // Written to both ends, since a branch could not be predicted.
+        (out[front], out[back - 1]) = (value, value);
+        front += usize::from(cluster == own);
+        back -= usize::from(cluster != own);
+    }
+    (out, front)
+}
+
 struct Scan<'a, F, W> {
     pairs: &'a PairValues<'a>,
+    /// Whether the rows are in their own order, and not by cluster.
+    is_mixed: bool,
     sides: &'a [Side],
     take: F,
     worker: std::marker::PhantomData<fn() -> W>,
@@ -176,7 +213,8 @@ struct Scan<'a, F, W> {
 
 impl<W: Send + Default, F: Fn(&mut W, &Line) -> [f64; 2] + Sync> Reducer for Scan<'_, F, W> {
     type Block = [f64; 2];
-    type Worker = W;
+    /// With scratch for distances and their weights.
+    type Worker = (W, [Vec<f64>; 2]);
     const COLUMNS_ONLY: bool = true;
 
     fn block(&self, _: Range<usize>) -> [f64; 2] {
@@ -184,10 +222,11 @@ impl<W: Send + Default, F: Fn(&mut W, &Line) -> [f64; 2] + Sync> Reducer for Sca
     }
 
     fn wants(&self, rows: &Range<usize>, columns: &Range<usize>) -> bool {
-        self.sides.iter().any(|side| match side {
-            Side::Within => self.pairs.ends[rows.end - 1] > columns.start,
-            Side::Between => self.pairs.ends[rows.start] < columns.end,
-        })
+        self.is_mixed
+            || self.sides.iter().any(|side| match side {
+                Side::Within => self.pairs.ends[rows.end - 1] > columns.start,
+                Side::Between => self.pairs.ends[rows.start] < columns.end,
+            })
     }
 
     fn visit(
@@ -195,7 +234,7 @@ impl<W: Send + Default, F: Fn(&mut W, &Line) -> [f64; 2] + Sync> Reducer for Sca
         tile: &Tile,
         _: Option<&mut [f64; 2]>,
         sums: &mut [f64; 2],
-        worker: &mut W,
+        (worker, scratch): &mut Self::Worker,
     ) -> Result<()> {
         let mut show = |line: Line| {
             let [a, b] = (self.take)(worker, &line);
@@ -204,12 +243,19 @@ impl<W: Send + Default, F: Fn(&mut W, &Line) -> [f64; 2] + Sync> Reducer for Sca
         for i in tile.rows.clone() {
             let (end, weights) = (self.pairs.ends[i], self.pairs.weights.as_ref());
             let own = weights.map_or(1, |weights| weights[i] as usize);
+            let (later, mut values) = (tile.columns_from(i + 1), tile.part(i, i + 1..usize::MAX));
+            let mut weights = weights.map(|weights| &weights[later.clone()]);
+            let mut middle = end.clamp(later.start, later.end) - later.start;
+            if self.is_mixed {
+                let (ends, [for_values, for_weights]) = (&self.pairs.ends[later], &mut *scratch);
+                (values, middle) = own_first(values, ends, end, for_values);
+                weights = weights.map(|weights| own_first(weights, ends, end, for_weights).0);
+            }
             for &side in self.sides {
-                let among = if side == Side::Within { i + 1..end } else { end..usize::MAX };
-                let (first, values) = (tile.columns_from(among.start).start, tile.part(i, among));
-                if !values.is_empty() {
-                    let weights = weights.map(|weights| (own, &weights[first..][..values.len()]));
-                    show(Line { side, values, weights });
+                let part = if side == Side::Within { 0..middle } else { middle..values.len() };
+                if !part.is_empty() {
+                    let weights = weights.map(|weights| (own, &weights[part.clone()]));
+                    show(Line { side, values: &values[part], weights });
                 }
                 if own > 1 && side == Side::Within && tile.columns.contains(&i) {
                     // The pairs of the row's copies.

@@ -2,12 +2,11 @@
 
 use super::lanes::{by_directions, by_prefixes};
 use super::rivals::Rivals;
-use crate::data::{Csr, Dissimilarities, Partition, Points, Real, Row, Values};
-use crate::distance::{Dataset, Metric, PARALLEL, Source};
+use crate::data::{Csr, Partition, Points, Values};
+use crate::distance::{Dataset, Metric, PARALLEL};
 use crate::error::Result;
-use crate::runtime::memory::prefetch_index;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, forced, spans};
+use crate::runtime::{Job, forced};
 use crate::spatial::MOST_FEATURES;
 use crate::stats::{Clustering, Fold, Frame, Moments, Needs};
 
@@ -28,20 +27,10 @@ pub enum Shortcut<'a> {
     Means(&'a Points<'a>, Metric),
     Directions(&'a Points<'a>, Csr<'a>),
     Prefixes(&'a Points<'a>),
-    /// Not fewer pairs, but a matrix is much quicker to read along its rows than by clusters.
-    Lines(&'a Source<'a>),
 }
 
 impl<'a> Shortcut<'a> {
     pub fn choose(data: &'a Dataset, k: usize) -> Option<Self> {
-        let is_square = match &data.source {
-            Source::Single(matrix) => matrix.line(0).is_some(),
-            Source::Double(matrix) => matrix.line(0).is_some(),
-            _ => false,
-        };
-        if is_square {
-            return forced::shortcut(8 * k < data.n()).then_some(Self::Lines(&data.source));
-        }
         let (points, metric, n) = (data.points().ok()?, data.metric()?, data.n());
         let (shortcut, pays) = match (points.values, metric) {
             (Values::Sparse(csr), Metric::Cosine) => {
@@ -63,9 +52,6 @@ impl<'a> Shortcut<'a> {
     /// The widths by row.
     pub fn widths(self, job: &Job, partition: &Partition) -> Result<Vec<f64>> {
         match self {
-            Self::Lines(Source::Single(matrix)) => by_lines(job, matrix, partition),
-            Self::Lines(Source::Double(matrix)) => by_lines(job, matrix, partition),
-            Self::Lines(_) => unreachable!("only a matrix has lines"),
             Self::Means(points, metric) => {
                 Moments::new(job, points, partition, Some(metric))?.widths(job, points, partition)
             }
@@ -94,44 +80,6 @@ impl Moments {
     }
 }
 
-fn by_lines<T: Real>(
-    job: &Job,
-    matrix: &Dissimilarities<T>,
-    partition: &Partition,
-) -> Result<Vec<f64>> {
-    let (members, sizes) = (partition.members(), &partition.sizes);
-    let weights =
-        Vec::from_iter(members.rows.iter().map(|&row| partition.weights.of(row as usize)));
-    let of_row = |row: usize| {
-        let (Some((own, weight)), Some(line)) = (partition.of(row), matrix.line(row)) else {
-            return f64::NAN;
-        };
-        let term = |other: Row, weight: f64| weight * larger(line[other as usize].into(), 0.0);
-        let (mut own_sum, mut nearest) = (0.0, f64::INFINITY);
-        let next = matrix.line((row + 1) % matrix.n).unwrap_or(line);
-        for (cluster, size) in sizes.iter().enumerate() {
-            let span = members.span(cluster);
-            let (fours, rest) = members.of(cluster).as_chunks::<4>();
-            let (four_weights, other_weights) = weights[span.clone()].as_chunks::<4>();
-            let mut sums = [0.0; 4];
-            for ((rows, weights), ahead) in fours.iter().zip(four_weights).zip(span.step_by(4)) {
-                prefetch_index(next, ahead);
-                (0..4).for_each(|at| sums[at] += term(rows[at], weights[at]));
-            }
-            let rest = rest.iter().zip(other_weights).map(|(&other, &weight)| term(other, weight));
-            let sum: f64 = sums.into_iter().chain(rest).sum();
-            if cluster == own {
-                // The diagonal may hold rounding.
-                own_sum = sum - term(row as Row, weight);
-            } else {
-                nearest = smaller(nearest, sum / size);
-            }
-        }
-        width_from_sum(sizes[own], own_sum, nearest)
-    };
-    Ok(job.map(spans(0..matrix.n, 64), |rows| Ok(rows.map(of_row).collect::<Vec<_>>()))?.concat())
-}
-
 impl<'a> Clustering<'a, '_> {
     pub fn silhouette(&self) -> Result<f64> {
         self.cache.silhouette.get(|| Ok(self.mean(self.widths()?))).copied()
@@ -141,9 +89,6 @@ impl<'a> Clustering<'a, '_> {
     pub fn widths(&self) -> Result<&[f64]> {
         let compute = || {
             if let Some(shortcut) = self.shortcut() {
-                if let Shortcut::Lines(_) = shortcut {
-                    self.data()?.space()?; // Validates the matrix.
-                }
                 return shortcut.widths(self.job, &self.partition);
             }
             let sums = self.profile(Fold::Sum)?;
@@ -164,15 +109,7 @@ impl<'a> Clustering<'a, '_> {
     }
 
     fn shortcut(&self) -> Option<Shortcut<'a>> {
-        let is_spared = |shortcut: &Shortcut| {
-            matches!(shortcut, Shortcut::Lines(_)) && self.cache.shared_sums.is_set()
-        };
-        Shortcut::choose(self.data?, self.k()).filter(|shortcut| !is_spared(shortcut))
-    }
-
-    pub(crate) fn reads_lines_for_widths(&self) -> bool {
-        self.shared.needs.contains(Needs::WIDTHS)
-            && matches!(self.shortcut(), Some(Shortcut::Lines(_)))
+        Shortcut::choose(self.data?, self.k())
     }
 
     pub(crate) fn has_linear_widths(&self) -> bool {

@@ -5,6 +5,7 @@ mod builder;
 mod farthest;
 mod links;
 mod neighbors;
+mod pools;
 mod reachable;
 mod scan_narrow;
 mod scan_wide;

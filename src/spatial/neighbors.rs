@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::pools::Pools;
 use super::shortlist::Keys;
 use super::{Seeker, Tree};
 use crate::data::{Row, places};
@@ -11,7 +12,7 @@ use crate::error::Result;
 use crate::runtime::simd::LANES;
 use crate::runtime::{Job, memory};
 
-/// Longer lists are quicker to keep by insertion.
+/// Longer lists are quicker to keep in pools.
 const MOST_LISTED: usize = 128;
 
 /// `k` positions and distances for each query, nearest first.
@@ -94,6 +95,10 @@ impl Neighbors {
                         ));
                     }
                 })?;
+            } else if k > MOST_LISTED {
+                let mut pools = Pools::new(queries.len(), k, ranks);
+                tree.search(job, queries, None, &mut pools)?;
+                pools.finish(lists.others, lists.distances);
             } else {
                 return tree.search(job, queries, None, &mut lists);
             }

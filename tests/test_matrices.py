@@ -6,6 +6,7 @@ import pytest
 from plain import crisp
 from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist, squareform
+from sklearn.metrics import silhouette_score
 from sklearn.neighbors import kneighbors_graph
 from support import blobs, close
 
@@ -120,3 +121,12 @@ def test_a_graph_of_other_rows_keeps_its_distances():
     graph = kneighbors_graph(other, 10, mode="distance")
     found = cv.score(X, labels, "connectivity", neighbors=graph)
     assert found == close(cv.score(other, labels, "connectivity"))
+
+
+@pytest.mark.parametrize("size", [4, 70, 200])
+def test_a_sample_of_a_matrix(size):
+    X, labels = on_a_grid(150, 2)
+    keywords = {"sample_size": size, "random_state": 1}
+    expected = silhouette_score(X, labels, metric="cityblock", **keywords)
+    for D in forms(X):
+        assert cv.silhouette_score(D, labels, metric="precomputed", **keywords) == close(expected)

@@ -89,20 +89,29 @@ class Space(NamedTuple):
         return int((2 * length) ** 0.5) + 1 if self.values.ndim == 1 else length
 
     def take(self, rows: NDArray[Any]) -> Space:
+        """The `rows` must rise."""
         if self.metric != "precomputed":
             return self._replace(values=self.values[rows])
+        # Line by line, since NumPy takes several times as long with two arrays of indices.
         if self.values.ndim == 2:
-            return self._replace(values=self.values[np.ix_(rows, rows)])
-        i, j = np.triu_indices(len(rows), 1)
-        return self._replace(values=self.entries(rows[i], rows[j]))
+            lines = (self.values[row].take(rows) for row in rows)
+            return self._replace(
+                values=np.fromiter(lines, (self.values.dtype, rows.shape), len(rows))
+            )
+        origins = enumerate(self._origins(rows), 1)
+        parts = [self.values.take(rows[after:] + origin) for after, origin in origins]
+        return self._replace(values=np.concatenate(parts))
 
     def entries(self, i: NDArray[Any], j: NDArray[Any]) -> NDArray[Any]:
         """The precomputed distances between rows `i` and `j`, which broadcast."""
         if self.values.ndim == 2:
             return np.asarray(self.values[i, j])
-        low, high = np.minimum(i, j, dtype=np.int64), np.maximum(i, j)
-        entries = self.values[low * (2 * self.n - low - 1) // 2 + high - low - 1]
-        return np.where(low == high, 0, entries)
+        return np.where(i == j, 0, self.values[self._origins(np.minimum(i, j)) + np.maximum(i, j)])
+
+    def _origins(self, rows: NDArray[Any]) -> NDArray[np.int64]:
+        """What a later row is added to, for the place of its distance in a condensed matrix."""
+        rows = rows.astype(np.int64)
+        return rows * (2 * self.n - rows - 3) // 2 - 1
 
     def to_input(self) -> Input:
         values, metric, keywords = self

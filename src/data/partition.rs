@@ -8,7 +8,7 @@ use strum::{EnumString, VariantNames};
 use super::{Encoded, Labels, Row};
 use crate::ensure;
 use crate::error::Result;
-use crate::runtime::Job;
+use crate::runtime::{Job, tally};
 
 /// The code of a row that is in no cluster: dropped noise, or of weight zero.
 pub const LEFT_OUT: u32 = u32::MAX;
@@ -32,11 +32,15 @@ impl<'a> Weights<'a> {
         if let Some(weights) = weights {
             let len = weights.len();
             ensure!(len == n, "sample_weight has {len} entries but there are {n} rows");
-            for (row, &weight) in weights.iter().enumerate() {
-                ensure!(
-                    weight == 0.0 || (1e-100..=1e15).contains(&weight),
-                    "sample_weight is {weight:?} at row {row}; expected 0, or from 1e-100 to 1e15"
-                );
+            let is_valid =
+                |&weight: &f64| (weight == 0.0) | ((weight >= 1e-100) & (weight <= 1e15));
+            if !vectorized!(_ => weights.iter().fold(true, |all, weight| all & is_valid(weight))) {
+                for (row, weight) in weights.iter().enumerate() {
+                    ensure!(
+                        is_valid(weight),
+                        "sample_weight is {weight:?} at row {row}; expected 0, or from 1e-100 to 1e15"
+                    );
+                }
             }
         }
         Ok(Self(weights))
@@ -44,12 +48,16 @@ impl<'a> Weights<'a> {
 
     /// The least weight above zero.
     pub fn least(&self) -> f64 {
-        self.0
-            .unwrap_or(&[1.0])
-            .iter()
-            .copied()
-            .filter(|&weight| weight > 0.0)
-            .fold(f64::INFINITY, f64::min)
+        let Some(weights) = self.0 else { return 1.0 };
+        // As integers they sort alike, and a zero less one comes last.
+        let below = |weight: &f64| weight.abs().to_bits().wrapping_sub(1);
+        let none = below(&f64::INFINITY);
+        f64::from_bits(vectorized!(_ => weights.iter().map(below).fold(none, u64::min)) + 1)
+    }
+
+    fn has_zero(&self) -> bool {
+        let weights = self.0.unwrap_or_default();
+        vectorized!(_ => weights.iter().fold(false, |any, &weight| any | (weight == 0.0)))
     }
 
     #[inline(always)]
@@ -84,16 +92,15 @@ impl<'a> Partition<'a> {
         let mut encoded = labels.encode(job)?;
         let noisy =
             encoded.names.binary_search(&NOISE_LABEL).ok().filter(|_| noise != Noise::Cluster);
-        if noisy.is_some() || weights.0.is_some() {
+        if noisy.is_some() || weights.has_zero() {
             encoded = regroup(encoded, noisy, noise, weights);
         }
         let Encoded { codes, names, sizes: counts } = encoded;
         let mut sizes: Vec<f64> = counts.iter().map(|&count| count as f64).collect();
         if let Some(weights) = weights.0 {
-            sizes.fill(0.0);
-            for (&code, weight) in codes.iter().zip(weights).filter(|row| *row.0 != LEFT_OUT) {
-                sizes[code as usize] += weight;
-            }
+            let k = names.len();
+            sizes = tally(k + 1, n, |row| (k.min(codes[row] as usize), weights[row]));
+            sizes.truncate(k);
         }
         let drops_noise = noisy.is_some() && noise == Noise::Drop;
         Ok(Self { codes, names, sizes, weights, drops_noise, counts, members: OnceLock::new() })

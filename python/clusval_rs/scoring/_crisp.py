@@ -48,8 +48,7 @@ def silhouette_score(
         check_consistent_length(range(space.n), codes, weights)
         is_generator = isinstance(random_state, np.random.Generator)
         rng: Any = random_state if is_generator else check_random_state(random_state)
-        rows = rng.permutation(space.n)
-        rows = rows[: as_count(sample_size, "sample_size")]
+        rows = np.sort(rng.permutation(space.n)[: as_count(sample_size, "sample_size")])
         data, codes = space.take(rows).to_input(), codes[rows]
         weights = None if weights is None else weights[rows]
     keywords = as_keywords(noise, weights)

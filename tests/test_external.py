@@ -87,6 +87,13 @@ def test_thousands_of_clusters():
     assert list(scores.values()) == close([0.58785, 0.126], abs=1e-4)
 
 
+@pytest.mark.parametrize("size", [2, 3, 10])
+def test_matching_among_many_ties(size):
+    true, predicted = np.random.default_rng(size).integers(600, size=(2, 600 * size))
+    found = cv.compare(true, predicted, "accuracy")["accuracy"]
+    assert found == close(external.accuracy(true, predicted))
+
+
 @pytest.mark.parametrize("name", ["iris", "wine"])
 def test_values_from_r(name):
     X, labels = export_data.load(name)

@@ -48,15 +48,17 @@ impl Contingency<'_> {
                     if distance < paths[column].0 {
                         reached.extend((paths[column].1 == FREE).then_some(column));
                         paths[column] = (distance, row, cost);
-                        // Among equals, a free column ends the search at once.
-                        queue.push(Reverse((distance, owners[column] != FREE, column)));
+                        // Among equals, a free column ends the search at once. The others take
+                        // turns: by their numbers, it would comb the same full region each time.
+                        let turn = if owners[column] == FREE { 0 } else { reached.len() };
+                        queue.push(Reverse((distance, turn, column)));
                     }
                 }
                 let mut popped = std::iter::from_fn(|| queue.pop());
-                let Reverse((distance, is_owned, column)) = popped
+                let Reverse((distance, _, column)) = popped
                     .find(|next| next.0.0 == paths[next.0.2].0)
                     .expect("the spare column is free");
-                if !is_owned {
+                if owners[column] == FREE {
                     break (column, distance);
                 }
                 row = owners[column];

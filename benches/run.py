@@ -20,6 +20,7 @@ SUITES = [
     "compat",
     "scale",
     "metrics",
+    "given",
 ]
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pytest
 from clusval_rs import _clusval_rs as core
 from plain import crisp, fuzzy, graphs, shape
 from scipy.sparse import csr_array
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
 from support import blobs, close, memberships_of
 
 WIDTHS = [1, 6, 7, 8, 9, 17, 41]
@@ -23,7 +23,7 @@ def neighbor_data(kind):
 
 
 @pytest.mark.parametrize("kind", ["narrow", "overlapping", "separated", "tied", "single"])
-@pytest.mark.parametrize("count", [1, 25, 129])
+@pytest.mark.parametrize("count", [1, 25, 129, 400])
 def test_neighbours(path, kind, count):
     X, labels = neighbor_data(kind)
     found = cv.score(X, labels, ["connectivity", "modularity"], n_neighbors=count)
@@ -252,3 +252,12 @@ def test_clusters_that_span_blocks_or_end_with_one(n):
     ratio = sums[is_own].sum() / pairs / (sums[~is_own].sum() / (n * (n - 1) - pairs))
     found = cv.score(X, labels, ["silhouette", "mcclain_rao"])
     assert found == close({"silhouette": widths.mean(), "mcclain_rao": ratio})
+
+
+def test_long_lists_whose_sample_misleads():
+    # In the matrix's order every fifth row is sampled, and those are too few to fill a list.
+    X, labels = blobs(800, 12, 3, spread=0.5)
+    X[::5] *= 1e-3
+    D = squareform(pdist(X))
+    found = cv.score(D, labels, "connectivity", metric="precomputed", n_neighbors=160)
+    assert found["connectivity"] == close(shape.connectivity(X, labels, 160))

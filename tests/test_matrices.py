@@ -130,3 +130,13 @@ def test_a_sample_of_a_matrix(size):
     expected = silhouette_score(X, labels, metric="cityblock", **keywords)
     for D in forms(X):
         assert cv.silhouette_score(D, labels, metric="precomputed", **keywords) == close(expected)
+
+
+@pytest.mark.parametrize("n", [1, 7, 900])
+def test_the_vat_matrix_of_a_matrix(n):
+    X = on_a_grid(900, 3)[0][:n]
+    for D in forms(X):
+        view = cv.vat(D, metric="precomputed")
+        assert (view.matrix() == squareform(pdist(X[view.order], "cityblock"))).all()
+        expected = cv.vat(X, metric="manhattan").image(100, improved=False)
+        assert (view.image(100, improved=False) == expected).all()

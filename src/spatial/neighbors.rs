@@ -2,7 +2,6 @@
 
 use foldhash::HashMap;
 
-use super::pools::Pools;
 use super::shortlist::Keys;
 use super::{Seeker, Tree};
 use crate::data::{Row, places};
@@ -96,9 +95,7 @@ impl Neighbors {
                     }
                 })?;
             } else if k > MOST_LISTED {
-                let mut pools = Pools::new(queries.len(), k, ranks);
-                tree.search(job, queries, None, &mut pools)?;
-                pools.finish(lists.others, lists.distances);
+                tree.long_lists(job, (queries, ranks), lists.others, lists.distances)?;
             } else {
                 return tree.search(job, queries, None, &mut lists);
             }

@@ -1,9 +1,86 @@
 //! Long lists of neighbours, for which keeping the order at each step would be quadratic.
 
-use super::Seeker;
+use super::{Seeker, Tree};
+use crate::data::Row;
+use crate::distance::{Accuracy, STRIP, stride};
+use crate::error::Result;
+use crate::runtime::{Job, forced};
+
+/// A sample is so large that about the first of these counts are among a query's neighbours. Its
+/// radius is guessed to hold the second, which falls short for about one query in 200.
+const SAMPLED: (usize, usize) = (32, 48);
+
+impl Tree<'_> {
+    /// Writes `k` positions and distances for each query, nearest first.
+    pub(super) fn long_lists(
+        &self,
+        job: &Job,
+        (queries, ranks): (&[u32], &[u32]),
+        others: &mut [u32],
+        distances: &mut [f64],
+    ) -> Result<()> {
+        let k = others.len() / queries.len();
+        let mut open = Vec::from_iter(0..queries.len());
+        for is_guessed in [true, false] {
+            if open.is_empty() {
+                break;
+            }
+            let radii = match is_guessed {
+                true => self.guesses(queries, k)?,
+                false => vec![f64::INFINITY; open.len()],
+            };
+            let mut pools = Pools::new(k, ranks, radii);
+            self.search(
+                job,
+                &Vec::from_iter(open.iter().map(|&at| queries[at])),
+                None,
+                &mut pools,
+            )?;
+            let mut found = pools.keys.into_iter();
+            open.retain(|&query| {
+                let Some(mut keys) = found.next().filter(|keys| keys.len() >= k) else {
+                    return true;
+                };
+                keys.select_nth_unstable(k - 1);
+                keys[..k].sort_unstable();
+                for (at, &key) in (query * k..).zip(&keys[..k]) {
+                    (others[at], distances[at]) = (key as u32, distance_of(key));
+                }
+                false
+            });
+        }
+        Ok(())
+    }
+
+    /// Radii that nearly always hold `k` rows. In many dimensions, a search that starts without
+    /// one takes the distances of several times as many.
+    fn guesses(&self, queries: &[u32], k: usize) -> Result<Vec<f64>> {
+        let count = SAMPLED.0 * self.len() / k;
+        let pays = !self.is_narrow() && !self.space.is_remote() && count <= 64 * k;
+        if count <= SAMPLED.1 || !forced::shortcut(pays) {
+            return Ok(vec![f64::INFINITY; queries.len()]);
+        }
+        let sample = Vec::from_iter((0..count).map(|at| self.rows[at * self.len() / count]));
+        let rows: Vec<Row> = queries.iter().map(|&query| self.rows[query as usize]).collect();
+        let (mut lines, mut values) = (vec![Vec::new(); rows.len()], Vec::new());
+        for columns in sample.chunks(self.space.block_len()) {
+            let stride = stride(columns.len());
+            values.resize(rows.len().next_multiple_of(STRIP) * stride, 0.0);
+            self.space.panel(columns, Accuracy::Sum).fill(&rows, &mut values)?;
+            for (line, values) in lines.iter_mut().zip(values.chunks(stride)) {
+                line.extend(values[..columns.len()].iter().map(|value| value.abs().to_bits()));
+                if line.len() > SAMPLED.1 {
+                    line.select_nth_unstable(SAMPLED.1);
+                    line.truncate(SAMPLED.1 + 1);
+                }
+            }
+        }
+        Ok(lines.iter().map(|line| f64::from_bits(line[SAMPLED.1])).collect())
+    }
+}
 
 /// Each query collects up to 2k candidates, and then keeps the better half.
-pub struct Pools<'a> {
+struct Pools<'a> {
     k: usize,
     ranks: &'a [u32],
     /// A candidate's distance, rank and position, which sort as one number.
@@ -12,29 +89,14 @@ pub struct Pools<'a> {
 }
 
 impl<'a> Pools<'a> {
-    pub fn new(queries: usize, k: usize, ranks: &'a [u32]) -> Self {
-        Self { k, ranks, keys: vec![Vec::new(); queries], radii: vec![f64::INFINITY; queries] }
-    }
-
-    /// Writes `k` positions and distances for each query, nearest first.
-    pub fn finish(mut self, others: &mut [u32], distances: &mut [f64]) {
-        let lists = others.chunks_mut(self.k).zip(distances.chunks_mut(self.k));
-        for (query, (others, distances)) in lists.enumerate() {
-            self.halve(query);
-            let mut keys = std::mem::take(&mut self.keys[query]);
-            keys.sort_unstable();
-            for ((key, other), distance) in keys.into_iter().zip(others).zip(distances) {
-                (*other, *distance) = (key as u32, distance_of(key));
-            }
-        }
+    fn new(k: usize, ranks: &'a [u32], radii: Vec<f64>) -> Self {
+        Self { k, ranks, keys: vec![Vec::new(); radii.len()], radii }
     }
 
     fn halve(&mut self, query: usize) {
         let keys = &mut self.keys[query];
-        if keys.len() >= self.k {
-            self.radii[query] = distance_of(*keys.select_nth_unstable(self.k - 1).1);
-            keys.truncate(self.k);
-        }
+        self.radii[query] = distance_of(*keys.select_nth_unstable(self.k - 1).1);
+        keys.truncate(self.k);
     }
 }
 
@@ -46,6 +108,10 @@ impl Seeker for Pools<'_> {
 
     #[inline(always)]
     fn offer(&mut self, query: usize, other: usize, distance: f64) {
+        // A screen lets some through that are farther, while nearer ones beyond a guess stay out.
+        if distance > self.radii[query] {
+            return;
+        }
         let place = u64::from(self.ranks[other]) << 32 | other as u64;
         let keys = &mut self.keys[query];
         keys.push(u128::from(distance.abs().to_bits()) << 64 | u128::from(place));

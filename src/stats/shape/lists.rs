@@ -15,6 +15,8 @@ use crate::spatial::Neighbors;
 const SAMPLE: usize = 64;
 /// Up to this length, comparing all pairs of a list is quicker than sorting it.
 const SHORT: usize = 64;
+/// The rows in a vector.
+const WINDOW: usize = 16;
 
 /// Each row's neighbours. If they have distances, the nearest come first.
 pub struct Lists {
@@ -91,24 +93,40 @@ pub fn chunks(n: usize) -> impl Iterator<Item = Range<usize>> {
 pub fn holds<S: Simd>(simd: S, values: &[u32], span: Range<usize>, wanted: u32) -> bool {
     let (mut start, mut found) = (span.start, false);
     while start < span.end {
-        let Some(window) = values.get(start..start + 16) else {
+        let Some(window) = values.get(start..start + WINDOW) else {
             return found || values[start..span.end].contains(&wanted);
         };
         let equal = u32x16::from_slice(simd, window).simd_eq(wanted).to_bitmask();
-        found |= (equal.trailing_zeros() as usize) < (span.end - start).min(16);
-        start += 16;
+        found |= is_among_first(equal, span.end - start);
+        start += WINDOW;
     }
     found
 }
 
-/// Whether a list has neither its own `row` nor a column twice. It may deny that of a long one.
+/// Whether a list has neither its own `row` nor a column twice. It may deny that of a long one, or
+/// of the last.
 fn is_clean(columns: &[Row], span: Range<usize>, row: Row) -> bool {
+    let list = &columns[span.clone()];
+    if list.len() > SHORT || span.end + WINDOW > columns.len() {
+        return list.is_sorted_by(|a, b| a < b) && !list.contains(&row);
+    }
     vectorized!(simd => {
-        let is_repeat = |at: usize| holds(simd, columns, span.start..at, columns[at]);
-        !holds(simd, columns, span.clone(), row)
-            && (columns[span.clone()].is_sorted_by(|a, b| a < b)
-                || (span.len() <= SHORT && !span.clone().any(is_repeat)))
+        let ([zero, one], mut is_clean) = ([0, 1].map(#[inline(always)] |count| u32x16::splat(simd, count)), true);
+        for start in span.clone().step_by(WINDOW) {
+            let window = u32x16::from_slice(simd, &columns[start..start + WINDOW]);
+            let mut counts = window.simd_eq(row).select(one, zero);
+            for &column in list {
+                counts += window.simd_eq(column).select(one, zero);
+            }
+            is_clean &= !is_among_first(counts.simd_gt(one).to_bitmask(), span.end - start);
+        }
+        is_clean
     })
+}
+
+#[inline(always)]
+fn is_among_first(lanes: u64, count: usize) -> bool {
+    (lanes.trailing_zeros() as usize) < count.min(WINDOW)
 }
 
 /// As SciPy does.

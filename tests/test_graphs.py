@@ -37,6 +37,10 @@ CASES = {
     "many near duplicates": RNG.integers(0, 4, (90, 2)) + RNG.integers(0, 4, (90, 2)) * 2.0**-50,
     "duplicates on a line": RNG.integers(-9, 9, (60, 1)) * 0.1,
     "a line on which rounding ties": np.array([[0.1 + 0.2], [0.3], [-10]]),
+    **{
+        f"clumps of {size}": RNG.normal(size=(5, 7)).repeat(24, 0) + RNG.normal(0, size, (120, 7))
+        for size in (1e-7, 1e-11)
+    },
 }
 BUILDERS = (cv.minimum_spanning_tree, cv.relative_neighborhood_graph, cv.gabriel_graph)
 EXPECTED = {}

@@ -8,7 +8,7 @@ use aligned_vec::avec;
 
 use super::proximity::Rule;
 use crate::data::Row;
-use crate::distance::{Accuracy, STRIP, stride};
+use crate::distance::{Accuracy, Metric, STRIP, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, memory, spans};
@@ -21,9 +21,22 @@ const NEIGHBORS: usize = 16;
 /// A row, after its distance from the one whose edges are sought.
 type Other = (f64, Row);
 
-/// No witness this far away can block the edge to a candidate.
-fn reach(candidate: &Other) -> f64 {
-    candidate.0 * (1.0 + Rule::CLOSE_MARGIN)
+/// The accuracy of tiles, and the relative difference that their rounding cannot explain.
+///
+/// Between two clumps of near copies, all distances would be too close to call, and each would be
+/// taken again for every witness. Finer tiles are slower, but tell them apart.
+fn precision(tree: &Tree, neighbors: &Neighbors) -> (Accuracy, f64) {
+    let n = tree.len();
+    let is_in_clump = |&own: &usize| {
+        let far = tree.distance(own, (own + n / 2) % n);
+        neighbors.of(own).1.last().is_some_and(|&near| near < 100.0 * Rule::CLOSE_MARGIN * far)
+    };
+    let is_plain = tree.space.coordinates().is_some_and(|dense| dense.metric == Metric::Euclidean);
+    if is_plain && (0..n).step_by(n.div_ceil(64)).filter(is_in_clump).count() >= 4 {
+        (Accuracy::Exact, Rule::MARGIN)
+    } else {
+        (Accuracy::Close, Rule::CLOSE_MARGIN)
+    }
 }
 
 /// Orders the witnesses in ever larger batches, each the nearest of those that are left. Returns
@@ -42,6 +55,7 @@ fn batches(witnesses: &mut [Other]) -> Vec<(usize, f64)> {
 
 pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
     let neighbors = Neighbors::of_all(job, tree, &tree.rows, NEIGHBORS)?;
+    let (accuracy, margin) = precision(tree, &neighbors);
     // Each task refills one table: fresh memory for every few rows would cost more than filling it.
     let found = job.map(
         spans(0..tree.len(), (tree.len() / 128).next_multiple_of(WIDTH).max(WIDTH)),
@@ -49,7 +63,7 @@ pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
             let len = tree.len().next_multiple_of(STRIP) * WIDTH;
             let values = memory::zeroed(len, "a table of distances")?;
             let (mut table, mut edges) =
-                (Table { job, tree, rule, values, stride: WIDTH }, Vec::new());
+                (Table { job, tree, rule, accuracy, margin, values, stride: WIDTH }, Vec::new());
             for span in spans(task, WIDTH) {
                 table.fill(&tree.rows[span.clone()])?;
                 table.collect(span, &neighbors, &mut edges)?;
@@ -64,14 +78,21 @@ struct Table<'a> {
     job: &'a Job,
     tree: &'a Tree<'a>,
     rule: &'a Rule<'a>,
+    accuracy: Accuracy,
+    margin: f64,
     /// A line of distances for each position, with a column for each of the table's rows.
     values: Vec<f64>,
     stride: usize,
 }
 
 impl Table<'_> {
+    /// No witness this far away can block the edge to a candidate.
+    fn reach(&self, candidate: &Other) -> f64 {
+        candidate.0 * (1.0 + self.margin)
+    }
+
     fn fill(&mut self, columns: &[Row]) -> Result<()> {
-        let mut panel = self.rule.space.panel(columns, Accuracy::Close);
+        let mut panel = self.rule.space.panel(columns, self.accuracy);
         self.stride = stride(columns.len());
         let (rows, height) = (&self.tree.rows, self.rule.space.strip_len());
         for strip in spans(0..rows.len(), height) {
@@ -107,7 +128,8 @@ impl Table<'_> {
             let nearest =
                 neighbors.of(own).0.iter().map(|&other| self.entry(other as usize, column));
             self.strike(self.tree.rows[own], candidates, &nearest.collect::<Vec<_>>())?;
-            reaches[column] = candidates.iter().map(reach).fold(0.0, larger);
+            reaches[column] =
+                candidates.iter().map(|candidate| self.reach(candidate)).fold(0.0, larger);
         }
         for ((own, candidates), witnesses) in span.zip(candidates).zip(self.within(&reaches)) {
             self.prove(self.tree.rows[own], candidates, witnesses, edges)?;
@@ -127,7 +149,7 @@ impl Table<'_> {
         let mut open = 0;
         for first in (0..self.stride).step_by(LANES) {
             let lengths = load(simd, &self.values[other * self.stride + first..]);
-            let limits = lengths * lengths * (1.0 - Rule::CLOSE_MARGIN);
+            let limits = lengths * lengths * (1.0 - self.margin);
             let mut mask = lengths.simd_ge(self.rule.floor()).to_bitmask() & (columns >> first);
             for (witnesses, distances) in neighbors.0.chunks(4).zip(neighbors.1.chunks(4)) {
                 if mask == 0 {
@@ -177,7 +199,9 @@ impl Table<'_> {
         let mut start = 0;
         for (end, next) in ends.into_iter().rev() {
             self.strike(own, &mut candidates, rest.split_off(..end - start).unwrap_or_default())?;
-            for (length, other) in candidates.extract_if(.., |candidate| reach(candidate) <= next) {
+            for (length, other) in
+                candidates.extract_if(.., |candidate| self.reach(candidate) <= next)
+            {
                 rule.accept(own, other, rule.space.settle(length, own, other), edges)?;
             }
             start = end;
@@ -193,7 +217,7 @@ impl Table<'_> {
         for group in candidates.chunks(rule.space.block_len()) {
             let (columns, stride) = (rows(group), stride(group.len()));
             let (mut panel, mut values) =
-                (rule.space.panel(&columns, Accuracy::Close), avec![0.0; height * stride]);
+                (rule.space.panel(&columns, self.accuracy), avec![0.0; height * stride]);
             // The squared length of each edge that is still open, else −1.
             let mut squares: Vec<f64> = group.iter().map(|other| other.0 * other.0).collect();
             squares.resize(stride, -1.0);
@@ -206,10 +230,10 @@ impl Table<'_> {
                     for first in (0..group.len()).step_by(LANES) {
                         let far = load(simd, &line[first..]);
                         let thresholds = rule.threshold(f64x8::splat(simd, near * near), far * far);
-                        let possible = thresholds.simd_lt(load(simd, &squares[first..]) * (1.0 + Rule::CLOSE_MARGIN));
+                        let possible = thresholds.simd_lt(load(simd, &squares[first..]) * (1.0 + self.margin));
                         for lane in set_bits(possible.to_bitmask()) {
                             let at = first + lane;
-                            let clear = thresholds[lane] < squares[at] * (1.0 - Rule::CLOSE_MARGIN);
+                            let clear = thresholds[lane] < squares[at] * (1.0 - self.margin);
                             let blocks = || match rule.is_exact() {
                                 true => larger(near, line[at]) < group[at].0,
                                 false => rule.blocks(own, columns[at], witness),

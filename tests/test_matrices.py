@@ -121,6 +121,10 @@ def test_a_graph_of_other_rows_keeps_its_distances():
     graph = kneighbors_graph(other, 10, mode="distance")
     found = cv.score(X, labels, "connectivity", neighbors=graph)
     assert found == close(cv.score(other, labels, "connectivity"))
+    # Scaled to a largest entry of 1, they are affinities, and only say who is a neighbour.
+    scaled = graph.multiply(1 / graph.max(axis=1).toarray())
+    found = cv.score(X, labels, "connectivity", neighbors=scaled)
+    assert found == cv.score(X, labels, "connectivity", neighbors=graph > 0)
 
 
 @pytest.mark.parametrize("size", [4, 70, 200])

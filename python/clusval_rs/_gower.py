@@ -34,7 +34,7 @@ def _column(column: Any, name: str) -> Floats:
     if kind == "category":
         if not column.dtype.ordered:
             return encode(column, name)[0].astype(np.float64)
-        values = np.where(column.isna(), np.nan, column.cat.codes)
+        values = np.where(column.isna(), np.nan, column.dtype.categories.get_indexer(column))
     elif kind.startswith("period"):
         values = np.where(column.isna(), np.nan, column.astype(np.int64))
     if values.dtype.kind in "mM":

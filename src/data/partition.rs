@@ -32,8 +32,7 @@ impl<'a> Weights<'a> {
         if let Some(weights) = weights {
             let len = weights.len();
             ensure!(len == n, "sample_weight has {len} entries but there are {n} rows");
-            let is_valid =
-                |&weight: &f64| (weight == 0.0) | ((weight >= 1e-100) & (weight <= 1e15));
+            let is_valid = |&weight: &f64| (weight == 0.0) | (1e-100..=1e15).contains(&weight);
             if !vectorized!(_ => weights.iter().fold(true, |all, weight| all & is_valid(weight))) {
                 for (row, weight) in weights.iter().enumerate() {
                     ensure!(

@@ -6,9 +6,10 @@ use crate::distance::{Accuracy, STRIP, stride};
 use crate::error::Result;
 use crate::runtime::{Job, forced};
 
-/// A sample is so large that about the first of these counts are among a query's neighbours. Its
-/// radius is guessed to hold the second, which falls short for about one query in 200.
-const SAMPLED: (usize, usize) = (32, 48);
+/// About so many rows of a sample are among a query's neighbours.
+const EXPECTED: usize = 32;
+/// So many of them lie within its guessed radius, which is then rarely too short.
+const COVERED: usize = 48;
 
 impl Tree<'_> {
     /// Writes `k` positions and distances for each query, nearest first.
@@ -22,20 +23,13 @@ impl Tree<'_> {
         let k = others.len() / queries.len();
         let mut open = Vec::from_iter(0..queries.len());
         for is_guessed in [true, false] {
-            if open.is_empty() {
-                break;
-            }
             let radii = match is_guessed {
                 true => self.guesses(queries, k)?,
                 false => vec![f64::INFINITY; open.len()],
             };
             let mut pools = Pools::new(k, ranks, radii);
-            self.search(
-                job,
-                &Vec::from_iter(open.iter().map(|&at| queries[at])),
-                None,
-                &mut pools,
-            )?;
+            let positions = Vec::from_iter(open.iter().map(|&query| queries[query]));
+            self.search(job, &positions, None, &mut pools)?;
             let mut found = pools.keys.into_iter();
             open.retain(|&query| {
                 let Some(mut keys) = found.next().filter(|keys| keys.len() >= k) else {
@@ -48,6 +42,9 @@ impl Tree<'_> {
                 }
                 false
             });
+            if open.is_empty() {
+                break;
+            }
         }
         Ok(())
     }
@@ -55,9 +52,9 @@ impl Tree<'_> {
     /// Radii that nearly always hold `k` rows. In many dimensions, a search that starts without
     /// one takes the distances of several times as many.
     fn guesses(&self, queries: &[u32], k: usize) -> Result<Vec<f64>> {
-        let count = SAMPLED.0 * self.len() / k;
+        let count = EXPECTED * self.len() / k;
         let pays = !self.is_narrow() && !self.space.is_remote() && count <= 64 * k;
-        if count <= SAMPLED.1 || !forced::shortcut(pays) {
+        if count <= COVERED || !forced::shortcut(pays) {
             return Ok(vec![f64::INFINITY; queries.len()]);
         }
         let sample = Vec::from_iter((0..count).map(|at| self.rows[at * self.len() / count]));
@@ -69,13 +66,13 @@ impl Tree<'_> {
             self.space.panel(columns, Accuracy::Sum).fill(&rows, &mut values)?;
             for (line, values) in lines.iter_mut().zip(values.chunks(stride)) {
                 line.extend(values[..columns.len()].iter().map(|value| value.abs().to_bits()));
-                if line.len() > SAMPLED.1 {
-                    line.select_nth_unstable(SAMPLED.1);
-                    line.truncate(SAMPLED.1 + 1);
+                if line.len() > COVERED {
+                    line.select_nth_unstable(COVERED);
+                    line.truncate(COVERED + 1);
                 }
             }
         }
-        Ok(lines.iter().map(|line| f64::from_bits(line[SAMPLED.1])).collect())
+        Ok(lines.iter().map(|line| f64::from_bits(line[COVERED])).collect())
     }
 }
 

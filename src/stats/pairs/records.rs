@@ -24,7 +24,7 @@ pub struct Records<'c, 'a, 'd> {
 }
 
 impl<'c, 'a, 'd> Records<'c, 'a, 'd> {
-    /// For a pass with the accuracy of sums, over `rows` that are sorted by their labels.
+    /// For a pass with the accuracy of sums, over `rows` that are mostly sorted by their labels.
     pub fn new(
         space: &'c dyn Space,
         rows: &'c [Row],

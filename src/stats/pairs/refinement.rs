@@ -35,7 +35,8 @@ pub struct Block {
 }
 
 impl<'a> Refinement<'a> {
-    /// `rows` are sorted by their labels. `also` sees each pair in a tile, above the diagonal.
+    /// Within a block, `rows` are sorted by their labels. `also` sees each pair in a tile, above
+    /// the diagonal.
     pub fn new(
         space: &'a dyn Space,
         rows: &'a [Row],

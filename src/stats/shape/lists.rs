@@ -162,10 +162,11 @@ fn write(
     Ok(())
 }
 
-/// Ones only say which rows are neighbours, as in scikit-learn's graphs by default. Affinities
-/// clearly fall as a row's distances rise; distances among other coordinates rise, or do neither.
+/// In scikit-learn's graphs of ones and UMAP's affinities, each row's largest entry is 1. Other
+/// affinities clearly fall as the distances rise; distances among other coordinates do not.
 fn holds_distances(graph: Adjacency, data: &Dataset) -> Result<bool> {
-    if (0..graph.n()).all(|row| graph.others(row).all(|entry| entry.1 == 1.0)) {
+    let largest = |row| graph.others(row).map(|entry| entry.1).reduce(larger);
+    if (0..graph.n()).filter_map(largest).all(|entry| (entry - 1.0).abs() < 1e-6) {
         return Ok(false);
     }
     let (space, mut rising, mut falling) = (data.space()?, 0, 0);

@@ -111,7 +111,7 @@ class Space(NamedTuple):
     def _origins(self, rows: NDArray[Any]) -> NDArray[np.int64]:
         """What a later row is added to, for the place of its distance in a condensed matrix."""
         rows = rows.astype(np.int64)
-        return rows * (2 * self.n - rows - 3) // 2 - 1
+        return np.asarray(rows * (2 * self.n - rows - 3) // 2 - 1)
 
     def to_input(self) -> Input:
         values, metric, keywords = self

@@ -48,7 +48,7 @@ pub fn extremes(
     keywords: Keywords,
     run: Run,
 ) -> PyResult<(f64, f64)> {
-    keywords.call_on_one(py, (&input, &labels, run), ("dunn", Needs::empty(), Cost::Search), |c| {
+    keywords.call_on_one(py, (&input, &labels, run), ("dunn", Needs::EXTREMES, Cost::Search), |c| {
         Ok((if c.k() > 1 { c.closest_pair()? } else { f64::INFINITY }, c.largest_diameter()?))
     })
 }

@@ -25,8 +25,9 @@ bitflags::bitflags! {
         const HUBERT = 1 << 3;
         /// Each row's farthest neighbour in each cluster.
         const FARTHEST = 1 << 4;
-        /// The closest pair and the largest diameter, which otherwise take a search.
-        const EXTREMES = 1 << 5;
+        /// The closest pair, and with it the largest diameter, which otherwise take a search.
+        const CLOSEST = 1 << 10;
+        const EXTREMES = 1 << 5 | Self::CLOSEST.bits();
         /// There are enough labelings for a spanning tree to beat a search for each.
         const MANY = 1 << 6;
         /// Sums, or farthest neighbours, only within each cluster.

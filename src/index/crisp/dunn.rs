@@ -9,6 +9,7 @@ const DUNN: Entry = Entry {
     cost: Cost::Search,
     euclidean: false,
     compares: true,
+    needs: Needs::CLOSEST,
     ..Entry::USUAL
 };
 const TOUCHING: &str = "each cluster is a single point, and two of them coincide";
@@ -56,7 +57,7 @@ pub const ENTRIES: &[Entry] = &[
         source: "Xie and Beni 1991, as in Desgraupes 2013",
         best: Best::Min,
         cost: Cost::Search,
-        needs: Needs::EXTREMES,
+        needs: Needs::CLOSEST,
         ..Entry::USUAL
     },
 ];

@@ -1,6 +1,5 @@
 //! The gaps between clusters, and their diameters.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use super::fold::Fold;
@@ -18,13 +17,13 @@ impl Clustering<'_, '_> {
     /// The distance of the closest two rows in different clusters.
     pub fn closest_pair(&self) -> Result<f64> {
         let search = || {
-            if self.shared.needs.contains(Needs::MANY) && !self.partition.drops_noise {
+            if self.shares_closest_pair() {
                 let code = |row: Row| self.partition.codes[row as usize];
                 let cut = self.spanning_tree()?.iter().filter(|edge| code(edge.a) != code(edge.b));
                 return Ok(cut.map(|edge| edge.weight).fold(f64::INFINITY, f64::min));
             }
             let mut rows = self.partition.members().rows.clone();
-            if let Some(foreign) = self.rough_gaps()?.as_deref() {
+            if let Some(foreign) = self.rough_gaps()? {
                 let limit =
                     foreign.iter().copied().fold(f64::INFINITY, f64::min) * (1.0 + SUM_ERROR);
                 rows = rows
@@ -43,18 +42,15 @@ impl Clustering<'_, '_> {
         self.cache.closest_pair.get(search).copied()
     }
 
-    /// By position, the least distance to another cluster, which leaves only a few rows to search.
-    /// It comes from a pass that is made anyway, or that is quicker than a search in a matrix.
-    fn rough_gaps(&self) -> Result<Option<Cow<'_, [f64]>>> {
-        if let Some(planned) = self.planned_profile(Fold::Min)? {
-            return Ok(Some(Cow::Borrowed(&planned.foreign)));
-        }
-        let (data, folds) = (self.data()?, [(Fold::Min, Link::None)]);
-        if !data.space()?.favors_own_order() {
-            return Ok(None);
-        }
-        let mut found = profiles(data, &self.partition, Accuracy::Sum, &folds, true)?;
-        Ok(found.pop().map(|profile| Cow::Owned(profile.foreign)))
+    /// Whether it is an edge of a spanning tree that many labelings have in common.
+    pub(super) fn shares_closest_pair(&self) -> bool {
+        self.shared.needs.contains(Needs::MANY) && !self.partition.drops_noise
+    }
+
+    /// By position, the least distance to another cluster, if a pass has noted it. That leaves only
+    /// a few rows to search.
+    fn rough_gaps(&self) -> Result<Option<&[f64]>> {
+        Ok(self.planned_profile(Fold::Min)?.map(|profile| &profile.foreign[..]))
     }
 
     /// The minimum spanning tree of the rows that are kept. Ties go by the coordinates.
@@ -104,7 +100,7 @@ impl Clustering<'_, '_> {
     pub fn nearest_clusters(&self) -> Result<Vec<Edge>> {
         let (members, mut may_start) =
             (self.partition.members(), vec![true; self.partition.codes.len()]);
-        if let Some(foreign) = self.rough_gaps()?.as_deref() {
+        if let Some(foreign) = self.rough_gaps()? {
             for span in (0..self.k()).map(|cluster| members.span(cluster)) {
                 let limit = foreign[span.clone()].iter().copied().fold(f64::INFINITY, f64::min)
                     * (1.0 + SUM_ERROR);

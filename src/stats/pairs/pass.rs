@@ -163,13 +163,14 @@ impl Clustering<'_, '_> {
         }
         let widths = self.needs_pairs_for_widths();
         let sums = needs.contains(Needs::SUMS) || (widths && self.planned_rivals()?.is_none());
-        // Nothing prunes a search in a matrix. Many labelings share their extremes another way.
-        let visits_all = sums || (data.space()?.favors_own_order() && !needs.contains(Needs::MANY));
+        // Nothing prunes a search in a matrix.
+        let visits_all = sums || (data.space()?.favors_own_order() && !self.shares_closest_pair());
         // In few dimensions a search finds the extremes faster than the pass can note them.
         let few =
             data.space()?.coordinates().is_some_and(|dense| dense.is_euclidean() && dense.p <= 4);
-        let extremes =
-            (visits_all || widths) && needs.contains(Needs::EXTREMES) && forced::shortcut(!few);
+        let notes = |need| needs.contains(need) && forced::shortcut(!few);
+        let closest = visits_all && notes(Needs::CLOSEST);
+        let diameters = (visits_all || widths) && notes(Needs::EXTREMES);
 
         let moments = needs.contains(Needs::HUBERT).then(|| self.moments()).transpose()?;
         let by_gap = |other: usize, first: usize, sums: &[f64]| {
@@ -183,7 +184,6 @@ impl Clustering<'_, '_> {
             2.0 * total
         };
         let farthest = needs.contains(Needs::FARTHEST);
-        let closest = extremes && visits_all;
         let across = sums || closest || farthest || needs.contains(Needs::SQUARES);
         let complete_links: Vec<Bound> =
             (0..self.k()).filter(|_| farthest).map(|_| Bound::new(f64::INFINITY)).collect();
@@ -196,7 +196,7 @@ impl Clustering<'_, '_> {
             (needs.contains(Needs::SQUARES), Fold::Squares, Link::None),
             (closest, Fold::Min, Link::None),
             (
-                extremes || farthest || needs.contains(Needs::OWN_FARTHEST),
+                diameters || farthest || needs.contains(Needs::OWN_FARTHEST),
                 Fold::Max,
                 if farthest { Link::Least(&complete_links) } else { Link::None },
             ),

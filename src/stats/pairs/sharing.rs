@@ -68,10 +68,12 @@ fn burden(data: &Dataset, clustering: &Clustering) -> f64 {
 fn saves(data: &Dataset, clusterings: &[&Clustering], passes: f64) -> Result<bool> {
     let mut saved = 0.0;
     for c in clusterings {
-        saved += match c.shared.needs.contains(Needs::SUMS) {
-            _ if data.space()?.favors_own_order() => 0.4,
-            true => 1.0,
-            false => c.rivals()?.map_or(1.0, |rivals| rivals.cost),
+        saved += if data.space()?.favors_own_order() {
+            0.4
+        } else if c.shared.needs.contains(Needs::SUMS) {
+            1.0
+        } else {
+            c.rivals()?.map_or(1.0, |rivals| rivals.cost)
         };
         saved -= burden(data, c);
         if saved > passes {
@@ -88,8 +90,8 @@ fn lacking_extremes<'c, 'a, 'd>(
     clusterings: impl IntoIterator<Item = &'c Clustering<'a, 'd>>,
 ) -> Result<Vec<&'c Clustering<'a, 'd>>> {
     let lacks = |c: &&Clustering| {
-        c.shared.needs.contains(Needs::EXTREMES | Needs::MANY)
-            && !c.partition.drops_noise
+        c.shared.needs.contains(Needs::EXTREMES)
+            && c.shares_closest_pair()
             && !c.cache.closest_pair.is_set()
     };
     let lacking = Vec::from_iter(clusterings.into_iter().filter(lacks));

@@ -126,7 +126,7 @@ impl<'a> Clustering<'a, '_> {
     pub(crate) fn planned_rivals(&self) -> Result<Option<&Rivals>> {
         let needs = self.shared.needs;
         // In many dimensions, a search for the closest pair would visit them too.
-        let searches_all = needs.contains(Needs::EXTREMES)
+        let searches_all = needs.contains(Needs::CLOSEST)
             && self.data()?.source.p().is_none_or(|p| p > MOST_FEATURES);
         let visits_all = searches_all || needs.intersects(Needs::SUMS | Needs::FARTHEST);
         if self.needs_pairs_for_widths() && !visits_all { self.rivals() } else { Ok(None) }

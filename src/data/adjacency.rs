@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
+use super::sparse::Starts;
 use super::{Block, Row, widened, with_block};
 use crate::ensure;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A square sparse matrix. A row may list its columns in any order, and one more than once.
 #[derive(Clone, Copy)]
 pub struct Adjacency<'a> {
     entries: Block<'a>,
     pub columns: &'a [Row],
-    starts: &'a [usize],
+    starts: Starts<'a>,
 }
 
 const MISFIT: &str = "the index arrays of neighbors do not fit its shape";
@@ -22,24 +23,21 @@ impl<'a> Adjacency<'a> {
         n: usize,
     ) -> Result<Self> {
         let len = with_block!(entries, entries => entries.len());
-        let ends = (starts.first(), starts.last());
-        ensure!(
-            len == columns.len() && ends == (Some(&0), Some(&len)) && starts.is_sorted(),
-            "{MISFIT}"
-        );
-        let shape = (starts.len() - 1, p);
+        let starts =
+            Starts::new(starts, len, columns).ok_or_else(|| Error::Invalid(MISFIT.into()))?;
+        let shape = (starts.n(), p);
         ensure!(shape == (n, n), "neighbors has shape {shape:?}; expected ({n}, {n})");
         Ok(Self { entries, columns, starts })
     }
 
     pub fn n(&self) -> usize {
-        self.starts.len() - 1
+        self.starts.n()
     }
 
     /// Where the entries of some rows lie.
     #[inline(always)]
     pub fn span(&self, rows: Range<usize>) -> Range<usize> {
-        self.starts[rows.start]..self.starts[rows.end]
+        self.starts.span(rows)
     }
 
     /// A row's columns and entries, but for its own.
@@ -65,7 +63,7 @@ impl<'a> Adjacency<'a> {
                         !is_bad(entries[at]),
                         "neighbors contains {} at row {}, column {}; expected a distance",
                         entries[at],
-                        self.starts.partition_point(|&start| start <= at) - 1,
+                        self.starts.row_of(at),
                         self.columns[at]
                     );
                 }

@@ -15,6 +15,12 @@ const ASYMMETRY: f64 = 1e-4;
 /// Rows that are checked together.
 const BAND: usize = 128;
 
+/// Rounding below zero counts as zero.
+#[inline(always)]
+pub fn as_distance(entry: impl Real) -> f64 {
+    larger(entry.into(), 0.0)
+}
+
 #[derive(Clone, Copy)]
 pub struct Dissimilarities<'a, T> {
     values: &'a [T],
@@ -52,10 +58,10 @@ impl<'a, T: Real> Dissimilarities<'a, T> {
         self.start(i as usize).wrapping_sub(i as usize + 1)
     }
 
-    /// The entry at such a place. Rounding below zero counts as zero.
+    /// The entry at such a place.
     #[inline(always)]
     pub fn at(&self, place: usize) -> f64 {
-        larger(self.values[place].into(), 0.0)
+        as_distance(self.values[place])
     }
 
     #[inline(always)]

@@ -12,7 +12,7 @@ mod ranks;
 mod sparse;
 
 pub use adjacency::Adjacency;
-pub use dissimilarities::Dissimilarities;
+pub use dissimilarities::{Dissimilarities, as_distance};
 pub use labels::{Encoded, Label, Labels, extent};
 pub use linkage::{Branch, Linkage, Step};
 pub use memberships::Memberships;

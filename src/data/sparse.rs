@@ -5,8 +5,33 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::Row;
-use crate::ensure;
-use crate::error::Result;
+use crate::error::{Error, Result};
+
+/// Where each row's entries start, and the last one's end.
+#[derive(Clone, Copy)]
+pub(super) struct Starts<'a>(&'a [usize]);
+
+impl<'a> Starts<'a> {
+    /// `None` unless they divide up exactly so many entries and their `columns`.
+    pub fn new(starts: &'a [usize], len: usize, columns: &[u32]) -> Option<Self> {
+        let ends = (starts.first(), starts.last());
+        (len == columns.len() && ends == (Some(&0), Some(&len)) && starts.is_sorted())
+            .then_some(Self(starts))
+    }
+
+    pub fn n(self) -> usize {
+        self.0.len() - 1
+    }
+
+    #[inline(always)]
+    pub fn span(self, rows: Range<usize>) -> Range<usize> {
+        self.0[rows.start]..self.0[rows.end]
+    }
+
+    pub fn row_of(self, entry: usize) -> usize {
+        self.0.partition_point(|&start| start <= entry) - 1
+    }
+}
 
 /// A matrix whose rows list their columns in rising order, each once.
 #[derive(Clone, Copy)]
@@ -14,7 +39,7 @@ pub struct Csr<'a> {
     pub p: usize,
     pub values: &'a [f64],
     pub columns: &'a [u32],
-    starts: &'a [usize],
+    starts: Starts<'a>,
 }
 
 impl<'a> Csr<'a> {
@@ -24,30 +49,25 @@ impl<'a> Csr<'a> {
         columns: &'a [u32],
         starts: &'a [usize],
     ) -> Result<Self> {
-        let csr = Self { p, values, columns, starts };
-        let in_order = |row| {
-            let (columns, _) = csr.row(row);
+        let in_order = |columns: &[u32]| {
             columns.is_sorted_by(|a, b| a < b) && columns.last().is_none_or(|&f| (f as usize) < p)
         };
-        ensure!(
-            values.len() == columns.len()
-                && starts.first() == Some(&0)
-                && starts.last() == Some(&values.len())
-                && starts.is_sorted()
-                && (0..csr.n()).all(in_order),
-            "the index arrays of the sparse matrix do not fit its shape"
-        );
-        Ok(csr)
+        Starts::new(starts, values.len(), columns)
+            .map(|starts| Self { p, values, columns, starts })
+            .filter(|csr| (0..csr.n()).all(|row| in_order(csr.row(row).0)))
+            .ok_or_else(|| {
+                Error::Invalid("the index arrays of the sparse matrix do not fit its shape".into())
+            })
     }
 
     pub fn n(&self) -> usize {
-        self.starts.len() - 1
+        self.starts.n()
     }
 
     /// Where a row's entries lie in `values` and `columns`.
     #[inline]
     pub fn span(&self, row: usize) -> Range<usize> {
-        self.starts[row]..self.starts[row + 1]
+        self.starts.span(row..row + 1)
     }
 
     #[inline]
@@ -92,7 +112,7 @@ impl<'a> Csr<'a> {
 
     /// The row and column of a stored entry.
     pub fn locate(&self, entry: usize) -> (usize, usize) {
-        (self.starts.partition_point(|&start| start <= entry) - 1, self.columns[entry] as usize)
+        (self.starts.row_of(entry), self.columns[entry] as usize)
     }
 
     /// Writes some rows out in full.

@@ -94,9 +94,14 @@ pub fn reduce_among<R: Reducer>(
         false => (96, space.block_len()),
     };
     let most = if R::WHOLE_TILES { most.min(WHOLE_LEN) } else { most };
-    let least = if space.has_long_rows() { 96 } else { 192 };
+    let least = if space.is_remote() {
+        most
+    } else if space.has_long_rows() {
+        96
+    } else {
+        192
+    };
     let len = (among.len() / blocks).next_multiple_of(48).max(least).min(most);
-    let len = if space.is_remote() { most } else { len };
     let slot = |span: Range<usize>| {
         let (state, panel) = (Mutex::new(reducer.block(span.clone())), Mutex::new(None));
         Ok(Slot { span, state, panel, turn: AtomicUsize::new(0) })

@@ -1,10 +1,9 @@
 //! Tiles read from the user's matrix.
 
 use super::{Accuracy, Panel, STRIP, Space, stride};
-use crate::data::{Dissimilarities, Real, Row};
+use crate::data::{Dissimilarities, Real, Row, as_distance};
 use crate::error::Result;
 use crate::runtime::memory;
-use crate::runtime::simd::larger;
 
 impl<T: Real> Space for Dissimilarities<'_, T> {
     fn distance(&self, i: Row, j: Row) -> f64 {
@@ -34,21 +33,20 @@ struct Lookup<'a, T> {
 }
 
 impl<'a, T: Real> Lookup<'a, T> {
-    /// A row's entries, if they lie side by side.
-    fn line(&self, row: Row) -> Option<&'a [T]> {
-        let start = self.run?.checked_sub(row + 1)?;
-        Some(&self.matrix.after(row as usize)[start as usize..][..self.columns.len()])
+    /// A row's entries if they lie side by side, and else none.
+    fn line(&self, row: Row) -> &'a [T] {
+        let Some(start) = self.run.and_then(|first| first.checked_sub(row + 1)) else { return &[] };
+        &self.matrix.after(row as usize)[start as usize..][..self.columns.len()]
     }
 }
 
 impl<T: Real> Panel for Lookup<'_, T> {
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         let (matrix, stride) = (*self.matrix, stride(self.columns.len()));
-        if rows.iter().all(|&row| self.line(row).is_some()) {
-            let lines = rows.iter().filter_map(|&row| Some((row, self.line(row)?)));
-            vectorized!(_ => for ((row, line), out) in lines.zip(out.chunks_mut(stride)) {
-                memory::prefetch(self.line(row + 2).unwrap_or_default());
-                out.iter_mut().zip(line).for_each(|(out, &entry)| *out = larger(entry.into(), 0.0));
+        if self.run.is_some_and(|first| rows.iter().all(|&row| row < first)) {
+            vectorized!(_ => for (&row, out) in rows.iter().zip(out.chunks_mut(stride)) {
+                memory::prefetch(self.line(row + 2));
+                out.iter_mut().zip(self.line(row)).for_each(|(out, &entry)| *out = as_distance(entry));
             });
             return Ok(());
         }

@@ -27,7 +27,8 @@ pub fn zeroed<T: bytemuck::Zeroable>(len: usize, what: &str) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(len).map_err(|()| too_many::<T>(len as f64, what))
 }
 
-/// `len` copies of `value`.
+/// `len` copies of `value`. Unlike [`zeroed`], all threads map its pages, and each only once even
+/// if it is read before it is written.
 pub fn filled<T: Copy + Send + Sync>(value: T, len: usize, what: &str) -> Result<Vec<T>> {
     let mut items = reserve(len, what)?;
     append(&mut items, len, |_| value);

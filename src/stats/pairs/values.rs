@@ -27,9 +27,10 @@ pub struct PairValues<'a> {
     pub job: &'a Job,
     pub space: &'a dyn Space,
     accuracy: Accuracy,
-    /// Sorted by cluster.
     pub rows: Vec<Row>,
-    /// For each position, where its cluster ends.
+    /// Whether the rows are in their own order, which only a scan sees. Else they go by cluster.
+    is_mixed: bool,
+    /// For each position, where its cluster ends among the rows by cluster.
     ends: Vec<usize>,
     /// By position, if any row counts more than once.
     weights: Option<Vec<f64>>,
@@ -107,6 +108,7 @@ impl<'a> PairValues<'a> {
             space,
             accuracy,
             rows: rows.to_vec(),
+            is_mixed: false,
             ends: rows.iter().map(end).collect(),
             weights,
         })
@@ -155,9 +157,9 @@ impl<'a> PairValues<'a> {
         sides: &[Side],
         take: impl Fn(&mut W, &Line) -> [f64; 2] + Sync,
     ) -> Result<([f64; 2], Vec<W>)> {
-        let is_mixed = self.space.favors_own_order() && sides.contains(&Side::Between);
-        let pairs = &if is_mixed { Cow::Owned(self.in_own_order()) } else { Cow::Borrowed(self) };
-        let reducer = Scan { pairs, is_mixed, sides, take, worker: std::marker::PhantomData };
+        let mixes = self.space.favors_own_order() && sides.contains(&Side::Between);
+        let pairs = &if mixes { Cow::Owned(self.in_own_order()) } else { Cow::Borrowed(self) };
+        let reducer = Scan { pairs, sides, take, worker: std::marker::PhantomData };
         let reduced = reduce_pairs(self.job, self.space, &pairs.rows, self.accuracy, &reducer)?;
         Ok((
             reduced.blocks.iter().fold([0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]),
@@ -165,13 +167,13 @@ impl<'a> PairValues<'a> {
         ))
     }
 
-    /// Only for a scan. The ends then just tell the clusters apart.
     fn in_own_order(&self) -> Self {
         let mut order = Vec::from_iter(0..self.rows.len());
         order.sort_unstable_by_key(|&at| self.rows[at]);
         let reorder = |weights: &Vec<f64>| order.iter().map(|&at| weights[at]).collect();
         Self {
             rows: order.iter().map(|&at| self.rows[at]).collect(),
+            is_mixed: true,
             ends: order.iter().map(|&at| self.ends[at]).collect(),
             weights: self.weights.as_ref().map(reorder),
             ..*self
@@ -204,8 +206,6 @@ fn own_first<'a>(
 
 struct Scan<'a, F, W> {
     pairs: &'a PairValues<'a>,
-    /// Whether the rows are in their own order, and not by cluster.
-    is_mixed: bool,
     sides: &'a [Side],
     take: F,
     worker: std::marker::PhantomData<fn() -> W>,
@@ -222,7 +222,7 @@ impl<W: Send + Default, F: Fn(&mut W, &Line) -> [f64; 2] + Sync> Reducer for Sca
     }
 
     fn wants(&self, rows: &Range<usize>, columns: &Range<usize>) -> bool {
-        self.is_mixed
+        self.pairs.is_mixed
             || self.sides.iter().any(|side| match side {
                 Side::Within => self.pairs.ends[rows.end - 1] > columns.start,
                 Side::Between => self.pairs.ends[rows.start] < columns.end,
@@ -246,7 +246,7 @@ impl<W: Send + Default, F: Fn(&mut W, &Line) -> [f64; 2] + Sync> Reducer for Sca
             let (later, mut values) = (tile.columns_from(i + 1), tile.part(i, i + 1..usize::MAX));
             let mut weights = weights.map(|weights| &weights[later.clone()]);
             let mut middle = end.clamp(later.start, later.end) - later.start;
-            if self.is_mixed {
+            if self.pairs.is_mixed {
                 let (ends, [for_values, for_weights]) = (&self.pairs.ends[later], &mut *scratch);
                 (values, middle) = own_first(values, ends, end, for_values);
                 weights = weights.map(|weights| own_first(weights, ends, end, for_weights).0);

@@ -116,6 +116,26 @@ def test_a_failed_update_changes_nothing_and_the_state_does_not_grow():
         cv.ClusterSummary().score()
 
 
+def test_each_index_alone_finds_what_it_needs_in_a_summary():
+    X, labels = blobs(300, 3, 4)
+    summary = cv.ClusterSummary(covariance=True).update(X, labels)
+    together = known(summary.score("all"))
+    assert {name: summary.score(name)[name] for name in together} == together
+
+
+def test_an_update_leaves_the_summaries_that_it_was_merged_from():
+    X, labels = blobs(300, 3, 4)
+    parts = [
+        cv.ClusterSummary(covariance=True).update(X[rows], labels[rows])
+        for rows in (labels < 2, labels >= 2)
+    ]
+    before = pickle.dumps(parts)
+    whole = cv.ClusterSummary(covariance=True).merge(parts[0]).merge(parts[1]).update(X, labels)
+    assert pickle.dumps(parts) == before
+    twice = cv.score(np.tile(X, (2, 1)), np.tile(labels, 2), "scott_symons")
+    assert whole.score("scott_symons") == close(twice)
+
+
 def test_monitoring_sees_the_drift_that_the_indices_do_not():
     X, _ = blobs(300, 2, 3, spread=9)
     model = KMeans(3, random_state=0).fit(X)
@@ -160,7 +180,7 @@ def test_batches_must_have_their_columns_in_one_order(form):
     )
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_summary_opens_whole(version):
     """Each fixture holds the first six rows, with these settings. From 2 on, they have names."""
     X = np.array([[0, 1], [1, 3], [2, 0], [9, 9], [10, 7], [12, 8], [1, 1], [11, 11]]) + 1e6
@@ -177,8 +197,8 @@ def test_a_stored_summary_opens_whole(version):
     assert stored.score("all") == close(fresh.score("all"))
     assert stored.describe()["error"] == close(fresh.describe()["error"])
     assert stored.merge(fresh).labels == [0, 1]
-    with pytest.raises(ValueError, match=r"format 3.*upgrade"):
-        fresh.__setstate__({"format": 3})
+    with pytest.raises(ValueError, match=r"format 4.*upgrade"):
+        fresh.__setstate__({"format": 4})
 
 
 @pytest.mark.parametrize("kind", ["overlapping", "far and tiny", "random labels"])

@@ -224,10 +224,18 @@ impl Request {
 
     /// The same for one labeling. On few rows, the pairs of its clusters can be most of the work.
     pub fn work_on(&self, labels: &Labels, p: usize) -> f64 {
-        let has_gaps =
-            labels.len() < 1 << 16 && self.entries.iter().any(|entry| entry.cost == Cost::Gaps);
-        let k = if has_gaps { labels.most_clusters() as f64 } else { 0.0 };
-        self.work(labels.len(), p) + k * k * (1.0 + p as f64 / 8.0)
+        let k = || if labels.len() < 1 << 16 { labels.most_clusters() } else { 0 };
+        self.work(labels.len(), p) + self.work_on_gaps(k, p)
+    }
+
+    /// The part that the pairs of `k` clusters take.
+    pub fn work_on_gaps(&self, k: impl FnOnce() -> usize, p: usize) -> f64 {
+        let k = if self.has(Cost::Gaps) { k() as f64 } else { 0.0 };
+        k * k * (1.0 + p as f64 / 8.0)
+    }
+
+    pub fn has(&self, cost: Cost) -> bool {
+        self.entries.iter().any(|entry| entry.cost == cost)
     }
 }
 

@@ -103,8 +103,7 @@ impl<'a, 'd> Labelings<'a, 'd> {
         };
         let needs = if self.labels.len() > 4 { needs | Needs::MANY } else { needs };
         let shared = self.shared(needs, entries.iter().map(wanted).max().unwrap_or(0))?;
-        let light =
-            self.data.n() <= 100_000 && entries.iter().all(|entry| entry.cost != Cost::Ranked);
+        let light = self.data.n() <= 100_000 && !request.has(Cost::Ranked);
 
         let mut terms = Vec::with_capacity(self.labels.len());
         for batch in spans(

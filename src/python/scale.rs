@@ -2,7 +2,8 @@
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyBytes, PyDict};
 
 use super::call::{Run, call};
 use super::inputs::{Input, LabelArray};
@@ -73,10 +74,10 @@ pub fn cluster_sums<'py>(
     Ok((names, sums.into_pyarray(py)))
 }
 
-/// `(origin, sizes, means, squares, scatters, least weight)`, with the tables flat. Users pickle
-/// this, so a change needs a new format and a migration in `_summary.py`. The origin
-/// is `None` for rows that were scaled to unit length.
-type SummaryState = (Option<Vec<f64>>, Vec<f64>, Vec<f64>, Vec<f64>, Vec<f64>, f64);
+/// `(origin, sizes, means, squares, scatters, least weight)`, with the tables as little-endian
+/// doubles. Users pickle this, so a change needs a new format and a migration in `_summary.py`. The
+/// origin is `None` for rows that were scaled to unit length.
+type SummaryState<Table> = (Option<Vec<f64>>, Table, Table, Table, Table, f64);
 /// `(spreads, overall spread, densities, silhouette)`.
 type LookState = (Vec<f64>, f64, Vec<((u32, u32), [f64; 2])>, f64);
 
@@ -107,27 +108,40 @@ pub fn add_looks(looks: Vec<Option<LookState>>) -> Option<LookState> {
     looks.into_iter().flatten().map(SecondLook::from).reduce(SecondLook::plus).map(Into::into)
 }
 
+fn bytes<'py>(py: Python<'py>, tables: &[&[f64]]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, 8 * tables.iter().map(|table| table.len()).sum::<usize>(), |out| {
+        let (values, out) = (tables.iter().copied().flatten(), out.as_chunks_mut().0);
+        out.iter_mut().zip(values).for_each(|(out, value)| *out = value.to_le_bytes());
+        Ok(())
+    })
+}
+
+fn doubles(bytes: &[u8]) -> Vec<f64> {
+    bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect()
+}
+
 #[pyclass(frozen, module = "clusval_rs._clusval_rs")]
 pub struct Summary(stats::Summary);
 
 #[pymethods]
 impl Summary {
     #[new]
-    fn new(state: SummaryState, metric: &str) -> PyResult<Self> {
+    fn new(state: SummaryState<PyBackedBytes>, metric: &str) -> PyResult<Self> {
         let restore = || -> Result<_> {
             let (origin, sizes, means, squares, scatters, least_weight) = state;
+            let [sizes, means, squares] = [sizes, means, squares].map(|table| doubles(&table));
             let (k, p) = (sizes.len(), means.len() / sizes.len().max(1));
             let fits = p > 0
                 && [means.len(), squares.len()] == [k * p; 2]
-                && [0, k * p * p].contains(&scatters.len());
+                && [0, 8 * k * p * p].contains(&scatters.len());
             ensure!(
                 fits && origin.as_ref().is_none_or(|origin| origin.len() == p),
                 "the stored summary is damaged"
             );
             let frame = origin.map_or(Frame::Embedded(Metric::parse(metric, 2.0)?), Frame::Shifted);
             let scatters = scatters
-                .chunks(p * p)
-                .map(|values| Matrix::from_column_slice(p, p, values))
+                .chunks(8 * p * p)
+                .map(|table| Matrix::from_vec(p, p, doubles(table)).into())
                 .collect();
             Ok(stats::Summary {
                 moments: Moments { frame, p, sizes, means, squares },
@@ -138,17 +152,22 @@ impl Summary {
         Ok(Self(restore()?))
     }
 
-    fn state(&self) -> SummaryState {
-        let Moments { frame, sizes, means, squares, .. } = self.0.moments.clone();
-        let origin = if let Frame::Shifted(origin) = frame { Some(origin) } else { None };
-        (
-            origin,
-            sizes,
-            means,
-            squares,
-            self.0.scatters.iter().flatten().copied().collect(),
-            self.0.least_weight,
-        )
+    fn state<'py>(
+        &self,
+        py: Python<'py>,
+        with_scatters: bool,
+    ) -> PyResult<SummaryState<Bound<'py, PyBytes>>> {
+        let Moments { frame, sizes, means, squares, .. } = &self.0.moments;
+        let origin = if let Frame::Shifted(origin) = frame { Some(origin.clone()) } else { None };
+        let [sizes, means, squares] = [sizes, means, squares].map(|table| bytes(py, &[table]));
+        let scatters = self.0.scatters.iter().filter(|_| with_scatters);
+        let scatters = bytes(py, &Vec::from_iter(scatters.map(|scatter| scatter.as_slice())));
+        Ok((origin, sizes?, means?, squares?, scatters?, self.0.least_weight))
+    }
+
+    /// The total weight.
+    fn size(&self) -> f64 {
+        self.0.moments.n()
     }
 
     /// The labels that have rows in a batch, and its summary if there are any.
@@ -168,8 +187,10 @@ impl Summary {
         })
     }
 
-    fn merged(&self, py: Python, other: &Self, places: Vec<usize>) -> PyResult<Self> {
-        Ok(Self(py.detach(|| self.0.merged(&other.0, &places))?))
+    fn merged(&self, py: Python, other: &Self, places: Vec<usize>, run: Run) -> PyResult<Self> {
+        let scatters = other.0.scatters.iter().map(|scatter| scatter.len()).sum::<usize>();
+        let work = 2 * (self.0.moments.means.len() + other.0.moments.means.len() + scatters);
+        call(py, run, work as f64, |job| self.0.merged(job, &other.0, &places).map(Self))
     }
 
     /// A batch's part of the second pass. Its labels are this summary's clusters, or −1 for none.
@@ -213,7 +234,12 @@ impl Summary {
         );
         let look = look.map(SecondLook::from);
         let (moments, least) = (&self.0.moments, [self.0.least_weight]);
-        let cells = call(py, run, request.work(moments.k(), moments.p), |job| {
+        let (k, p, with_scatters) = (moments.k(), moments.p, request.has(Cost::Covariance));
+        let factors = if with_scatters { self.0.scatters.len() } else { 0 };
+        let work = request.work(k, p)
+            + request.work_on_gaps(|| k, p)
+            + factors as f64 * Cost::Covariance.work(0, p);
+        let cells = call(py, run, work, |job| {
             let partition = Partition::without_rows(
                 &moments.sizes,
                 Weights((least[0] < 1.0).then_some(&least)),
@@ -221,6 +247,9 @@ impl Summary {
             let shared = Shared::new(Needs::empty(), 0, None);
             let clustering = Clustering::new(job, None, partition, &options, &shared);
             self.0.supply(look.as_ref(), &clustering);
+            if with_scatters {
+                self.0.supply_scatters(&clustering)?;
+            }
             index::score_clustering(&request, &clustering)
         })?;
         Ok(named(&request, cells, Outcome::from))

@@ -1,17 +1,19 @@
 //! What is kept of rows that come in batches. Its size does not depend on their number.
 
+use std::sync::Arc;
+
 use super::{Clustering, Densities, Moments};
 use crate::ensure;
 use crate::error::Result;
-use crate::runtime::memory;
+use crate::runtime::{Job, memory};
 use crate::stats::matrices::{Factor, Matrix};
 
 /// The first pass.
 #[derive(Clone)]
 pub struct Summary {
     pub moments: Moments,
-    /// Each cluster's scatter matrix, or nothing.
-    pub scatters: Vec<Matrix>,
+    /// Each cluster's scatter matrix, or nothing. A merge copies only those that it changes.
+    pub scatters: Vec<Arc<Matrix>>,
     pub least_weight: f64,
 }
 
@@ -32,13 +34,14 @@ impl Summary {
         let moments = Moments::new(c.job, points, &c.partition, data.metric())?;
         let clusters = if covariance { 0..c.k() } else { 0..0 };
         let scatters = c.job.map(clusters, |cluster| {
-            moments.scatter(c.job, points, c.partition.by_row(), Some(members().of(cluster)))
+            let rows = Some(members().of(cluster));
+            moments.scatter(c.job, points, c.partition.by_row(), rows).map(Arc::new)
         })?;
         Ok(Self { moments, scatters, least_weight: c.partition.weights.least() })
     }
 
     /// Both together. The other's cluster i becomes cluster `places[i]`, which may be a new one.
-    pub fn merged(&self, other: &Self, places: &[usize]) -> Result<Self> {
+    pub fn merged(&self, job: &Job, other: &Self, places: &[usize]) -> Result<Self> {
         let (p, mut merged, mut added) = (self.moments.p, self.clone(), other.moments.clone());
         ensure!(added.p == p, "the batch has {} features, but earlier ones had {p}", added.p);
         ensure!(
@@ -53,20 +56,22 @@ impl Summary {
         moments.sizes.resize(k, 0.0);
         moments.means.resize(k * p, 0.0);
         moments.squares.resize(k * p, 0.0);
-        for (from, &cluster) in places.iter().enumerate() {
-            if let Some(scatter) = other.scatters.get(from) {
-                while merged.scatters.len() < k {
-                    let zeros = memory::filled(0.0, p * p, "a scatter matrix")?;
-                    merged.scatters.push(Matrix::from_vec(p, p, zeros));
-                }
-                let step =
-                    Matrix::from_fn(p, 1, |f, _| added.mean(from)[f] - moments.mean(cluster)[f]);
-                let (own, new) = (moments.sizes[cluster], added.sizes[from]);
-                merged.scatters[cluster] +=
-                    scatter + &step * (own * new / (own + new)) * step.transpose();
-            }
-            moments.absorb(cluster, &added, from);
+        let sums = job.map(other.scatters.iter().enumerate(), |(from, scatter)| {
+            let cluster = places[from];
+            let Some(known) = self.scatters.get(cluster) else { return Ok(scatter.clone()) };
+            let (own, new) = (moments.sizes[cluster], added.sizes[from]);
+            let ends = added.mean(from).iter().zip(moments.mean(cluster));
+            let step = Vec::from_iter(ends.map(|(to, from)| to - from));
+            pooled(known, scatter, &step, own * new / (own + new)).map(Arc::new)
+        })?;
+        if !sums.is_empty() {
+            merged.scatters.resize(k, Arc::default());
         }
+        places.iter().zip(sums).for_each(|(&cluster, sum)| merged.scatters[cluster] = sum);
+        places
+            .iter()
+            .enumerate()
+            .for_each(|(from, &cluster)| moments.absorb(cluster, &added, from));
         merged.least_weight = self.least_weight.min(other.least_weight);
         Ok(merged)
     }
@@ -103,15 +108,6 @@ impl Summary {
     /// Hands what is known to a clustering that has no rows.
     pub fn supply(&self, look: Option<&SecondLook>, c: &Clustering) {
         c.cache.moments.set(self.moments.clone());
-        if let Some(within) = self.scatters.iter().cloned().reduce(|a, b| a + b) {
-            c.cache.within_scatter.set(within);
-            c.cache.cluster_log_dets.set(
-                self.scatters
-                    .iter()
-                    .map(|scatter| Factor::new(scatter).map(|factor| factor.log_det()))
-                    .collect(),
-            );
-        }
         match look {
             Some(look) if look.spreads.is_empty() => c.cache.silhouette.set(look.silhouette),
             Some(look) => {
@@ -122,6 +118,27 @@ impl Summary {
             None => {}
         }
     }
+
+    /// The same for the scatter matrices, which take much longer than the rest.
+    pub fn supply_scatters(&self, c: &Clustering) -> Result<()> {
+        if let [first, others @ ..] = &self.scatters[..] {
+            let within = others.iter().fold(Matrix::clone(first), |sum, other| sum + &**other);
+            c.cache.within_scatter.set(within);
+            let log_det = |scatter: &Arc<_>| Ok(Factor::new(scatter).map(|root| root.log_det()));
+            c.cache.cluster_log_dets.set(c.job.map(&self.scatters, log_det)?);
+        }
+        Ok(())
+    }
+}
+
+/// The scatter of two sets of rows together, whose means are a `step` apart.
+fn pooled(a: &Matrix, b: &Matrix, step: &[f64], weight: f64) -> Result<Matrix> {
+    let (p, mut sum) = (step.len(), memory::reserve(a.len(), "a scatter matrix")?);
+    let columns = a.as_slice().chunks(p).zip(b.as_slice().chunks(p));
+    for ((a, b), &along) in columns.zip(step) {
+        sum.extend(a.iter().zip(b).zip(step).map(|((a, b), step)| a + (b + step * along * weight)));
+    }
+    Ok(Matrix::from_vec(p, p, sum))
 }
 
 impl SecondLook {

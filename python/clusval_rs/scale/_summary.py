@@ -14,7 +14,7 @@ from .._results import Names, Scores, Table, as_names, single_scores
 from .._types import Data, Labels, Run
 
 #: The version of the pickled state. Every earlier one must stay readable.
-FORMAT = 2
+FORMAT = 3
 
 
 class ClusterSummary:
@@ -112,8 +112,10 @@ class ClusterSummary:
         With `centers` there is also the `error`, the mean squared distance to the model's
         centre, and the `shift` of the mean from it. Those of a cluster without rows are `nan`.
         """
-        labels, (origin, *tables, _, _) = self._state[0], self._core.state()
-        sizes, means, squares = (np.reshape(table, (len(labels), -1)) for table in tables)
+        labels, (origin, *tables, _, _) = self._state[0], self._core.state(False)
+        sizes, means, squares = (
+            np.frombuffer(table, "<f8").astype(float).reshape(len(labels), -1) for table in tables
+        )
         columns = {"size": sizes[:, 0], "share": sizes[:, 0] / sizes.sum()}
         columns["variance"] = squares.sum(axis=1) / sizes[:, 0]
         if self.centers is None:
@@ -132,7 +134,7 @@ class ClusterSummary:
 
     def __repr__(self) -> str:
         labels, summary = self._state
-        rows = sum(summary.state()[1]) if summary else 0
+        rows = summary.size() if summary else 0
         return f"<ClusterSummary of {rows:,.0f} rows in {len(labels)} clusters>"
 
     def __getstate__(self) -> dict[str, Any]:
@@ -150,7 +152,7 @@ class ClusterSummary:
                 label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
                 for label in labels
             ],
-            "moments": summary and summary.state(),
+            "moments": summary and summary.state(True),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -167,6 +169,9 @@ class ClusterSummary:
             state.get("columns"),
             state["moments"],
         )
+        if moments and state["format"] < 3:  # The tables were lists.
+            origin, *tables, least = moments
+            moments = (origin, *(np.array(table, "<f8").tobytes() for table in tables), least)
         self._state = (state["labels"], moments and core.Summary(moments, self._metric))
 
     @property
@@ -194,8 +199,8 @@ class ClusterSummary:
             self._state = (labels, other) if own is None else self._state
         else:
             places = {label: at for at, label in enumerate(known)}
-            merged = own.merged(other, [places.setdefault(label, len(places)) for label in labels])
-            self._state = (list(places), merged)
+            targets = [places.setdefault(label, len(places)) for label in labels]
+            self._state = (list(places), own.merged(other, targets, self._run))
         self._columns = columns
         return self
 

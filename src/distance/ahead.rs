@@ -1,8 +1,8 @@
 //! Fetches the next strip of long rows bit by bit, while a kernel works on this one. Asked for all
 //! at once, they would be more than the memory system takes in.
 
-use super::{Dense, Space};
-use crate::data::{Row, with_block};
+use super::Coordinates;
+use crate::data::Row;
 use crate::runtime::memory;
 
 /// Rows of fewer features are fetched at once.
@@ -25,7 +25,7 @@ impl Pace for () {
 }
 
 pub struct Ahead<'a> {
-    dense: &'a Dense<'a>,
+    all: Coordinates<'a>,
     /// The rows to come, last first.
     rows: Vec<Row>,
     /// The current one, and how much of it has been asked for.
@@ -34,13 +34,13 @@ pub struct Ahead<'a> {
 }
 
 impl<'a> Ahead<'a> {
-    pub fn new(dense: &'a Dense) -> Self {
-        Self { dense, rows: Vec::new(), row: &[], done: 0 }
+    pub fn new(all: Coordinates<'a>) -> Self {
+        Self { all, rows: Vec::new(), row: &[], done: 0 }
     }
 
     pub fn expect(&mut self, rows: &[Row]) {
-        if self.dense.p < LEAST_FEATURES {
-            return self.dense.prefetch(rows);
+        if self.all.p < LEAST_FEATURES {
+            return rows.iter().for_each(|&row| self.all.prefetch(row));
         }
         self.rows.clear();
         self.rows.extend(rows.iter().rev());
@@ -59,9 +59,8 @@ impl Pace for Ahead<'_> {
     #[inline(always)]
     fn step(&mut self, share: f32) {
         if self.done == self.row.len() {
-            let (Some(row), p) = (self.rows.pop(), self.dense.p) else { return };
-            self.row = with_block!(self.dense.block(), values => bytemuck::cast_slice(&values[row as usize * p..][..p]));
-            self.done = 0;
+            let Some(row) = self.rows.pop() else { return };
+            (self.row, self.done) = (self.all.bytes(row), 0);
         }
         let len = ((share * self.row.len() as f32) as usize + 1).next_multiple_of(64);
         let end = self.row.len().min(self.done + len);

@@ -9,6 +9,7 @@ use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::panel::{ByDifferences, ByProducts};
 use super::rounded::{ByRounding, Rounder};
+use super::slices::{BySlices, MOST_WHOLE, Method, SLICE_BYTES};
 use super::whole::{REACH, Wholes, is_whole};
 use super::{Accuracy, Comparable, Coordinates, Metric, Panel, STRIP, Space};
 use crate::data::{Block, Points, Real, Row, Values, widened, with_block};
@@ -113,8 +114,9 @@ impl<'a> Dense<'a> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn as_coordinates(&self) -> Coordinates<'_> {
-        Coordinates { values: self.block(), p: self.p, magnitude: self.magnitude }
+        Coordinates::new(self.block(), self.p, self.magnitude)
     }
 
     #[inline(always)]
@@ -124,15 +126,7 @@ impl<'a> Dense<'a> {
 
     #[inline(always)]
     pub fn load(&self, row: Row, out: &mut [f64]) {
-        with_block!(self.block(), values => {
-            let values = &values[row as usize * self.p..][..self.p];
-            // For a short row, a call to `memcpy` would cost more than the copy.
-            if self.p <= 4 {
-                (0..4).filter(|&f| f < self.p).for_each(|f| out[f] = widened(values[f]));
-            } else {
-                out.iter_mut().zip(values).for_each(|(out, &value)| *out = widened(value));
-            }
-        });
+        self.as_coordinates().load(row, out);
     }
 
     /// The mean of some rows, or of a few thousand of them.
@@ -203,6 +197,13 @@ impl<'a> Dense<'a> {
         }
     }
 
+    pub(super) fn term_for(&self, accuracy: Accuracy) -> Term {
+        match self.metric.term() {
+            Term::Square if accuracy != Accuracy::Exact => Term::FusedSquare,
+            term => term,
+        }
+    }
+
     /// Whether screens multiply integers.
     fn is_rounded(&self) -> bool {
         cfg!(target_arch = "x86_64") && Rounder::FEATURES.contains(&self.p)
@@ -260,18 +261,26 @@ impl Space for Dense<'_> {
         let products = match accuracy {
             Accuracy::Fine | Accuracy::Exact => false,
             Accuracy::Sum => self.metric.term() == Term::Square,
-            Accuracy::Close => self.metric.term() == Term::Square && (4..1 << 16).contains(&self.p),
-            // A screen's error bound grows with p, and is useless by a million.
-            Accuracy::Near | Accuracy::Far => self.is_euclidean() && self.p < 1 << 18,
+            Accuracy::Close => self.metric.term() == Term::Square && self.p >= 4,
+            Accuracy::Near | Accuracy::Far => self.is_euclidean(),
         };
-        if !(products && forced::shortcut(self.p > FEW_FEATURES)) {
-            Box::new(ByDifferences::new(self, columns, accuracy))
-        } else if accuracy.is_screen() && self.is_rounded() {
-            Box::new(ByRounding::new(self, columns, accuracy))
+        let method = if !(products && forced::shortcut(self.p > FEW_FEATURES)) {
+            Method::Differences(self.term_for(accuracy))
         } else if accuracy == Accuracy::Close || (accuracy == Accuracy::Sum && !self.single) {
-            Box::new(ByProducts::<f64>::new(self, columns, accuracy))
+            Method::DoubleProducts
         } else {
-            Box::new(ByProducts::<f32>::new(self, columns, accuracy))
+            Method::SingleProducts
+        };
+        match method {
+            _ if self.splits_tiles() => {
+                Box::new(BySlices { dense: self, columns, accuracy, method })
+            }
+            Method::Differences(_) => Box::new(ByDifferences::new(self, columns, accuracy)),
+            Method::DoubleProducts => Box::new(ByProducts::<f64>::new(self, columns, accuracy)),
+            Method::SingleProducts if accuracy.is_screen() && self.is_rounded() => {
+                Box::new(ByRounding::new(self, columns, accuracy))
+            }
+            Method::SingleProducts => Box::new(ByProducts::<f32>::new(self, columns, accuracy)),
         }
     }
 
@@ -279,14 +288,16 @@ impl Space for Dense<'_> {
         if let Some(wholes) = &self.wholes {
             return wholes.prefetch(rows);
         }
-        // The hardware follows a longer row by itself.
-        with_block!(self.block(), values => for start in rows.iter().map(|&row| row as usize * self.p) {
-            memory::prefetch(&values[start..][..self.p.min(1024)]);
-        });
+        let all = self.as_coordinates();
+        rows.iter().for_each(|&row| all.prefetch(row));
     }
 
     fn block_len(&self) -> usize {
-        panel_len(self.row_bytes())
+        panel_len(if self.splits_tiles() { SLICE_BYTES } else { self.row_bytes() })
+    }
+
+    fn splits_tiles(&self) -> bool {
+        self.p > MOST_WHOLE && self.wholes.is_none()
     }
 
     fn has_long_rows(&self) -> bool {
@@ -294,7 +305,7 @@ impl Space for Dense<'_> {
     }
 
     fn screen_len(&self) -> usize {
-        match self.is_euclidean() && self.wholes.is_none() {
+        match self.is_euclidean() && self.wholes.is_none() && !self.splits_tiles() {
             true => panel_len(self.p * if self.is_rounded() { 2 } else { 4 }),
             false => self.block_len(),
         }
@@ -319,7 +330,7 @@ impl Space for Dense<'_> {
     }
 
     fn panels_stay_cached(&self, rows: usize) -> bool {
-        rows * self.row_bytes() <= 16 * PANEL_BYTES
+        self.splits_tiles() || rows * self.row_bytes() <= 16 * PANEL_BYTES
     }
 
     fn coordinates(&self) -> Option<&Dense<'_>> {

@@ -18,7 +18,7 @@ use aligned_vec::{AVec, avec};
 use super::{Accuracy, Panel, STRIP, Space, Tile, stride};
 use crate::data::Row;
 use crate::error::Result;
-use crate::runtime::{Job, spans, threads};
+use crate::runtime::{Job, alone, spans, threads};
 
 /// Blocks for each worker that may be packed as columns at once.
 const OPEN: usize = 3;
@@ -94,7 +94,7 @@ pub fn reduce_among<R: Reducer>(
         false => (96, space.block_len()),
     };
     let most = if R::WHOLE_TILES { most.min(WHOLE_LEN) } else { most };
-    let least = if space.is_remote() {
+    let least = if space.strip_len() > STRIP {
         most
     } else if space.has_long_rows() {
         96
@@ -109,19 +109,22 @@ pub fn reduce_among<R: Reducer>(
     let slots = job.map(spans(among.clone(), len), slot)?;
     job.plan(slots.len() * (slots.len() + 1) / 2);
     let (oldest, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
-    let is_whole = R::WHOLE_TILES || space.is_remote();
+    let is_whole = R::WHOLE_TILES || space.strip_len() > STRIP;
     let height = if is_whole { len.min(among.len()).next_multiple_of(STRIP) } else { STRIP };
     let pass = Pass { job, space, rows, accuracy, height, reducer, slots, oldest, failed };
-    let (crew, taken) = (threads().min(pass.slots.len().div_ceil(2)), AtomicUsize::new(0));
+    let is_split = space.splits_tiles() && pass.slots.len() < 8 * threads();
+    let crew = if is_split { 1 } else { threads().min(pass.slots.len().div_ceil(2)) };
+    let taken = AtomicUsize::new(0);
     // A screen has as many blocks as its threads need.
     let is_small = !accuracy.is_screen() && among.len() <= MOST_IN_ROUNDS;
     let in_rounds = is_small && space.panels_stay_cached(among.len()) && !R::FROM_FIRST;
-    let work = |_| match (R::COLUMNS_ONLY, in_rounds) {
+    let work = || match (R::COLUMNS_ONLY, in_rounds) {
         (true, _) => pass.work_by_columns(&taken),
         (false, true) => pass.work_in_rounds(&taken),
         (false, false) => pass.work_as_wave(crew),
     };
-    let workers = job.map(0..crew, work)?;
+    // A worker that waited for help with its tile could start another, which would wait for it.
+    let workers = job.map(0..crew, |_| if is_split { work() } else { alone(work) })?;
     let state = |slot: Slot<_>| slot.state.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(Reduced { blocks: pass.slots.into_iter().map(state).collect(), workers })
 }
@@ -147,7 +150,7 @@ struct Pass<'a, R: Reducer> {
     space: &'a dyn Space,
     rows: &'a [Row],
     accuracy: Accuracy,
-    /// The rows of a tile.
+    /// The rows that are filled at once.
     height: usize,
     reducer: &'a R,
     slots: Vec<Slot<'a, R::Block>>,
@@ -312,8 +315,11 @@ impl<R: Reducer> Pass<'_, R> {
             panel.expect(&ahead[..height.min(ahead.len())]);
             let skip = rows.start.saturating_sub(columns.start);
             panel.fill_after(skip, &self.rows[rows.clone()], values)?;
-            let tile = Tile { rows, columns: columns.clone(), stride, values, panel };
-            self.reducer.visit(&tile, state.as_deref_mut(), &mut own, worker)?;
+            let shown = if R::WHOLE_TILES { height } else { STRIP };
+            for (rows, values) in spans(rows, shown).zip(values.chunks(shown * stride)) {
+                let tile = Tile { rows, columns: columns.clone(), stride, values, panel };
+                self.reducer.visit(&tile, state.as_deref_mut(), &mut own, worker)?;
+            }
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ mod precomputed;
 mod roots;
 mod rounded;
 mod sets;
+mod slices;
 mod sparse;
 mod tile;
 mod whitened;
@@ -129,6 +130,11 @@ pub trait Space: Send + Sync {
         false
     }
 
+    /// Whether threads can share the work on one tile, which should then be whole too.
+    fn splits_tiles(&self) -> bool {
+        false
+    }
+
     /// Whether tiles hold the bits of [`Self::distance`] at every accuracy.
     fn has_exact_tiles(&self) -> bool {
         self.is_remote()
@@ -157,7 +163,7 @@ pub trait Space: Send + Sync {
 
     /// How many rows to [`Panel::fill`] at a time.
     fn strip_len(&self) -> usize {
-        if self.is_remote() { self.block_len() } else { STRIP }
+        if self.is_remote() || self.splits_tiles() { self.block_len() } else { STRIP }
     }
 
     /// The rows as coordinates, if equal coordinates mean a distance of zero.

@@ -157,7 +157,7 @@ impl<'a> ByRounding<'a> {
     pub fn new(dense: &'a Dense, columns: &[Row], accuracy: Accuracy) -> Self {
         let rounder = Rounder::new(dense.as_coordinates(), columns, accuracy);
         let (columns, strip) = (rounder.columns(dense.block(), columns), rounder.empty_strip());
-        Self { dense, accuracy, rounder, columns, strip, ahead: Ahead::new(dense) }
+        Self { dense, accuracy, rounder, columns, strip, ahead: Ahead::new(dense.as_coordinates()) }
     }
 }
 

@@ -85,6 +85,10 @@ impl Space for Whitened<'_> {
         self.images.has_long_rows()
     }
 
+    fn splits_tiles(&self) -> bool {
+        self.images.splits_tiles()
+    }
+
     fn comparable(&self) -> Option<&dyn Comparable> {
         Some(&self.rows)
     }

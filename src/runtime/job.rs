@@ -3,6 +3,7 @@
 //! They use the rayon pool that the caller is running in. Outside a pool they stay on the calling
 //! thread, so rayon's global pool, which hangs after `fork`, is never started.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -95,9 +96,26 @@ pub fn append<T: Send>(items: &mut Vec<T>, len: usize, item: impl Fn(usize) -> T
     }
 }
 
+thread_local! {
+    static IS_ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
 /// How many threads the running code may use.
 pub fn threads() -> usize {
-    rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
+    let index = rayon::current_thread_index().filter(|_| !IS_ALONE.get());
+    index.map_or(1, |_| rayon::current_num_threads())
+}
+
+/// Runs all of `task` on this thread, which meanwhile takes up no other.
+pub fn alone<T>(task: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_ALONE.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_ALONE.replace(true));
+    task()
 }
 
 pub fn join<A: Send, B: Send>(

@@ -12,7 +12,7 @@ mod sorting;
 mod sync;
 mod tally;
 
-pub use job::{Job, append, join, spans, tabulate, threads};
+pub use job::{Job, alone, append, join, spans, tabulate, threads};
 pub use sheet::{Octet, Sheet};
 pub use sync::{Bound, Lazy};
 pub use tally::{Tally, add_up, tally, ways};

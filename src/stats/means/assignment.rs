@@ -167,7 +167,7 @@ impl RoundedRows {
         let values = Block::Double(points.gather(&sample, &mut buffer));
         let firsts = Vec::from_iter(0..sample.len().max(STRIP) as Row);
         let rounder = Rounder::new(
-            Coordinates { values, p, magnitude },
+            Coordinates::new(values, p, magnitude),
             &firsts[..sample.len()],
             Accuracy::Near,
         );

@@ -188,11 +188,13 @@ impl Moments {
         let all: Vec<Row> = (0..k as Row).collect();
         // Each task packs all the means, so a lone thread takes just one.
         let len = if threads() > 1 { k.div_ceil(16).max(k.min(256) / 4) } else { k };
+        let height = means.strip_len().min(k.next_multiple_of(STRIP));
+        let len = if means.splits_tiles() { height } else { len };
         let results = job.map(spans(0..k, len.max(1)), |clusters| {
             let (mut panel, mut gaps) =
-                (means.panel(&all, Accuracy::Close), vec![0.0; STRIP * stride]);
+                (means.panel(&all, Accuracy::Close), vec![0.0; height * stride]);
             let mut results = Vec::with_capacity(clusters.len());
-            for strip in spans(clusters, STRIP) {
+            for strip in spans(clusters, height) {
                 job.check()?;
                 panel.fill(&all[strip.clone()], &mut gaps)?;
                 for (cluster, gaps) in strip.zip(gaps.chunks_exact_mut(stride)) {

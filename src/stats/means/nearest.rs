@@ -89,7 +89,7 @@ impl Moments {
         };
         // The means may be those of more rows than these.
         let magnitude = rows.max(f64::largest_magnitude(&self.means));
-        let means = Coordinates { values: Block::Double(&self.means), p: self.p, magnitude };
+        let means = Coordinates::new(Block::Double(&self.means), self.p, magnitude);
         let all: Vec<Row> = (0..self.k() as Row).collect();
         let rounder = Rounder::new(means, &all, Accuracy::Near);
         let columns = rounder.columns(means.values, &all);

@@ -1,0 +1,53 @@
+"""Rows of thousands of features, whose tiles are summed slice by slice."""
+
+import clusval_rs as cv
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist, squareform
+from support import blobs, close
+
+P = 4133
+NAMES = ["silhouette", "dunn", "c_index", "tau", "connectivity", "medoid_silhouette"]
+
+
+def long_rows(kind, n):
+    (X, labels), rng = blobs(n, P, 4, spread=0.1), np.random.default_rng(0)
+    if kind == "far":
+        X += 1e7 * rng.normal(size=(3, P))[np.arange(n) % 3]
+    if kind == "near_copies":
+        X = X[np.arange(n) % 20] + 1e-9 * X
+    if kind == "flat_slices":
+        X[:, 300:2500] = 5
+    return X.astype(np.float32 if kind == "single" else float), labels
+
+
+def assert_as_from_distances(X, labels, metric, rel=1e-9):
+    D = squareform(pdist(X.astype(float), metric))
+    found = cv.score(X, labels, NAMES, metric=metric)
+    expected = cv.score(D, labels, NAMES, metric="precomputed")
+    # Between two clumps, a few distances differ by less than SciPy's rounding, and swap ranks.
+    assert found.pop("tau") == close(expected.pop("tau"), abs=1e-7)
+    assert found == close(expected, rel, rel / 100)
+    tree = cv.minimum_spanning_tree(X, metric=metric)
+    assert tree.edges.tolist() == cv.minimum_spanning_tree(D, metric="precomputed").edges.tolist()
+
+
+@pytest.mark.parametrize("kind", ["plain", "single", "far", "near_copies", "flat_slices"])
+def test_two_blocks_of_euclidean_rows(kernel, kind):
+    rel = 1e-5 if kind == "single" else 1e-9
+    assert_as_from_distances(*long_rows(kind, 403), "euclidean", rel)
+
+
+@pytest.mark.parametrize(
+    "metric", ["sqeuclidean", "cosine", "cityblock", "chebyshev", "braycurtis", "seuclidean"]
+)
+def test_other_metrics(route, metric):
+    X, labels = long_rows("plain", 45)
+    assert_as_from_distances(np.abs(X), labels, metric)
+
+
+@pytest.mark.parametrize("n", [500, 6200])
+def test_threads_share_slices_or_tiles_and_change_no_bit(n):
+    X, labels = np.random.default_rng(0).random((n, P), np.float32), np.arange(n) % 3
+    one, two = (cv.score(X, labels, "mcclain_rao", n_jobs=count) for count in (1, 2))
+    assert one == two

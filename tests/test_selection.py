@@ -323,6 +323,16 @@ def test_plots():
     assert ax.lines[0].get_xdata()[0] == close(metrics.silhouette_score(X, TRUTH))
 
 
+@pytest.mark.parametrize("k", [4, 60])
+def test_the_plot_has_a_bar_for_each_row_and_room_for_its_names(k):
+    labels = np.arange(len(X)) % k
+    ax, widths = cv.plot_silhouette(X, labels), metrics.silhouette_samples(X, labels)
+    [bars] = ax.collections
+    drawn = [path.vertices[1:-2:2, 0] for path in bars.get_paths()]
+    assert np.concatenate(drawn) == close(widths[np.lexsort((-widths, labels))])
+    assert len(ax.get_yticks()) == min(k, 20)
+
+
 @pytest.mark.parametrize(
     ("model", "grid"),
     [

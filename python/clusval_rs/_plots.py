@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 #: Keeps users' text from being read as mathematics or TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+#: Of more clusters than this, a plot names only some.
+_MOST_TICKS = 20
 
 
 def pyplot() -> Any:
@@ -76,24 +78,36 @@ def plot_hierarchy(X: Data, linkage: Any, *, last: int = 15, ax: Axes | None = N
 def plot_silhouette(X: Data, labels: Labels, *, ax: Axes | None = None, **kwds: Any) -> Axes:
     """Each cluster's silhouettes, sorted, with a line at their mean.
 
-    `kwds` go to `silhouette_samples`.
+    Of more than 20 clusters, only some are named. `kwds` go to `silhouette_samples`.
     """
     codes, names = encode(labels)
     widths, ax = silhouette_samples(X, codes, **kwds), axes(ax)
+    from matplotlib.collections import PolyCollection
+
     kept = np.flatnonzero(~np.isnan(widths))
     clusters, sizes = np.unique(codes[kept], return_counts=True)
     ordered = widths[kept[np.lexsort((-widths[kept], codes[kept]))]]
     starts = np.cumsum(sizes) - sizes + np.arange(len(sizes)) * len(kept) / (8 * len(sizes) + 20)
-    for at, profile in enumerate(np.split(ordered, np.cumsum(sizes)[:-1])):
-        # A screen has no more lines than this.
-        shown = np.unique(np.linspace(0, len(profile), 500).astype(int))
-        values = profile[np.minimum(shown, len(profile) - 1)]
-        ax.fill_betweenx(starts[at] + shown, values, step="pre", color=f"C{at % 10}", lw=0)
+    outlines = list(map(_outline, np.split(ordered, np.cumsum(sizes)[:-1]), starts, strict=True))
+    # Snapped to whole pixels, small clusters would vanish.
+    colors = [f"C{at}" for at in range(10)]
+    ax.add_collection(PolyCollection(outlines, facecolors=colors, lw=0, snap=False))
+    ax.autoscale_view()
     weights = kwds.get("sample_weight")
     mean = np.average(widths[kept], weights=None if weights is None else np.ravel(weights)[kept])
     ax.axvline(mean, color="black", ls="--", lw=1)
-    ticks = [str(name) for name in decode(clusters.tolist(), names)]
-    ax.set_yticks(starts + sizes / 2, ticks, **PLAIN)
+    named = np.arange(len(sizes))
+    if len(sizes) > _MOST_TICKS:
+        heights = np.linspace(0, starts[-1], _MOST_TICKS)
+        named = np.unique(starts.searchsorted(heights, "right") - 1)
+    ticks = [str(name) for name in decode(clusters[named].tolist(), names)]
+    ax.set_yticks((starts + sizes / 2)[named], ticks, **PLAIN)
     ax.set(xlabel="silhouette", ylabel="cluster", title=f"mean silhouette {mean:.3f}")
     ax.yaxis.set_inverted(True)
     return ax
+
+
+def _outline(widths: Floats, start: float) -> Floats:
+    """The corners of a bar for each row, or for as many as a screen has lines."""
+    edges = np.linspace(0, len(widths), min(len(widths), 500) + 1).astype(int)
+    return np.column_stack([[0, *widths[edges[:-1]].repeat(2), 0], start + edges.repeat(2)])

@@ -79,11 +79,27 @@ def test_a_square_table_keeps_its_columns(form):
 
 
 @pytest.mark.filterwarnings("ignore:the number of connected components")
+@pytest.mark.parametrize("form", [lambda graph: graph.tocoo(), lambda graph: graph.toarray()])
+def test_stability_takes_the_same_part_of_a_connectivity_matrix(form):
+    graph = form(kneighbors_graph(X, 10))
+    sources = [
+        (AgglomerativeClustering(connectivity=graph), {"n_clusters": [3]}),
+        (AgglomerativeClustering(3), {"connectivity": [graph, None]}),
+    ]
+    assert cv.stability(X, sources, n_resamples=2)["stability"].tolist() == [1, 1, 1]
+
+
 def test_stability_says_why_no_part_could_be_fitted():
-    model = AgglomerativeClustering(connectivity=kneighbors_graph(X, 10))
-    table = cv.stability(X, model, {"n_clusters": [3]}, n_resamples=2)
+    table = cv.stability(X, AgglomerativeClustering(), {"n_clusters": [len(X) - 1]}, n_resamples=2)
     assert np.isnan(table["stability"][0])
-    assert "Wrong shape for connectivity" in table["error"][0]
+    assert "cannot be made of" in table["error"][0]
+
+
+def test_stability_of_many_clusters_takes_no_table_of_all_their_pairs():
+    rows = np.arange(200_000.0)[:, None]
+    table = cv.stability(rows, lambda rows: rows[:, 0] // 2, n_resamples=1)
+    assert table["stability"] == [1]
+    assert set(table["clusters"][0].values()) == {1}
 
 
 def test_a_graph_of_neighbours_is_scored_on_its_rows_and_by_their_metric():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from .._types import Data, RandomState
 from ..scoring._external import adjusted_rand_score, contingency_matrix
 from ._candidate import Candidate
 from ._fitting import draw_seeds, fit_all, in_parallel
-from ._sources import as_sources, settings_of
+from ._sources import Source, as_sources, settings_of
 
 
 class _Agreement(NamedTuple):
@@ -46,7 +47,7 @@ def stability(
     `clusters` maps each of its labels to the mean Jaccard similarity with the most similar
     cluster (Hennig 2007). A fit that fails counts as 0. If all of them fail, the figure is `nan`
     and `error` says why. The arguments are those of `sweep`. Distances, affinities and any other
-    symmetric X lose the same columns as rows.
+    symmetric X lose the same columns as rows, and so does a `connectivity` matrix.
     """
     from sklearn.utils import _safe_indexing, indexable
 
@@ -62,7 +63,7 @@ def stability(
         rows = np.sort(own.choice(n, max(round(fraction * n), 1), replace=False))
         part = _safe_indexing(X, rows)
         part = _safe_indexing(part, rows, axis=1) if holds_pairs else part
-        fits = fit_all(part, sources, 1, own, None)[0]
+        fits = fit_all(part, [_among(rows, *source) for source in sources], 1, own, None)[0]
         return [_agreement(whole, rows, fit) for whole, fit in zip(wholes, fits, strict=True)]
 
     by_seed = in_parallel([partial(refit, seed) for seed in draw_seeds(rng, count)], run)
@@ -81,6 +82,24 @@ def stability(
     return Table.of({**columns, "error": column("error")})
 
 
+def _among(rows: NDArray[Any], estimator: Any, grid: Any) -> Source:
+    """The settings one by one, with only those `rows` in any graph that constrains the merges."""
+    from sklearn.utils import _safe_indexing, indexable
+
+    def part(graph: Any) -> Any:
+        return _safe_indexing(_safe_indexing(indexable(graph)[0], rows), rows, axis=1)
+
+    own, grids = estimator.get_params() if hasattr(estimator, "get_params") else {}, []
+    for _, params in settings_of([(estimator, grid)]):
+        graphs = {
+            name: part(value)
+            for name, value in (own | params).items()
+            if name.split("__")[-1] == "connectivity" and is_square(value)
+        }
+        grids.append({name: [value] for name, value in (params | graphs).items()})
+    return estimator, grids
+
+
 def _is_symmetric(X: Data) -> bool:
     try:
         rows = as_rows(X)
@@ -94,10 +113,13 @@ def _agreement(whole: Candidate, rows: NDArray[Any], fit: Candidate) -> _Agreeme
         return _Agreement(np.nan, {})
     own = whole.codes[rows]
     other = np.full(len(rows), -1) if fit.labels is None else fit.codes
-    table = contingency_matrix(own, other)
-    jaccard = table / (table.sum(axis=0) + table.sum(axis=1, keepdims=True) - table)
-    best = jaccard[:, np.unique(other) != -1].max(axis=1, initial=0)
-    matches = dict(zip(np.unique(own).tolist(), best, strict=True))
+    cells = contingency_matrix(own, other, sparse=True).tocoo()
+    codes, sizes = np.unique(own, return_counts=True)
+    other_codes, other_sizes = np.unique(other, return_counts=True)
+    jaccard = cells.data / (sizes[cells.row] + other_sizes[cells.col] - cells.data)
+    best = np.zeros(len(codes))
+    np.maximum.at(best, cells.row, jaccard * (other_codes[cells.col] != -1))
+    matches = dict(zip(codes.tolist(), best.tolist(), strict=True))
     if fit.labels is None:
         return _Agreement(0.0, matches, fit.error)
     return _Agreement(adjusted_rand_score(own, other), matches)
@@ -111,7 +133,7 @@ def _by_label(whole: Candidate, agreements: Sequence[_Agreement]) -> dict[Any, f
     codes, firsts = np.unique(whole.codes, return_index=True)
     labels = np.ravel(whole.labels)[firsts].tolist()
     return {
-        label: float(np.mean(matches[code]))
+        label: fmean(matches[code])
         for code, label in zip(codes.tolist(), labels, strict=True)
         if code != -1 and code in matches
     }

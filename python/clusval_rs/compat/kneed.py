@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -113,15 +114,13 @@ class KneeLocator:
         positions = self.x[::-1] if _is_mirrored(self.direction, self.curve) else self.x
         found: dict[Any, tuple[Any, ...]] = {}
         last: tuple[Any, ...] = (None,) * 4
-        for peak in self._confirmed_peaks():
-            knee, norm_knee = positions[peak], self.x_normalized[peak]
-            # Where x repeats, kneed reports the first of its values.
-            knee_y = self.y[np.argmax(self.x == knee)]
-            norm_knee_y = self.y_normalized[np.argmax(self.x_normalized == norm_knee)]
-            last = (knee, norm_knee, knee_y, norm_knee_y)
-            found.setdefault(knee, last)
-            if not self.online:
-                break
+        peaks = list(islice(self._confirmed_peaks(), None if self.online else 1))
+        knees, norm_knees = positions[peaks], self.x_normalized[peaks]
+        # Where x repeats, kneed reports the first of its values.
+        knees_y = self.y[_firsts(self.x, knees)]
+        norm_knees_y = self.y_normalized[_firsts(self.x_normalized, norm_knees)]
+        for last in zip(knees, norm_knees, knees_y, norm_knees_y, strict=True):
+            found.setdefault(last[0], last)
         self.knee, self.norm_knee, self.knee_y, self.norm_knee_y = last
         self.all_knees, self.all_norm_knees, self.all_knees_y, self.all_norm_knees_y = (
             [point[field] for point in found.values()] for field in range(4)
@@ -209,6 +208,12 @@ def _to_unit_range(values: NDArray[Any]) -> Floats:
 def _is_mirrored(direction: str, curve: str) -> bool:
     """Whether the curve is steep at its end rather than at its start."""
     return (direction == "decreasing") == (curve == "concave")
+
+
+def _firsts(values: NDArray[Any], some: NDArray[Any]) -> NDArray[np.intp]:
+    """Where each of `some` of the values first occurs."""
+    order = values.argsort(kind="stable")
+    return order[values.searchsorted(some, sorter=order)]
 
 
 def _is_peak(values: Floats) -> NDArray[np.bool_]:

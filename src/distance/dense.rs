@@ -11,7 +11,9 @@ use super::panel::{ByDifferences, ByProducts};
 use super::rounded::{ByRounding, Rounder};
 use super::slices::{BySlices, MOST_WHOLE, Method, SLICE_BYTES};
 use super::whole::{REACH, Wholes, is_whole};
-use super::{Accuracy, Comparable, Coordinates, Metric, Panel, STRIP, Space};
+use super::{
+    Accuracy, CLOSE_ERROR, Comparable, Coordinates, Metric, Panel, STRIP, SUM_ERROR, Space,
+};
 use crate::data::{Block, Points, Real, Row, Values, widened, with_block};
 use crate::error::Result;
 use crate::runtime::math::{arcs, power};
@@ -313,6 +315,14 @@ impl Space for Dense<'_> {
 
     fn has_exact_tiles(&self) -> bool {
         self.counts || self.metric.term() == Term::Largest
+    }
+
+    fn sum_error(&self) -> f64 {
+        match self.has_exact_tiles() {
+            true => 0.0,
+            false if self.single && self.metric.term() == Term::Square => SUM_ERROR,
+            false => CLOSE_ERROR,
+        }
     }
 
     fn ceiling(&self) -> f64 {

@@ -48,7 +48,7 @@ pub fn stride(columns: usize) -> usize {
 /// What the values of a tile will be used for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Accuracy {
-    /// Distances within [`SUM_ERROR`] at worst, and usually within rounding.
+    /// Distances within [`Space::sum_error`] at worst, and usually within rounding.
     Sum,
     /// Distances within [`CLOSE_ERROR`].
     Close,
@@ -68,7 +68,7 @@ impl Accuracy {
     }
 }
 
-/// A generous bound on the relative error of one distance under [`Accuracy::Sum`].
+/// A generous bound on the relative error of one distance in a sum in single precision.
 pub const SUM_ERROR: f64 = 1e-2;
 
 /// The same under [`Accuracy::Close`], which is a sum in double precision.
@@ -138,6 +138,11 @@ pub trait Space: Send + Sync {
     /// Whether tiles hold the bits of [`Self::distance`] at every accuracy.
     fn has_exact_tiles(&self) -> bool {
         self.is_remote()
+    }
+
+    /// A bound on the relative error of one distance under [`Accuracy::Sum`].
+    fn sum_error(&self) -> f64 {
+        if self.has_exact_tiles() { 0.0 } else { SUM_ERROR }
     }
 
     /// A distance that none exceeds, where many pairs may have it. It can take a pass over the rows.

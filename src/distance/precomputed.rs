@@ -14,6 +14,10 @@ impl<T: Real> Space for Dissimilarities<'_, T> {
         true
     }
 
+    fn sum_error(&self) -> f64 {
+        0.0
+    }
+
     fn panel<'s>(&'s self, columns: &'s [Row], _: Accuracy) -> Box<dyn Panel + 's> {
         let origins = columns.iter().map(|&column| self.origin(column)).collect();
         let is_run = columns.array_windows().all(|&[a, b]| a + 1 == b);

@@ -24,8 +24,7 @@ impl Clustering<'_, '_> {
             }
             let mut rows = self.partition.members().rows.clone();
             if let Some(foreign) = self.rough_gaps()? {
-                let limit =
-                    foreign.iter().copied().fold(f64::INFINITY, f64::min) * (1.0 + SUM_ERROR);
+                let limit = foreign.iter().copied().fold(f64::INFINITY, f64::min) * self.doubt()?;
                 rows = rows
                     .into_iter()
                     .zip(foreign)
@@ -51,6 +50,11 @@ impl Clustering<'_, '_> {
     /// a few rows to search.
     fn rough_gaps(&self) -> Result<Option<&[f64]>> {
         Ok(self.planned_profile(Fold::Min)?.map(|profile| &profile.foreign[..]))
+    }
+
+    /// By what factor two equal distances may differ in a pass.
+    fn doubt(&self) -> Result<f64> {
+        Ok(1.0 + self.data()?.space()?.sum_error())
     }
 
     /// The minimum spanning tree of the rows that are kept. Ties go by the coordinates.
@@ -103,7 +107,7 @@ impl Clustering<'_, '_> {
         if let Some(foreign) = self.rough_gaps()? {
             for span in (0..self.k()).map(|cluster| members.span(cluster)) {
                 let limit = foreign[span.clone()].iter().copied().fold(f64::INFINITY, f64::min)
-                    * (1.0 + SUM_ERROR);
+                    * self.doubt()?;
                 span.for_each(|at| may_start[members.rows[at] as usize] = foreign[at] <= limit);
             }
         }
@@ -166,9 +170,9 @@ impl Clustering<'_, '_> {
     /// Searches those rows of a cluster that have about the `rough` diameter.
     fn raise_to_diameter(&self, cluster: usize, rough: f64, floor: &Bound) -> Result<()> {
         let (members, known) = (self.partition.members(), self.planned_profile(Fold::Max)?);
-        let far_enough = members
-            .span(cluster)
-            .filter(|&at| known.is_none_or(|known| known.own[at] >= rough * (1.0 - SUM_ERROR)));
+        let least = rough / self.doubt()?;
+        let far_enough =
+            members.span(cluster).filter(|&at| known.is_none_or(|known| known.own[at] >= least));
         let rows: Vec<Row> = far_enough.map(|at| members.rows[at]).collect();
         farthest_pair(self.job, self.data()?.space()?, &rows, floor).map(drop)
     }

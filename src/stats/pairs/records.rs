@@ -6,7 +6,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use crate::data::Row;
-use crate::distance::{Reducer, SUM_ERROR, Space, Tile};
+use crate::distance::{Reducer, Space, Tile};
 use crate::error::Result;
 use crate::runtime::Bound;
 use crate::runtime::simd::*;
@@ -87,7 +87,7 @@ impl<'c, 'a, 'd> Records<'c, 'a, 'd> {
     }
 
     fn limits(&self, kinds: &[[bool; 2]]) -> Limits {
-        let error = if self.space.has_exact_tiles() { 0.0 } else { SUM_ERROR };
+        let error = self.space.sum_error();
         let limits = |([closest, widest], &[between, within]): (&[Bound; 2], &[bool; 2])| {
             let within = within && widest.get() < self.ceiling;
             (

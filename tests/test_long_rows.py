@@ -3,7 +3,7 @@
 import clusval_rs as cv
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 from support import blobs, close
 
 P = 4133
@@ -51,3 +51,26 @@ def test_threads_share_slices_or_tiles_and_change_no_bit(n):
     X, labels = np.random.default_rng(0).random((n, P), np.float32), np.arange(n) % 3
     one, two = (cv.score(X, labels, "mcclain_rao", n_jobs=count) for count in (1, 2))
     assert one == two
+
+
+@pytest.mark.parametrize("kind", ["plain", "single", "far", "near_copies", "copies", "fill"])
+def test_k_means_fits_few_long_rows_as_it_does_in_their_own_columns(kind):
+    X, labels = blobs(90, P, 4, spread=1)
+    X = {
+        "single": X.astype(np.float32),
+        "far": X + 1e6,
+        "near_copies": X[labels.argsort()][labels * 29] + 1e-9 * X,
+        "copies": X[labels.argsort()][labels * 29],
+        "fill": np.r_[X[:-1], np.full((1, P), 1e20)],
+    }.get(kind, X)
+    for fit in cv.sweep(X, grid={"n_clusters": [2, 3, 4]}, random_state=0).candidates:
+        rows, centers = X.astype(float), fit.estimator.cluster_centers_
+        means = [rows[fit.labels == at].mean(axis=0) for at in range(fit.n_clusters)]
+        assert np.allclose(centers, means, rtol=1e-12, atol=1e-6)
+        assert fit.labels.tolist() == cdist(rows, centers).argmin(axis=1).tolist()
+        assert fit.estimator.inertia_ == close(np.square(rows - centers[fit.labels]).sum(), abs=1e-6)
+
+
+def test_the_gap_statistic_of_few_long_rows():
+    X, _ = blobs(60, P, 3, spread=1)
+    assert cv.gap_statistic(X, n_clusters=range(1, 6), random_state=0).n_clusters == 3

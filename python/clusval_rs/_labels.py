@@ -14,6 +14,8 @@ from ._types import Labels
 #: The label for each code, or None where the codes are the labels.
 type Names = dict[int, Any] | None
 
+_TIMES = (np.datetime64, np.timedelta64)
+
 
 def as_codes(labels: Labels, name: str = "labels") -> NDArray[Any]:
     return encode(labels, name)[0]
@@ -72,7 +74,7 @@ def decode(codes: list[int], names: Names) -> list[Any]:
 
 def is_noise(label: object) -> bool:
     """Labels are often turned into text, for a plot or a file."""
-    return not isinstance(label, np.datetime64 | np.timedelta64) and label in (-1, "-1")
+    return not isinstance(label, _TIMES) and label in (-1, "-1")
 
 
 def _as_vector(labels: Labels, name: str) -> NDArray[Any]:

@@ -16,7 +16,7 @@ from .._progress import bar
 from .._types import Data, Run
 from ..scoring._hierarchy import as_linkage
 from ._candidate import Candidate, plain_values
-from ._kmeans import FittedMeans
+from ._kmeans import FittedMeans, KMeansRows, kmeans
 from ._sources import Source, arguments
 
 
@@ -55,8 +55,8 @@ class _Stage:
     steps: list[tuple[str, Any]] = field(default_factory=list)
     error: str | None = None
     later: dict[str, _Stage] = field(default_factory=dict)
-    #: Where the data is a graph of neighbours, the stage with the rows that it joins.
-    nodes: _Stage | None = None
+    #: Where the data only stands for some rows, as a graph of neighbours does, their stage.
+    origin: _Stage | None = None
 
     def then(self, name: str, step: Any, seed: int) -> _Stage:
         from sklearn.base import clone
@@ -68,10 +68,16 @@ class _Stage:
                 data = self.data if fitted is step else fitted.fit_transform(self.data)
                 self.later[key] = _Stage(data, [*self.steps, (name, fitted)])
                 if hasattr(fitted, "metric") and is_sparse(data) and is_square(data):
-                    self.later[key].nodes = self
+                    self.later[key].origin = self
             except Exception as error:
                 self.later[key] = _Stage(None, error=_describe(error))
         return self.later.get(key, self)
+
+    def for_kmeans(self, fits: int, run: Run) -> _Stage:
+        try:
+            return _Stage(KMeansRows.of(self.data, fits, run), origin=self)
+        except (TypeError, ValueError) as error:
+            return _Stage(None, error=_describe(error))
 
 
 @dataclass
@@ -146,8 +152,11 @@ def fit_all(
     fits: dict[Any, _Fit] = {}
     count = 0
     for source, (estimator, grid) in enumerate(sources):
-        for params in map(plain_values, ParameterGrid(grid)):
-            model, pipeline, stage = estimator, None, root
+        settings, first = ParameterGrid(grid), root
+        if estimator is kmeans:
+            first = root.for_kmeans(runs * len(settings), run or (1, False))
+        for params in map(plain_values, settings):
+            model, pipeline, stage = estimator, None, first
             if hasattr(estimator, "fit"):
                 model = _copying(clone(estimator).set_params(**clone(params, safe=False)))
             if hasattr(model, "steps"):
@@ -176,7 +185,7 @@ def fit_all(
                 count += 1
     tasks = [partial(fit, count_rows(X)) for fit in fits.values()]
     done = [task() for task in tasks] if run is None else in_parallel(tasks, run)
-    stages = (fit.stage.nodes or fit.stage for fit in fits.values() if fit.stage.error is None)
+    stages = (fit.stage.origin or fit.stage for fit in fits.values() if fit.stage.error is None)
     seen = {id(stage.data): stage.data for stage in stages}
     candidates = sorted(
         (candidate for group in done for candidate in group), key=lambda candidate: candidate.index

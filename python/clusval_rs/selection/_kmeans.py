@@ -9,17 +9,45 @@ from .. import _clusval_rs as core
 from .._arrays import as_count, as_rows, is_sparse, without_empty_columns
 from .._frames import feature_names
 from .._metrics import as_input
-from .._types import Data, Floats
+from .._types import Data, Floats, Run
+from ._rotation import Rotation
 
 _RUNS = 3
 #: scikit-learn's default, as a share of the variance.
 TOLERANCE = 1e-4
 
 
+class KMeansRows(NamedTuple):
+    """X as all the fits of a sweep take it."""
+
+    values: Any
+    #: The `used` ones of `p` columns. Hashed features leave most empty.
+    used: NDArray[np.intp]
+    p: int
+    names: list[str] | None
+    #: That of the centres. scikit-learn predicts only for rows of its centres' type.
+    dtype: Any
+    #: Where the values are the rows on their own axes.
+    rotation: Rotation | None
+
+    @classmethod
+    def of(cls, X: Data, fits: int, run: Run) -> KMeansRows:
+        rows, rotation = as_rows(X), None
+        (n, p), dtype = rows.shape, np.float32 if rows.dtype == np.float32 else np.float64
+        if is_sparse(rows):
+            rows, used = without_empty_columns(rows)
+        else:
+            rows, used = np.ascontiguousarray(rows), np.arange(p)
+            # Its distances cost about one fit for every hundred rows.
+            if p >= max(4 * n, 1000) and n <= min(100 * fits, 3000):
+                rotation = Rotation.of(rows, run)
+        return cls(rotation.points if rotation else rows, used, p, feature_names(X), dtype, rotation)
+
+
 class FittedMeans(NamedTuple):
     labels: NDArray[np.int32]
     inertia: float
-    #: In the `used` ones of `p` columns. Hashed features leave most empty.
+    #: In the `used` ones of `p` columns.
     centers: Floats
     used: NDArray[np.intp]
     p: int
@@ -47,21 +75,16 @@ def default_kmeans(grid: Any) -> Any:
     from sklearn.model_selection import ParameterGrid
 
     is_plain = all(params.keys() <= {"n_clusters"} for params in ParameterGrid(grid or {}))
-    return _kmeans if is_plain else KMeans(n_init=_RUNS)
+    return kmeans if is_plain else KMeans(n_init=_RUNS)
 
 
-def _kmeans(X: Data, n_clusters: int = 8, random_state: int = 0) -> FittedMeans:
-    k, rows = as_count(n_clusters, "n_clusters"), as_rows(X)
-    p = rows.shape[1]
-    if is_sparse(rows):
-        rows, used = without_empty_columns(rows)
-    else:
-        rows, used = np.ascontiguousarray(rows), np.arange(p)
-    centers, labels, inertia = core.kmeans(as_input(rows), k, _RUNS, TOLERANCE, random_state)
-    # scikit-learn predicts only for rows of its centres' type.
-    centers = centers.astype(np.float32) if rows.dtype == np.float32 else centers
-    return FittedMeans(labels, inertia, centers.reshape(k, -1), used, p, feature_names(X))
+def kmeans(rows: KMeansRows, n_clusters: int = 8, random_state: int = 0) -> FittedMeans:
+    k, data = as_count(n_clusters, "n_clusters"), as_input(rows.values)
+    flat, labels, inertia = core.kmeans(data, k, _RUNS, TOLERANCE, random_state)
+    centers = rows.rotation.undo(flat.reshape(k, -1)) if rows.rotation else flat.reshape(k, -1)
+    centers = centers.astype(rows.dtype, copy=False)
+    return FittedMeans(labels, inertia, centers, rows.used, rows.p, rows.names)
 
 
 # Its candidates are named after their estimator.
-_kmeans.__name__ = "KMeans"
+kmeans.__name__ = "KMeans"

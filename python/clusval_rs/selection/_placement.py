@@ -71,7 +71,9 @@ def place(sample: Space, rng: np.random.Generator, run: Run) -> Placement:
         sample = wide = sample._replace(values=unskewed(rows))
         if wide.values is not rows:
             squares = _squares(wide, run)
-    if sample.metric == "euclidean" and not (is_bent or is_sparse(sample.values)):
+    is_plain = sample.metric == "euclidean" and not (is_bent or is_sparse(sample.values))
+    # With more columns than rows, the distances are the smaller table.
+    if is_plain and (is_table or sample.values.shape[1] <= sample.n):
         centered = sample.values - sample.values[0].astype(np.float64)
         axes, lengths, _ = np.linalg.svd(centered - centered.mean(axis=0), full_matrices=False)
     else:

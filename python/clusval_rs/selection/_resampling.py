@@ -93,10 +93,13 @@ def gap_statistic(
     with threadpool_limits(1, "blas"):
         axes = np.linalg.svd(centered, full_matrices=False)[2]
         sides = np.ptp(centered @ axes.T, axis=0)
+    # The default fits alike on any axes, and these may be far fewer than the columns.
+    is_rotated = estimator is None and len(axes) < points.shape[1]
 
     def log_squares(seed: int, is_reference: bool) -> Floats:
         own = np.random.default_rng(seed)
-        rows = own.random((len(points), len(sides))) * sides @ axes if is_reference else points
+        rows = own.random((len(points), len(sides))) * sides if is_reference else points
+        rows = rows @ axes if is_reference and not is_rotated else rows
         fits = fit_all(rows, [(model, {name: counts})], 1, own, None)[0]
         for failed in (fit for fit in fits if fit.labels is None):
             raise ValueError(repr(failed))

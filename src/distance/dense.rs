@@ -299,7 +299,14 @@ impl Space for Dense<'_> {
     }
 
     fn splits_tiles(&self) -> bool {
-        self.p > MOST_WHOLE && self.wholes.is_none()
+        let n = with_block!(self.block(), values => values.len()) / self.p;
+        // A pass over so few rows has hardly any tiles to share.
+        let are_few = !self.single && self.p >= MOST_WHOLE / 2 && n <= panel_len(SLICE_BYTES);
+        (self.p > MOST_WHOLE || are_few) && self.wholes.is_none()
+    }
+
+    fn favors_passes(&self) -> bool {
+        self.splits_tiles() && self.sum_error() < SUM_ERROR
     }
 
     fn has_long_rows(&self) -> bool {

@@ -125,6 +125,11 @@ pub trait Space: Send + Sync {
         false
     }
 
+    /// Whether a pass over all pairs finds the extremes sooner than searches, which prune nothing.
+    fn favors_passes(&self) -> bool {
+        self.favors_own_order()
+    }
+
     /// Whether each request is so slow to start that it should be for a whole tile.
     fn is_remote(&self) -> bool {
         false

@@ -163,8 +163,7 @@ impl Clustering<'_, '_> {
         }
         let widths = self.needs_pairs_for_widths();
         let sums = needs.contains(Needs::SUMS) || (widths && self.planned_rivals()?.is_none());
-        // Nothing prunes a search in a matrix.
-        let visits_all = sums || (data.space()?.favors_own_order() && !self.shares_closest_pair());
+        let visits_all = sums || (data.space()?.favors_passes() && !self.shares_closest_pair());
         // In few dimensions a search finds the extremes faster than the pass can note them.
         let few =
             data.space()?.coordinates().is_some_and(|dense| dense.is_euclidean() && dense.p <= 4);

@@ -201,6 +201,7 @@ impl<'a> Points<'a> {
         let scan = || {
             let largest = match self.values {
                 Values::Sparse(csr) => self.check_block(csr.values, |at| csr.locate(at))?,
+                _ if let Some(largest) = self.largest_by_columns(job)? => largest,
                 _ => {
                     let add = |largest: &mut f64, rows: Range<usize>, buffer: &mut Vec<f64>| {
                         let locate = |at| (rows.start + at / self.p, at % self.p);
@@ -220,6 +221,20 @@ impl<'a> Points<'a> {
             Ok(largest)
         };
         self.magnitude.get(scan).copied()
+    }
+
+    /// The same from a column-major array in its own order, if all its values are finite.
+    fn largest_by_columns(&self, job: &Job) -> Result<Option<f64>> {
+        let columns = match self.values {
+            Values::Single(view) => view.reversed_axes().to_slice().map(Block::Single),
+            Values::Double(view) => view.reversed_axes().to_slice().map(Block::Double),
+            Values::Sparse(_) => None,
+        };
+        let Some(columns) = columns else { return Ok(None) };
+        let parts = with_block!(columns, values => {
+            job.map(values.chunks(1 << 16), |part| Ok(Real::largest_magnitude(part)))
+        })?;
+        Ok(Some(f64::largest_magnitude(&parts)).filter(|largest| largest.is_finite()))
     }
 
     /// Validates the values at no cost, given the size of sums that took in every one of them.

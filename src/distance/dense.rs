@@ -394,17 +394,20 @@ fn copy<T: Real>(
     metric: Metric,
     blank: &mut Vec<bool>,
 ) -> Result<Vec<T>> {
-    let (p, block) = (metric.width(points.p)?, 16 * points.block_len());
+    let (p, block) = (metric.width(points.p)?, points.block_len());
+    let run = block * (points.n / block / 16).clamp(1, 16);
     let mut values = memory::zeroed(points.n * p, "a row-major copy of X")?;
-    let blocks = spans(0..points.n, block).zip(values.chunks_mut(block * p));
-    let blanks = job.map(blocks, |(rows, out)| {
+    let runs = spans(0..points.n, run).zip(values.chunks_mut(run * p));
+    let blanks = job.map(runs, |(rows, out)| {
         let (mut buffer, mut embedded, mut blanks) = (Vec::new(), vec![0.0; p], Vec::new());
-        let read = points.read(rows.clone(), &mut buffer).chunks_exact(points.p);
-        for ((number, row), out) in rows.zip(read).zip(out.chunks_exact_mut(p)) {
-            if !metric.embed(number, row, &mut embedded)? {
-                blanks.push(number);
+        for (rows, out) in spans(rows, block).zip(out.chunks_mut(block * p)) {
+            let read = points.read(rows.clone(), &mut buffer).chunks_exact(points.p);
+            for ((number, row), out) in rows.zip(read).zip(out.chunks_exact_mut(p)) {
+                if !metric.embed(number, row, &mut embedded)? {
+                    blanks.push(number);
+                }
+                out.iter_mut().zip(&embedded).for_each(|(out, &value)| *out = T::narrow(value));
             }
-            out.iter_mut().zip(&embedded).for_each(|(out, &value)| *out = T::narrow(value));
         }
         Ok(blanks)
     })?;

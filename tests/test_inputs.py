@@ -390,3 +390,14 @@ def test_mahalanobis_refuses_a_total_and_ignores_a_constant(dtype, seed):
     assert width(np.ones(90), np.full(90, 0.1)) == pytest.approx(width())
     with pytest.raises(ValueError, match="column 3 follows from the others"):
         width(X.sum(axis=1))
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.Categorical])
+def test_text_labels_keep_pythons_order_and_their_noise(form):
+    rng = np.random.default_rng(0)
+    starts = ["", "-", "é", "😀", "\uffff", "a name that is longer than 16 bytes "]
+    labels = [f"{starts[rng.integers(6)]}{rng.integers(12)}" for _ in range(400)]
+    table = cv.describe(rng.normal(size=(400, 2)), form(labels), noise="drop")
+    assert "-1" in labels
+    assert table["cluster"].tolist() == sorted(set(labels) - {"-1"})
+    assert table["size"].tolist() == [labels.count(name) for name in table["cluster"]]

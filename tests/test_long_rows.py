@@ -68,7 +68,9 @@ def test_k_means_fits_few_long_rows_as_it_does_in_their_own_columns(kind):
         means = [rows[fit.labels == at].mean(axis=0) for at in range(fit.n_clusters)]
         assert np.allclose(centers, means, rtol=1e-12, atol=1e-6)
         assert fit.labels.tolist() == cdist(rows, centers).argmin(axis=1).tolist()
-        assert fit.estimator.inertia_ == close(np.square(rows - centers[fit.labels]).sum(), abs=1e-6)
+        assert fit.estimator.inertia_ == close(
+            np.square(rows - centers[fit.labels]).sum(), abs=1e-6
+        )
 
 
 def test_the_gap_statistic_of_few_long_rows():

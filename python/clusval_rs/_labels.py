@@ -2,7 +2,9 @@
 
 import contextlib
 import math
-from typing import Any
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,17 +13,23 @@ from . import _clusval_rs as core
 from ._arrays import is_missing, reject_masked
 from ._types import Labels
 
-#: The label for each code, or None where the codes are the labels.
-type Names = dict[int, Any] | None
-
 _TIMES = (np.datetime64, np.timedelta64)
+
+
+class Names(NamedTuple):
+    """The codes from the `first` on stand for the `values` in this `order`."""
+
+    values: list[Any]
+    order: Sequence[int]
+    first: int
 
 
 def as_codes(labels: Labels, name: str = "labels") -> NDArray[Any]:
     return encode(labels, name)[0]
 
 
-def encode(labels: Labels, name: str = "labels") -> tuple[NDArray[Any], Names]:
+def encode(labels: Labels, name: str = "labels") -> tuple[NDArray[Any], Names | None]:
+    """The codes, and their names unless they are the labels."""
     if core.is_codes(labels):
         return labels, None
     if hasattr(type(labels), "iloc") and isinstance(getattr(labels, "dtype", None), np.dtype):
@@ -47,7 +55,7 @@ def encode(labels: Labels, name: str = "labels") -> tuple[NDArray[Any], Names]:
     if kind == "i" or (kind == "u" and array.max(initial=0) < 2**63):
         return array.astype(np.int32 if array.itemsize < 4 else np.int64, order="C"), None
     if kind == "b":
-        return array.astype(np.int32), {0: False, 1: True}
+        return array.astype(np.int32), Names([False, True], (0, 1), 0)
     if kind in "USmM":
         raw = np.ascontiguousarray(array).view(np.uint8).reshape(len(array), array.itemsize)
         codes, firsts = core.factorize(raw)
@@ -68,8 +76,11 @@ def distinct(labels: Labels) -> tuple[list[Any], NDArray[np.uint32]]:
     return decode(found, names), places
 
 
-def decode(codes: list[int], names: Names) -> list[Any]:
-    return codes if names is None else [names[code] for code in codes]
+def decode(codes: list[int], names: Names | None) -> list[Any]:
+    if names is None:
+        return codes
+    values, order, first = names
+    return [values[order[code - first]] for code in codes]
 
 
 def is_noise(label: object) -> bool:
@@ -79,8 +90,9 @@ def is_noise(label: object) -> bool:
 
 def _as_vector(labels: Labels, name: str) -> NDArray[Any]:
     reject_masked(labels, name)
-    array = np.asarray(labels)
-    if isinstance(labels, list | tuple) and array.dtype.kind not in "biu":
+    is_list = isinstance(labels, list | tuple)
+    array = None if is_list and labels and isinstance(labels[0], str) else np.asarray(labels)
+    if array is None or (is_list and array.dtype.kind not in "biu"):
         # NumPy would turn NaN among strings into text, and round huge integers to floats.
         array = np.asarray(labels, dtype=object)
     if array.ndim != 1 and array.shape[1:] != (1,):
@@ -94,16 +106,25 @@ def _is_invalid(label: object) -> bool:
 
 def _renumber(codes: NDArray[Any], values: list[Any], name: str) -> tuple[NDArray[Any], Names]:
     """`codes` index `values`."""
-    invalid = [type(value) not in (str, int) and _is_invalid(value) for value in values]
-    rows: Any = np.flatnonzero(np.array(invalid, dtype=bool)[codes]) if any(invalid) else []
+    others = (at for at, value in enumerate(values) if type(value) not in (str, int))
+    invalid = [at for at in others if _is_invalid(values[at])]
+    rows: Any = (
+        np.flatnonzero((np.bincount(invalid, minlength=len(values)) > 0)[codes]) if invalid else []
+    )
     if len(rows):
         value = values[codes[rows[0]]]
         what = "NaN or another missing value" if is_missing(value) else "infinity"
         raise ValueError(f"{name} contains {what} at row {rows[0]}")
-    order = [at for at in range(len(values)) if not invalid[at]]
-    with contextlib.suppress(TypeError):  # Labels of mixed types have no order.
-        order = sorted(order, key=values.__getitem__)
-    first = next((-1 - rank for rank, at in enumerate(order) if is_noise(values[at])), 0)
+    order = core.order_texts(values)
+    if len(order) + len(invalid) == len(values):
+        place = bisect_left(order, "-1", key=values.__getitem__)
+        ranks = range(len(order))[place : place + 1]
+    else:
+        order = sorted(set(range(len(values))) - set(invalid))
+        with contextlib.suppress(TypeError):  # Labels of mixed types have no order.
+            order = sorted(order, key=values.__getitem__)
+        ranks = range(len(order))
+    first = next((-1 - rank for rank in ranks if is_noise(values[order[rank]])), 0)
     renumbered = np.zeros(len(values), dtype=np.int32)
     renumbered[order] = np.arange(first, first + len(order))
-    return renumbered[codes], {code: values[at] for code, at in enumerate(order, first)}
+    return renumbered[codes], Names(values, order, first)

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use numpy::{IntoPyArray, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::{PyDict, PyList, PyString};
 
 use super::inputs::{LabelArray, slice};
 use super::results::Vector;
@@ -41,6 +41,20 @@ pub fn factorize_objects<'py>(
     };
     let codes = values.iter().map(code).collect::<PyResult<Vec<i64>>>()?;
     Ok((codes.into_pyarray(values.py()), seen.keys()))
+}
+
+/// The places of the strings among some objects, in their order.
+#[pyfunction]
+pub fn order_texts(values: Vec<Bound<PyAny>>) -> Vec<usize> {
+    let text = |at: usize| Some((values[at].cast_exact::<PyString>().ok()?.to_string_lossy(), at));
+    let mut texts = Vec::from_iter((0..values.len()).filter_map(text));
+    // Their starts decide most comparisons, without a visit to each object.
+    let start = |text: &str| {
+        (0..16).fold(0, |start, at| start << 8 | u128::from(*text.as_bytes().get(at).unwrap_or(&0)))
+    };
+    texts.sort_by_cached_key(|text| start(&text.0));
+    texts.chunk_by_mut(|a, b| start(&a.0) == start(&b.0)).for_each(<[_]>::sort_unstable);
+    texts.into_iter().map(|text| text.1).collect()
 }
 
 /// The distinct whole numbers in rising order, how often each occurs, and each row's place among them.

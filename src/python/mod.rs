@@ -42,7 +42,7 @@ mod _clusval_rs {
     #[pymodule_export]
     use super::inputs::{is_codes, is_table, validate};
     #[pymodule_export]
-    use super::labels::{distinct, factorize, factorize_objects};
+    use super::labels::{distinct, factorize, factorize_objects, order_texts};
     #[pymodule_export]
     use super::options::option_names;
     #[pymodule_export]

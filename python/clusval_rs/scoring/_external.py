@@ -21,14 +21,14 @@ def _table(
     truth, true_names = encode(labels_true, "labels_true")
     predicted, predicted_names = encode(labels_pred, "labels_pred")
     if true_names:
-        _expect_discrete(true_names, "labels_true")
+        _expect_discrete(true_names.values, "labels_true")
     if predicted_names:
-        _expect_discrete(predicted_names, "labels_pred")
+        _expect_discrete(predicted_names.values, "labels_pred")
     return core.Table(truth, predicted, as_weights(weights), run)
 
 
-def _expect_discrete(names: dict[int, Any], name: str) -> None:
-    if any(isinstance(label, float) and label % 1 for label in names.values()):
+def _expect_discrete(labels: list[Any], name: str) -> None:
+    if any(label % 1 > 0 for label in labels if isinstance(label, float)):
         message = "Clustering metrics expects discrete values but received continuous values"
         warnings.warn(f"{message} for {name}", UserWarning, stacklevel=4)
 

@@ -41,7 +41,9 @@ class KMeansRows(NamedTuple):
             # Its distances cost about one fit for every hundred rows.
             if p >= max(4 * n, 1000) and n <= min(100 * fits, 3000):
                 rotation = Rotation.of(rows, run)
-        return cls(rotation.points if rotation else rows, used, p, feature_names(X), dtype, rotation)
+        return cls(
+            rotation.points if rotation else rows, used, p, feature_names(X), dtype, rotation
+        )
 
 
 class FittedMeans(NamedTuple):

@@ -21,6 +21,7 @@ SUITES = [
     "scale",
     "metrics",
     "given",
+    "long_rows",
 ]
 
 if __name__ == "__main__":

@@ -72,6 +72,9 @@ def cases(data):
         size, arguments = f"200,000 {kind}, 300 clusters", [convert(side) for side in pair]
         yield beside_sklearn("adjusted_mutual_info", size, arguments, target)
 
+    pair = [np.char.add("entity ", side.astype(str)) for side in two_labelings(500_000, 400_000)]
+    yield beside_sklearn("adjusted_rand", "500,000 strings, most of them distinct", pair, 2)
+
     table = np.random.default_rng(0).poisson(3, (300, 300))
     yield Case(
         "mutual_info of a given table, 300 × 300",

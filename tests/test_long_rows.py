@@ -3,6 +3,7 @@
 import clusval_rs as cv
 import numpy as np
 import pytest
+from plain import crisp
 from scipy.spatial.distance import cdist, pdist, squareform
 from support import blobs, close
 
@@ -76,3 +77,15 @@ def test_k_means_fits_few_long_rows_as_it_does_in_their_own_columns(kind):
 def test_the_gap_statistic_of_few_long_rows():
     X, _ = blobs(60, P, 3, spread=1)
     assert cv.gap_statistic(X, n_clusters=range(1, 6), random_state=0).n_clusters == 3
+
+
+@pytest.mark.parametrize("p", [1536, 4000, 20_000])
+def test_correlations_of_nearly_equal_distances_in_single_precision(p):
+    names = ["point_biserial", "normalized_hubert_gamma"]
+    for seed in range(4):
+        X, labels = blobs(60, p, 3, seed, spread=0.1)
+        X, labelings = X.astype(np.float32), [labels, *(np.arange(60) % k for k in range(2, 7))]
+        expected = {name: getattr(crisp, name)(X.astype(float), labels) for name in names}
+        many = {name: values[0] for name, values in cv.score_many(X, labelings, names).items()}
+        assert cv.score(X, labels, names) == close(expected, abs=1e-5)
+        assert many == close(expected, abs=1e-5)

@@ -89,7 +89,7 @@ pub struct Cache {
     pub(super) pairs: Lazy<Pairs>,
     /// Set only by a pass that served many labelings.
     pub(super) shared_sums: Lazy<Profile>,
-    pub(super) sum_of_squares: Lazy<f64>,
+    pub(super) power_sums: Lazy<[f64; 2]>,
     of_kept_rows: OfRows,
     /// By position in the graph of neighbours.
     pub(super) placed_codes: Lazy<Vec<u32>>,

@@ -48,6 +48,7 @@ pub const ENTRIES: &[Entry] = &[
         definition: "the correlation over pairs of d(x, y) and ‖vₓ − v_y‖",
         about: "The same without units. Near 1, the means keep the data's distances.",
         range: (-1.0, 1.0),
+        needs: HUBERT.needs.union(Needs::SQUARES),
         ..HUBERT
     },
     Entry {
@@ -133,25 +134,22 @@ fn hubert_sum(c: &Clustering) -> Result<f64> {
 }
 
 /// The sum of squares about the mean. What is left of equal values is rounding.
-fn centered(squares: f64, sum: f64, count: f64) -> Result<f64> {
+fn centered([sum, squares]: [f64; 2], count: f64) -> Result<f64> {
     let centered = squares - sum * sum / count;
     if centered > 1e-12 * squares { Ok(centered) } else { undefined("all distances are equal") }
 }
 
 fn normalized_hubert_gamma(c: &Clustering) -> Result<f64> {
-    let (moments, count, sum) =
-        (c.moments()?, c.pair_counts().total(), c.pair_sums(Fold::Sum)?.total());
+    let (moments, count, sum) = (c.moments()?, c.pair_counts().total(), c.pair_sums()?.total());
     let gaps = c.gaps()?.weighted_sum;
-    let (own, means) = (
-        centered(c.n() * moments.total_ss(), sum, count)?,
-        centered(c.n() * moments.between_ss(), gaps, count)?,
-    );
+    let (own, means) =
+        (centered(c.power_sums()?, count)?, centered([gaps, c.n() * moments.between_ss()], count)?);
     Ok((hubert_sum(c)? - sum * gaps / count) / (own.sqrt() * means.sqrt()))
 }
 
 fn point_biserial(c: &Clustering) -> Result<f64> {
     let (counts, means) = (c.pair_counts(), c.mean_distances()?);
-    let squares = centered(c.sum_of_squares()?, c.pair_sums(Fold::Sum)?.total(), counts.total())?;
+    let squares = centered(c.power_sums()?, counts.total())?;
     Ok((means.between - means.within)
         * (counts.within * counts.between / counts.total() / squares).sqrt())
 }

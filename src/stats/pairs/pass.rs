@@ -9,10 +9,18 @@ use crate::runtime::simd::*;
 use crate::runtime::{Bound, forced};
 use crate::stats::{Clustering, Needs};
 
+const COVERED: &str = "the entry's needs cover its formula";
+
 pub struct Pairs {
     folds: Vec<(Fold, Profile)>,
     /// For each cluster: the least, over rows outside it, of their largest distance to it.
     pub complete_links: Vec<f64>,
+}
+
+impl Pairs {
+    fn of(&self, fold: Fold) -> Option<&Profile> {
+        self.folds.iter().find(|planned| planned.0 == fold).map(|planned| &planned.1)
+    }
 }
 
 /// A figure for the pairs within clusters, and for those between two.
@@ -37,18 +45,26 @@ impl Clustering<'_, '_> {
         }
     }
 
-    /// The sums of the distances, or of their squares.
-    pub fn pair_sums(&self, fold: Fold) -> Result<Split> {
-        let Profile { own, foreign, .. } = self.profile(fold)?;
-        Ok(Split {
-            within: self.total(own, 0..own.len()) / 2.0,
-            between: self.total(foreign, 0..own.len()) / 2.0,
-        })
+    pub fn pair_sums(&self) -> Result<Split> {
+        Ok(self.sums_of(self.profile(Fold::Sum)?))
     }
 
-    /// Of all the distances.
-    pub fn sum_of_squares(&self) -> Result<f64> {
-        self.cache.sum_of_squares.get(|| Ok(self.pair_sums(Fold::Squares)?.total())).copied()
+    fn sums_of(&self, Profile { own, foreign, .. }: &Profile) -> Split {
+        Split {
+            within: self.total(own, 0..own.len()) / 2.0,
+            between: self.total(foreign, 0..own.len()) / 2.0,
+        }
+    }
+
+    /// The sums of all the distances and of their squares, from one pass. In many dimensions their
+    /// variance is so small that the rounding of another pass would swamp it.
+    pub fn power_sums(&self) -> Result<[f64; 2]> {
+        let sums = || {
+            let pairs = self.pairs()?;
+            Ok([Fold::Sum, Fold::Squares]
+                .map(|fold| self.sums_of(pairs.of(fold).expect(COVERED)).total()))
+        };
+        self.cache.power_sums.get(sums).copied()
     }
 
     pub fn mean_distance_within(&self) -> Result<f64> {
@@ -57,7 +73,7 @@ impl Clustering<'_, '_> {
     }
 
     pub fn mean_distances(&self) -> Result<Split> {
-        let (sums, counts) = (self.pair_sums(Fold::Sum)?, self.pair_counts());
+        let (sums, counts) = (self.pair_sums()?, self.pair_counts());
         Ok(Split { within: sums.within / counts.within, between: sums.between / counts.between })
     }
 
@@ -139,14 +155,14 @@ impl Clustering<'_, '_> {
 
     /// A fold that the catalogue entry has declared among its needs.
     pub fn profile(&self, fold: Fold) -> Result<&Profile> {
-        Ok(self.planned_profile(fold)?.expect("the entry's needs cover its formula"))
+        Ok(self.planned_profile(fold)?.expect(COVERED))
     }
 
     pub(crate) fn planned_profile(&self, fold: Fold) -> Result<Option<&Profile>> {
         if let (Fold::Sum, Some(sums)) = (fold, self.cache.shared_sums.peek()) {
             return Ok(Some(sums));
         }
-        Ok(self.pairs()?.folds.iter().find(|planned| planned.0 == fold).map(|planned| &planned.1))
+        Ok(self.pairs()?.of(fold))
     }
 
     pub fn pairs(&self) -> Result<&Pairs> {
@@ -158,7 +174,7 @@ impl Clustering<'_, '_> {
         if self.cache.shared_sums.is_set() {
             needs -= Needs::SUMS | Needs::OWN_SUMS | Needs::HUBERT;
         }
-        if self.cache.sum_of_squares.is_set() {
+        if self.cache.power_sums.is_set() {
             needs -= Needs::SQUARES;
         }
         let widths = self.needs_pairs_for_widths();
@@ -188,7 +204,7 @@ impl Clustering<'_, '_> {
             (0..self.k()).filter(|_| farthest).map(|_| Bound::new(f64::INFINITY)).collect();
         let wanted = [
             (
-                sums || widths || needs.contains(Needs::OWN_SUMS),
+                sums || widths || needs.intersects(Needs::OWN_SUMS | Needs::SQUARES),
                 Fold::Sum,
                 if moments.is_some() { Link::Total(&by_gap) } else { Link::None },
             ),

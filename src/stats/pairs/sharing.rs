@@ -141,14 +141,14 @@ fn share_sums(data: &Dataset, clusterings: &[&Clustering], by_blocks: bool) -> R
     job.map(clusterings.iter().enumerate(), supply).map(drop)
 }
 
-/// The sum of all squared distances is the same for labelings that drop no noise.
+/// The sums of all distances and of their squares are the same for labelings that drop no noise.
 fn share_squares(clusterings: &[&Clustering]) -> Result<()> {
     let lacks =
         |c: &&&Clustering| c.shared.needs.contains(Needs::SQUARES) && !c.partition.drops_noise;
     let mut lacking = clusterings.iter().filter(lacks);
     if let Some(first) = lacking.next() {
-        let total = first.sum_of_squares()?;
-        lacking.for_each(|c| c.cache.sum_of_squares.set(total));
+        let total = first.power_sums()?;
+        lacking.for_each(|c| c.cache.power_sums.set(total));
     }
     Ok(())
 }

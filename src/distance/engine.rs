@@ -124,7 +124,7 @@ pub fn reduce_among<R: Reducer>(
         (false, false) => pass.work_as_wave(crew),
     };
     // A worker that waited for help with its tile could start another, which would wait for it.
-    let workers = job.map(0..crew, |_| if is_split { work() } else { alone(work) })?;
+    let workers = job.map(0..crew, |_| if crew == 1 { work() } else { alone(work) })?;
     let state = |slot: Slot<_>| slot.state.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(Reduced { blocks: pass.slots.into_iter().map(state).collect(), workers })
 }

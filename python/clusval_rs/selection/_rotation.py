@@ -20,9 +20,9 @@ class Rotation(NamedTuple):
 
     @classmethod
     def of(cls, rows: Floats, run: Run) -> Rotation | None:
-        """None where rounding would show, as beside a fill value."""
-        squares = Space(rows, "sqeuclidean", {}).distances(run)
-        if not 0 < squares.max() < 1e9 * squares[squares > 0].min(initial=np.inf):
+        """None where rounding shows, as beside a fill value, or at scales that the core refuses."""
+        squares = np.square(Space(rows, "euclidean", {}).distances(run))
+        if not 1e-130 < squares.max() < 1e9 * squares[squares > 0].min(initial=1e120):
             return None
         axes, lengths = classical_scaling(squares)
         kept = lengths > 1e-7 * lengths[0]

@@ -93,10 +93,10 @@ def _among(rows: NDArray[Any], estimator: Any, grid: Any) -> Source:
     for _, params in settings_of([(estimator, grid)]):
         graphs = {
             name: part(value)
-            for name, value in (own | params).items()
+            for name, value in {**own, **params}.items()
             if name.split("__")[-1] == "connectivity" and is_square(value)
         }
-        grids.append({name: [value] for name, value in (params | graphs).items()})
+        grids.append({name: [value] for name, value in {**params, **graphs}.items()})
     return estimator, grids
 
 

@@ -89,3 +89,11 @@ def test_correlations_of_nearly_equal_distances_in_single_precision(p):
         many = {name: values[0] for name, values in cv.score_many(X, labelings, names).items()}
         assert cv.score(X, labels, names) == close(expected, abs=1e-5)
         assert many == close(expected, abs=1e-5)
+
+
+def test_equal_values_in_single_precision_do_not_add_up_their_rounding(kernel):
+    X, labels = blobs(260, 4000, 2)
+    for value in (0.37, 0.11, 0.7):
+        rows = ((X > 1) * value).astype(np.float32)
+        expected = cv.silhouette_samples(squareform(pdist(rows)), labels, metric="precomputed")
+        assert cv.silhouette_samples(rows, labels) == close(expected, abs=1e-5)

@@ -174,10 +174,11 @@ impl<E: Real> Columns<E> {
                     totals[r][c] = kernel.start(simd, first + r, (group + c) * lanes);
                 }
             }
-            let mut done = 0;
+            let zeros = [[E::Native::<S>::splat(simd, E::default()); C]; R];
+            let (mut done, mut earlier) = (0, zeros);
             while done < p {
                 pace.step((R * C) as f32 * P::DEPTH as f32 / (self.groups * p) as f32);
-                let end = p.min(done.saturating_add(P::DEPTH));
+                let end = p.min(done.saturating_add(P::DEPTH.min(K::CHAIN)));
                 for f in done..end {
                     let mut b = [totals[0][0]; C];
                     for c in 0..C {
@@ -196,6 +197,14 @@ impl<E: Real> Columns<E> {
                     }
                 }
                 done = end;
+                if p > K::CHAIN && (done % K::CHAIN == 0 || done == p) {
+                    for r in 0..R {
+                        for c in 0..C {
+                            earlier[r][c] += totals[r][c];
+                        }
+                    }
+                    totals = if done == p { earlier } else { zeros };
+                }
             }
             unrolled!(r => {
                 for c in 0..if r < R { C } else { 0 } {
@@ -346,6 +355,9 @@ impl Columns<Pair> {
 }
 
 trait Kernel<S: Simd, E: Real>: Copy {
+    /// The most features that are added one after the other. Equal terms all round the same way.
+    const CHAIN: usize = usize::MAX;
+
     fn start(self, simd: S, row: usize, column: usize) -> E::Native<S>;
     fn add(self, total: E::Native<S>, a: E::Native<S>, b: E::Native<S>) -> E::Native<S>;
     /// `at` is the row and the first column, and `slot` the vector's place in the register tile.
@@ -413,6 +425,8 @@ impl Widen for f32 {
 }
 
 impl<S: Simd, E: Widen> Kernel<S, E> for Products<'_, E> {
+    const CHAIN: usize = if size_of::<E>() == 4 { 512 } else { usize::MAX };
+
     #[inline(always)]
     fn start(self, simd: S, row: usize, column: usize) -> E::Native<S> {
         let norms = &self.column_norms[column..][..E::Native::<S>::LEN];

@@ -3,7 +3,7 @@
 use super::fold::Fold;
 use super::profile::{Link, Profile, profiles};
 use crate::data::Row;
-use crate::distance::{Accuracy, STRIP, stride};
+use crate::distance::{Accuracy, STRIP, SUM_ERROR, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Bound, forced};
@@ -60,11 +60,20 @@ impl Clustering<'_, '_> {
     /// variance is so small that the rounding of another pass would swamp it.
     pub fn power_sums(&self) -> Result<[f64; 2]> {
         let sums = || {
+            if self.has_squares_from_means()? {
+                return Ok([self.pair_sums()?.total(), self.n() * self.moments()?.total_ss()]);
+            }
             let pairs = self.pairs()?;
             Ok([Fold::Sum, Fold::Squares]
                 .map(|fold| self.sums_of(pairs.of(fold).expect(COVERED)).total()))
         };
         self.cache.power_sums.get(sums).copied()
+    }
+
+    /// Doubles round too little for that, so means that are taken anyway can give the squares.
+    fn has_squares_from_means(&self) -> Result<bool> {
+        Ok(self.shared.needs.contains(Needs::HUBERT)
+            && self.data()?.space()?.sum_error() < SUM_ERROR)
     }
 
     pub fn mean_distance_within(&self) -> Result<f64> {
@@ -174,7 +183,7 @@ impl Clustering<'_, '_> {
         if self.cache.shared_sums.is_set() {
             needs -= Needs::SUMS | Needs::OWN_SUMS | Needs::HUBERT;
         }
-        if self.cache.power_sums.is_set() {
+        if self.cache.power_sums.is_set() || self.has_squares_from_means()? {
             needs -= Needs::SQUARES;
         }
         let widths = self.needs_pairs_for_widths();

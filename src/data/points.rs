@@ -1,6 +1,7 @@
 //! The n × p table of coordinates, read where it lies.
 
 use std::ops::{Range, RangeInclusive};
+use std::slice::SliceIndex;
 
 use ndarray::{ArrayBase, ArrayView2, Ix2, ViewRepr};
 
@@ -38,6 +39,19 @@ impl<'a> Values<'a> {
 pub enum Block<'a> {
     Single(&'a [f32]),
     Double(&'a [f64]),
+}
+
+impl Block<'_> {
+    #[inline(always)]
+    pub fn part<I>(self, span: I) -> Self
+    where
+        I: SliceIndex<[f32], Output = [f32]> + SliceIndex<[f64], Output = [f64]>,
+    {
+        match self {
+            Self::Single(values) => Self::Single(&values[span]),
+            Self::Double(values) => Self::Double(&values[span]),
+        }
+    }
 }
 
 /// Runs the body with `$values` as the block's slice of `f32` or `f64`.

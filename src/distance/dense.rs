@@ -42,6 +42,8 @@ pub struct Dense<'a> {
     /// Each row's sum, under Bray–Curtis.
     sums: Vec<f64>,
     single: bool,
+    /// Whether the rows are long enough to be taken by slices.
+    are_long: bool,
     wholes: Option<Wholes>,
     /// Whether tiles come from totals that are small whole numbers, and so exact.
     counts: bool,
@@ -64,6 +66,8 @@ impl<'a> Dense<'a> {
         };
         let magnitude = if metric.embeds() { 1.0 } else { magnitude };
         let single = matches!(points.values, Values::Single(_));
+        // A pass over so few rows has hardly any tiles to share.
+        let are_few = !single && points.n <= panel_len(SLICE_BYTES);
         let mut dense = Self {
             rows,
             metric,
@@ -72,6 +76,7 @@ impl<'a> Dense<'a> {
             blank,
             sums: Vec::new(),
             single,
+            are_long: p > MOST_WHOLE || (are_few && p >= MOST_WHOLE / 2),
             wholes: None,
             counts: metric.term() == Term::Unequal,
         };
@@ -199,7 +204,7 @@ impl<'a> Dense<'a> {
         }
     }
 
-    pub(super) fn term_for(&self, accuracy: Accuracy) -> Term {
+    fn term_for(&self, accuracy: Accuracy) -> Term {
         match self.metric.term() {
             Term::Square if accuracy != Accuracy::Exact => Term::FusedSquare,
             term => term,
@@ -277,7 +282,9 @@ impl Space for Dense<'_> {
             _ if self.splits_tiles() => {
                 Box::new(BySlices { dense: self, columns, accuracy, method })
             }
-            Method::Differences(_) => Box::new(ByDifferences::new(self, columns, accuracy)),
+            Method::Differences(term) => {
+                Box::new(ByDifferences::new(self, columns, accuracy, term))
+            }
             Method::DoubleProducts => Box::new(ByProducts::<f64>::new(self, columns, accuracy)),
             Method::SingleProducts if accuracy.is_screen() && self.is_rounded() => {
                 Box::new(ByRounding::new(self, columns, accuracy))
@@ -299,14 +306,11 @@ impl Space for Dense<'_> {
     }
 
     fn splits_tiles(&self) -> bool {
-        let n = with_block!(self.block(), values => values.len()) / self.p;
-        // A pass over so few rows has hardly any tiles to share.
-        let are_few = !self.single && self.p >= MOST_WHOLE / 2 && n <= panel_len(SLICE_BYTES);
-        (self.p > MOST_WHOLE || are_few) && self.wholes.is_none()
+        self.are_long && self.wholes.is_none()
     }
 
     fn favors_passes(&self) -> bool {
-        self.splits_tiles() && self.sum_error() < SUM_ERROR
+        self.splits_tiles() && self.has_close_sums()
     }
 
     fn has_long_rows(&self) -> bool {

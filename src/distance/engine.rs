@@ -94,7 +94,7 @@ pub fn reduce_among<R: Reducer>(
         false => (96, space.block_len()),
     };
     let most = if R::WHOLE_TILES { most.min(WHOLE_LEN) } else { most };
-    let least = if space.strip_len() > STRIP {
+    let least = if space.fills_whole_tiles() {
         most
     } else if space.has_long_rows() {
         96
@@ -109,7 +109,7 @@ pub fn reduce_among<R: Reducer>(
     let slots = job.map(spans(among.clone(), len), slot)?;
     job.plan(slots.len() * (slots.len() + 1) / 2);
     let (oldest, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
-    let is_whole = R::WHOLE_TILES || space.strip_len() > STRIP;
+    let is_whole = R::WHOLE_TILES || space.fills_whole_tiles();
     let height = if is_whole { len.min(among.len()).next_multiple_of(STRIP) } else { STRIP };
     let pass = Pass { job, space, rows, accuracy, height, reducer, slots, oldest, failed };
     let is_split = space.splits_tiles() && pass.slots.len() < 8 * threads();

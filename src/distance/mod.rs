@@ -3,6 +3,7 @@
 mod ahead;
 mod boolean;
 mod center;
+mod coordinates;
 mod dataset;
 mod dense;
 mod distinct;
@@ -23,7 +24,7 @@ mod whitened;
 mod whole;
 
 pub use boolean::Boolean;
-pub use center::Coordinates;
+pub use coordinates::Coordinates;
 pub use dataset::{Dataset, Source};
 pub use dense::Dense;
 pub use distinct::{Comparable, Distinct};
@@ -130,12 +131,12 @@ pub trait Space: Send + Sync {
         self.favors_own_order()
     }
 
-    /// Whether each request is so slow to start that it should be for a whole tile.
+    /// Whether each request is slow to start.
     fn is_remote(&self) -> bool {
         false
     }
 
-    /// Whether threads can share the work on one tile, which should then be whole too.
+    /// Whether threads can share the work on one tile.
     fn splits_tiles(&self) -> bool {
         false
     }
@@ -148,6 +149,11 @@ pub trait Space: Send + Sync {
     /// A bound on the relative error of one distance under [`Accuracy::Sum`].
     fn sum_error(&self) -> f64 {
         if self.has_exact_tiles() { 0.0 } else { SUM_ERROR }
+    }
+
+    /// Whether that error is at most [`CLOSE_ERROR`], as it is in double precision.
+    fn has_close_sums(&self) -> bool {
+        self.sum_error() <= CLOSE_ERROR
     }
 
     /// A distance that none exceeds, where many pairs may have it. It can take a pass over the rows.
@@ -171,9 +177,14 @@ pub trait Space: Send + Sync {
         false
     }
 
+    /// Whether a fill should be of a whole tile, not a strip.
+    fn fills_whole_tiles(&self) -> bool {
+        self.is_remote() || self.splits_tiles()
+    }
+
     /// How many rows to [`Panel::fill`] at a time.
     fn strip_len(&self) -> usize {
-        if self.is_remote() || self.splits_tiles() { self.block_len() } else { STRIP }
+        if self.fills_whole_tiles() { self.block_len() } else { STRIP }
     }
 
     /// The rows as coordinates, if equal coordinates mean a distance of zero.

@@ -13,14 +13,15 @@ pub struct ByDifferences<'a> {
     dense: &'a Dense<'a>,
     columns: &'a [Row],
     accuracy: Accuracy,
+    term: Term,
     packed: Columns<f64>,
     strip: Vec<f64>,
 }
 
 impl<'a> ByDifferences<'a> {
-    pub fn new(dense: &'a Dense, columns: &'a [Row], accuracy: Accuracy) -> Self {
+    pub fn new(dense: &'a Dense, columns: &'a [Row], accuracy: Accuracy, term: Term) -> Self {
         let packed = Columns::pack(columns.len(), dense.p, |j, out| dense.load(columns[j], out));
-        Self { dense, columns, accuracy, packed, strip: vec![0.0; STRIP * dense.p] }
+        Self { dense, columns, accuracy, term, packed, strip: vec![0.0; STRIP * dense.p] }
     }
 
     /// Whether the tile holds squares, which is enough for a screen.
@@ -35,8 +36,7 @@ impl Panel for ByDifferences<'_> {
     }
 
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        let (dense, stride) = (self.dense, stride(self.columns.len()));
-        let term = dense.term_for(self.accuracy);
+        let (dense, term, stride) = (self.dense, self.term, stride(self.columns.len()));
         for (rows, out) in rows.chunks(STRIP).zip(out.chunks_exact_mut(STRIP * stride)) {
             for (r, &row) in rows.iter().enumerate() {
                 dense.load(row, &mut self.strip[r * dense.p..]);
@@ -97,8 +97,7 @@ impl<'a, E: Multiplied> Factors<'a, E> {
         let center = Center::new::<E>(all, columns);
         let mut column_norms = vec![E::default(); stride(columns.len())];
         let packed = Columns::pack(columns.len(), all.p, |j, out| {
-            let norm =
-                vectorized!(simd => center.offsets(simd, (all.values, columns[j]), -2.0, out));
+            let norm = vectorized!(simd => center.offsets(simd, all.row(columns[j]), -2.0, out));
             column_norms[j] = E::narrow(norm / 4.0);
         });
         let strip = vec![E::default(); STRIP * all.p];
@@ -128,7 +127,7 @@ impl<'a, E: Multiplied> Factors<'a, E> {
         };
         vectorized!(simd => for (r, &row) in rows.iter().enumerate() {
             let out = &mut self.strip[r * p..][..p];
-            norms[r] = self.center.offsets(simd, (self.all.values, row), 1.0, out);
+            norms[r] = self.center.offsets(simd, self.all.row(row), 1.0, out);
         });
         let row_norms =
             &norms.map(|norm| E::narrow(norm + slack * (Self::error(p) * norm + Self::TINY)));

@@ -25,6 +25,7 @@ pub struct Rounder {
     side: f64,
     /// What rounding may add to a product.
     slack: f64,
+    p: usize,
     /// The length of a rounded row.
     pub pairs: usize,
 }
@@ -76,6 +77,7 @@ impl Rounder {
             side: if accuracy == Accuracy::Near { 1.0 } else { -1.0 },
             // The fiftieth more covers the roundings of floats.
             slack: 1.02 * (p.sqrt() * NORM + p / 4.0),
+            p: all.p,
             pairs: all.p.div_ceil(2),
         }
     }
@@ -127,9 +129,10 @@ impl Rounder {
     }
 
     /// Writes a centred row in whole steps.
-    fn round(&self, row: (Block, Row), offsets: &mut [f32], out: &mut [Pair]) -> Scale {
+    fn round(&self, (values, row): (Block, Row), offsets: &mut [f32], out: &mut [Pair]) -> Scale {
         let (share, unit) =
             ((out.len() / 8 + 16) as f64 * f64::from(f32::EPSILON), self.center.scale.recip());
+        let row = values.part(row as usize * self.p..(row as usize + 1) * self.p);
         vectorized!(simd => {
             let (offsets, out) = (&mut *offsets, bytemuck::cast_slice_mut::<Pair, i16>(out));
             let norm = self.center.offsets(simd, row, 1.0, offsets);

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::builder::{Builder, Node};
 use crate::data::Row;
-use crate::distance::{Dense, Metric, STRIP, Space};
+use crate::distance::{Dense, Metric, Space};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, append, forced, memory, tabulate};
@@ -348,7 +348,7 @@ fn by_feature(job: &Job, dense: &Dense, rows: &[Row]) -> Result<Vec<Vec<f64>>> {
 
 /// Smaller tiles prune better and share out more evenly, and larger ones run faster.
 fn tile_len(space: &dyn Space, n: usize) -> usize {
-    if space.strip_len() > STRIP {
+    if space.fills_whole_tiles() {
         space.block_len()
     } else {
         (n / 24).max(96).min(space.screen_len())

@@ -25,8 +25,9 @@ bitflags::bitflags! {
         const HUBERT = 1 << 3;
         /// Each row's farthest neighbour in each cluster.
         const FARTHEST = 1 << 4;
-        /// The closest pair, and with it the largest diameter, which otherwise take a search.
+        /// The closest pair, which otherwise takes a search.
         const CLOSEST = 1 << 10;
+        /// The largest diameter too.
         const EXTREMES = 1 << 5 | Self::CLOSEST.bits();
         /// There are enough labelings for a spanning tree to beat a search for each.
         const MANY = 1 << 6;

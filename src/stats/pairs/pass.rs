@@ -3,7 +3,7 @@
 use super::fold::Fold;
 use super::profile::{Link, Profile, profiles};
 use crate::data::Row;
-use crate::distance::{Accuracy, STRIP, SUM_ERROR, stride};
+use crate::distance::{Accuracy, STRIP, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Bound, forced};
@@ -72,8 +72,7 @@ impl Clustering<'_, '_> {
 
     /// Doubles round too little for that, so means that are taken anyway can give the squares.
     fn has_squares_from_means(&self) -> Result<bool> {
-        Ok(self.shared.needs.contains(Needs::HUBERT)
-            && self.data()?.space()?.sum_error() < SUM_ERROR)
+        Ok(self.shared.needs.contains(Needs::HUBERT) && self.data()?.space()?.has_close_sums())
     }
 
     pub fn mean_distance_within(&self) -> Result<f64> {

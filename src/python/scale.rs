@@ -1,6 +1,6 @@
 //! Data beyond n², or beyond memory: estimates, summaries of batches, and pairs of blocks.
 
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict};
@@ -152,22 +152,21 @@ impl Summary {
         Ok(Self(restore()?))
     }
 
-    fn state<'py>(
-        &self,
-        py: Python<'py>,
-        with_scatters: bool,
-    ) -> PyResult<SummaryState<Bound<'py, PyBytes>>> {
-        let Moments { frame, sizes, means, squares, .. } = &self.0.moments;
-        let origin = if let Frame::Shifted(origin) = frame { Some(origin.clone()) } else { None };
+    fn state<'py>(&self, py: Python<'py>) -> PyResult<SummaryState<Bound<'py, PyBytes>>> {
+        let Moments { sizes, means, squares, .. } = &self.0.moments;
         let [sizes, means, squares] = [sizes, means, squares].map(|table| bytes(py, &[table]));
-        let scatters = self.0.scatters.iter().filter(|_| with_scatters);
-        let scatters = bytes(py, &Vec::from_iter(scatters.map(|scatter| scatter.as_slice())));
-        Ok((origin, sizes?, means?, squares?, scatters?, self.0.least_weight))
+        let scatters = Vec::from_iter(self.0.scatters.iter().map(|scatter| scatter.as_slice()));
+        Ok((self.origin(), sizes?, means?, squares?, bytes(py, &scatters)?, self.0.least_weight))
     }
 
-    /// The total weight.
-    fn size(&self) -> f64 {
-        self.0.moments.n()
+    fn origin(&self) -> Option<Vec<f64>> {
+        if let Frame::Shifted(origin) = &self.0.moments.frame { Some(origin.clone()) } else { None }
+    }
+
+    /// The clusters' sizes, their means from the origin, and each feature's sums of squares.
+    fn moments<'py>(&self, py: Python<'py>) -> [Vector<'py, f64>; 3] {
+        let Moments { sizes, means, squares, .. } = &self.0.moments;
+        [sizes, means, squares].map(|table| table.to_pyarray(py))
     }
 
     /// The labels that have rows in a batch, and its summary if there are any.

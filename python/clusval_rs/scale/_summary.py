@@ -112,17 +112,15 @@ class ClusterSummary:
         With `centers` there is also the `error`, the mean squared distance to the model's
         centre, and the `shift` of the mean from it. Those of a cluster without rows are `nan`.
         """
-        labels, (origin, *tables, _, _) = self._state[0], self._core.state(False)
-        sizes, means, squares = (
-            np.frombuffer(table, "<f8").astype(float).reshape(len(labels), -1) for table in tables
-        )
+        labels = self._state[0]
+        sizes, means, squares = (table.reshape(len(labels), -1) for table in self._core.moments())
         columns = {"size": sizes[:, 0], "share": sizes[:, 0] / sizes.sum()}
         columns["variance"] = squares.sum(axis=1) / sizes[:, 0]
         if self.centers is None:
             return Table.of({"cluster": labels, **columns})
         # The last row stands for noise, which has no centre.
         rows, k = np.array(labels, dtype=int), len(self.centers)
-        centers = np.vstack([self.centers - origin, np.full(means.shape[1], np.nan)])
+        centers = np.vstack([self.centers - self._core.origin(), np.full(means.shape[1], np.nan)])
         shift = np.linalg.norm(means - centers[rows], axis=1)
         columns |= {"error": columns["variance"] + shift**2, "shift": shift}
         clusters = [*range(k), -1] if -1 in labels else list(range(k))
@@ -134,7 +132,7 @@ class ClusterSummary:
 
     def __repr__(self) -> str:
         labels, summary = self._state
-        rows = summary.size() if summary else 0
+        rows = summary.moments()[0].sum() if summary else 0
         return f"<ClusterSummary of {rows:,.0f} rows in {len(labels)} clusters>"
 
     def __getstate__(self) -> dict[str, Any]:
@@ -152,7 +150,7 @@ class ClusterSummary:
                 label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
                 for label in labels
             ],
-            "moments": summary and summary.state(True),
+            "moments": summary and summary.state(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:

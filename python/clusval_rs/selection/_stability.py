@@ -61,8 +61,7 @@ def stability(
     def refit(seed: int) -> list[_Agreement]:
         own = np.random.default_rng(seed)
         rows = np.sort(own.choice(n, max(round(fraction * n), 1), replace=False))
-        part = _safe_indexing(X, rows)
-        part = _safe_indexing(part, rows, axis=1) if holds_pairs else part
+        part = _pairs_among(rows, X) if holds_pairs else _safe_indexing(X, rows)
         fits = fit_all(part, [_among(rows, *source) for source in sources], 1, own, None)[0]
         return [_agreement(whole, rows, fit) for whole, fit in zip(wholes, fits, strict=True)]
 
@@ -84,20 +83,24 @@ def stability(
 
 def _among(rows: NDArray[Any], estimator: Any, grid: Any) -> Source:
     """The settings one by one, with only those `rows` in any graph that constrains the merges."""
+    own = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    parts: dict[int, Any] = {}
+    grids = []
+    for _, params in settings_of([(estimator, grid)]):
+        grids.append({name: [value] for name, value in params.items()})
+        for name, graph in {**own, **params}.items():
+            if name.split("__")[-1] == "connectivity" and is_square(graph):
+                # Settings that share a graph can then share a tree.
+                if id(graph) not in parts:
+                    parts[id(graph)] = _pairs_among(rows, graph)
+                grids[-1][name] = [parts[id(graph)]]
+    return estimator, grids
+
+
+def _pairs_among(rows: NDArray[Any], matrix: Data) -> Data:
     from sklearn.utils import _safe_indexing, indexable
 
-    def part(graph: Any) -> Any:
-        return _safe_indexing(_safe_indexing(indexable(graph)[0], rows), rows, axis=1)
-
-    own, grids = estimator.get_params() if hasattr(estimator, "get_params") else {}, []
-    for _, params in settings_of([(estimator, grid)]):
-        graphs = {
-            name: part(value)
-            for name, value in {**own, **params}.items()
-            if name.split("__")[-1] == "connectivity" and is_square(value)
-        }
-        grids.append({name: [value] for name, value in {**params, **graphs}.items()})
-    return estimator, grids
+    return _safe_indexing(_safe_indexing(indexable(matrix)[0], rows), rows, axis=1)
 
 
 def _is_symmetric(X: Data) -> bool:

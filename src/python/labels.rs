@@ -46,15 +46,15 @@ pub fn factorize_objects<'py>(
 /// The places of the strings among some objects, in their order.
 #[pyfunction]
 pub fn order_texts(values: Vec<Bound<PyAny>>) -> Vec<usize> {
-    let text = |at: usize| Some((values[at].cast_exact::<PyString>().ok()?.to_string_lossy(), at));
-    let mut texts = Vec::from_iter((0..values.len()).filter_map(text));
-    // Their starts decide most comparisons, without a visit to each object.
-    let start = |text: &str| {
-        (0..16).fold(0, |start, at| start << 8 | u128::from(*text.as_bytes().get(at).unwrap_or(&0)))
+    let key = |at: usize| {
+        let text = values[at].cast_exact::<PyString>().ok()?.to_string_lossy();
+        // The starts decide most comparisons, without a visit to each object.
+        let start = std::array::from_fn(|byte| *text.as_bytes().get(byte).unwrap_or(&0));
+        Some((u128::from_be_bytes(start), text, at))
     };
-    texts.sort_by_cached_key(|text| start(&text.0));
-    texts.chunk_by_mut(|a, b| start(&a.0) == start(&b.0)).for_each(<[_]>::sort_unstable);
-    texts.into_iter().map(|text| text.1).collect()
+    let mut keys = Vec::from_iter((0..values.len()).filter_map(key));
+    keys.sort_unstable();
+    keys.into_iter().map(|key| key.2).collect()
 }
 
 /// The distinct whole numbers in rising order, how often each occurs, and each row's place among them.

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -62,7 +64,7 @@ class KneeLocator:
         _check_choice("curve", curve, "concave", "convex")
         _check_choice("direction", direction, "increasing", "decreasing")
         _check_choice("interp_method", interp_method, "interp1d", "polynomial")
-        if not np.isfinite(S):
+        if not math.isfinite(S):
             raise ValueError(f"S is {S}; expected a finite number")
         positions, values = _as_curve(x, y)
         self.x, self.y, self.N = np.array(x), np.array(y), len(values)
@@ -81,15 +83,14 @@ class KneeLocator:
         self.y_difference = self.y_normalized - self.x_normalized
 
         # A level or upright line has no shape, whatever scaling or smoothing makes of it.
-        has_shape = np.ptp(positions) > 0 and np.ptp(values) > 0
-        self.maxima_indices = np.flatnonzero(_is_peak(self.y_difference) & has_shape)
+        has_shape = _varies(positions) and _varies(values)
+        self.maxima_indices, self.minima_indices = _turns(self.y_difference[: has_shape * self.N])
         self.x_difference_maxima = self.x_difference[self.maxima_indices]
         self.y_difference_maxima = self.y_difference[self.maxima_indices]
-        self.minima_indices = np.flatnonzero(_is_peak(-self.y_difference) & has_shape)
         self.x_difference_minima = self.x_difference[self.minima_indices]
         self.y_difference_minima = self.y_difference[self.minima_indices]
-        step = abs(np.diff(self.x_normalized).mean()) if has_shape else 0.0
-        self.Tmx = self.y_difference_maxima - S * step
+        steps = self.x_normalized[1:] - self.x_normalized[:-1]
+        self.Tmx = self.y_difference_maxima - S * abs(steps.sum() / (len(steps) or 1))
         self.find_knee()
 
     elbow = _alias("knee")
@@ -114,7 +115,7 @@ class KneeLocator:
         positions = self.x[::-1] if _is_mirrored(self.direction, self.curve) else self.x
         found: dict[Any, tuple[Any, ...]] = {}
         last: tuple[Any, ...] = (None,) * 4
-        peaks = list(islice(self._confirmed_peaks(), None if self.online else 1))
+        peaks = np.fromiter(islice(self._confirmed_peaks(), None if self.online else 1), np.intp)
         knees, norm_knees = positions[peaks], self.x_normalized[peaks]
         # Where x repeats, kneed reports the first of its values.
         knees_y = self.y[_firsts(self.x, knees)]
@@ -129,13 +130,14 @@ class KneeLocator:
 
     def _confirmed_peaks(self) -> Iterator[int]:
         """Each peak after which the difference curve falls below its threshold before it turns."""
-        troughs = np.append(self.minima_indices, self.N - 1)
-        next_troughs = troughs[np.searchsorted(troughs, self.maxima_indices)]
-        next_peaks = np.append(self.maxima_indices, self.N - 1)[1:]
-        ends = np.minimum(next_troughs, next_peaks)
-        for peak, end, threshold in zip(self.maxima_indices, ends, self.Tmx, strict=True):
-            if (self.y_difference[peak + 1 : end + 1] < threshold).any():
-                yield int(peak)
+        troughs, last = self.minima_indices.tolist(), self.N - 1
+        peaks = pairwise([*self.maxima_indices.tolist(), last])
+        for (peak, next_peak), threshold in zip(peaks, self.Tmx, strict=True):
+            at = bisect_left(troughs, peak)
+            # The curve only falls from a peak to its end.
+            end = min(next_peak, troughs[at] if at < len(troughs) else last)
+            if end > peak and self.y_difference[end] < threshold:
+                yield peak
 
     def plot_knee(
         self,
@@ -171,13 +173,13 @@ def find_shape(x: ArrayLike, y: ArrayLike) -> tuple[str, str]:
         ('decreasing', 'convex')
     """
     positions, values = _as_curve(x, y)
-    if not np.ptp(positions):
+    if not _varies(positions):
         raise ValueError("x has only one value; a shape needs two or more")
-    line = np.polyfit(positions, values, 1)
-    excess = (values - np.polyval(line, positions))[len(values) // 5 : 4 * len(values) // 5]
-    return "increasing" if line[
-        0
-    ] > 0 else "decreasing", "concave" if excess.sum() > 0 else "convex"
+    n, across, up = len(values), _to_unit_range(positions), values - values[0]
+    across, up = across - across.sum() / n, up - up.sum() / n
+    slope = across @ up / (across @ across)
+    excess = (up - slope * across)[n // 5 : 4 * n // 5].sum()
+    return "increasing" if slope > 0 else "decreasing", "concave" if excess > 0 else "convex"
 
 
 def _check_choice(name: str, value: str, *choices: str) -> None:
@@ -196,13 +198,19 @@ def _as_series(values: ArrayLike, name: str) -> Floats:
     series = as_floats(values, name).astype(np.float64)
     if series.ndim != 1 or not series.size:
         raise ValueError(f"{name} has shape {series.shape}; expected one or more numbers in a row")
-    for row in np.flatnonzero(~np.isfinite(series)):
+    if not (is_finite := np.isfinite(series))[row := is_finite.argmin()]:
         raise ValueError(f"{name} contains NaN or infinity at row {row}")
     return series
 
 
+def _varies(values: Floats) -> bool:
+    return bool(values.argmin() != values.argmax())
+
+
 def _to_unit_range(values: NDArray[Any]) -> Floats:
-    return np.asarray((values - values.min()) / (np.ptp(values) or 1.0))
+    # On a short curve, `min` and `max` take several times as long.
+    low, high = values[values.argmin()], values[values.argmax()]
+    return np.asarray((values - low) / (high - low or 1.0))
 
 
 def _is_mirrored(direction: str, curve: str) -> bool:
@@ -216,10 +224,11 @@ def _firsts(values: NDArray[Any], some: NDArray[Any]) -> NDArray[np.intp]:
     return order[values.searchsorted(some, sorter=order)]
 
 
-def _is_peak(values: Floats) -> NDArray[np.bool_]:
-    """Where no neighbour is higher, which includes plateaus and the two ends."""
-    padded = np.pad(values, 1, mode="edge")
-    return (values >= padded[:-2]) & (values >= padded[2:])
+def _turns(values: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where no neighbour is higher, and where none is lower. Plateaus and the two ends count."""
+    padded = np.concatenate([values[:1], values, values[-1:]])
+    higher, lower = np.maximum(padded[:-2], padded[2:]), np.minimum(padded[:-2], padded[2:])
+    return (values >= higher).nonzero()[0], (values <= lower).nonzero()[0]
 
 
 def _new_axes(

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from .. import _clusval_rs as core
 from .._arrays import as_count, as_dense
-from .._metrics import Input, as_input
+from .._metrics import Input, Space, as_input
 from .._plots import pyplot
 from .._types import Data, Floats
 from ..structure._hopkins import bounding_box, nearest_distances
@@ -76,6 +76,9 @@ def _walk(x: Data) -> tuple[Input, Floats, NDArray[np.uint32], Floats]:
     points = as_dense(x)
     # First, so that a matrix that cannot fit fails at once.
     out, data = np.empty((len(points), len(points))), as_input(points)
+    # Three passes follow, and this matrix is smaller than a few copies of X.
+    if len(points) <= 4 * points.shape[1]:
+        data = as_input(Space.of(points, "euclidean").distances(RUN), "precomputed")
     lower, higher = core.farthest_rows(data, RUN)
     # The package starts in the row of the largest entry, in a matrix made of dot products whose
     # halves round differently. The same sums here put its users' images the same way round.

@@ -1,5 +1,6 @@
 """Stands in for `s_dbw`, whose σ is the standard deviation where the papers have the variance."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -126,10 +127,11 @@ def _terms(
         centers = points[central]
     elif nearest_centr or centr == "median":
         order = np.argsort(codes, kind="stable")
-        for at, rows in enumerate(np.split(order, 1 + np.flatnonzero(np.diff(codes[order])))):
-            members = points[rows]
+        ends = np.unique(codes, return_counts=True)[1].cumsum().tolist()
+        for at, (start, end) in enumerate(pairwise([0, *ends])):
+            members = points[order[start:end]]
             if centr == "median":
-                centers[at] = np.median(members, axis=0)
+                centers[at] = _medians(members)
             if nearest_centr:
                 centers[at] = _nearest(members, centers[at], metric)
     return scatter, centers.astype(np.float64)
@@ -139,6 +141,13 @@ def _chosen_rows(centers_id: Any, k: int, n: int) -> list[int]:
     if len(centers_id) < k:
         raise ValueError(f"centers_id has {len(centers_id)} rows but there are {k} clusters")
     return [as_count(centers_id[at], f"centers_id[{at}]", -n, n - 1) for at in range(k)]
+
+
+def _medians(members: NDArray[Any]) -> NDArray[Any]:
+    """NumPy sorts rows in vectors, which is several times as quick as its `median`."""
+    columns, n = members.T.copy(), len(members)
+    columns.sort()
+    return np.asarray((columns[:, (n - 1) // 2] + columns[:, n // 2]) / 2)
 
 
 def _nearest(members: NDArray[Any], center: Floats, metric: Metric) -> NDArray[Any]:

@@ -5,7 +5,7 @@ import numpy as np
 from .. import _clusval_rs as core
 from .._labels import as_codes
 from .._metrics import as_input
-from .._types import Data, Floats, Labels
+from .._types import Data, Labels
 from ._common import RUN
 
 __all__ = ["cop", "dunn"]
@@ -18,8 +18,8 @@ def dunn(dist: Data, labels: Labels) -> np.float64:
         >>> float(dunn([[0, 1, 4], [1, 0, 3], [4, 3, 0]], [0, 0, 1]))
         3.0
     """
-    diameters, gaps, _ = _links(dist, labels, "dunn")
-    return np.float64(float(_ratio(gaps.min(), diameters.max(), "dunn")))
+    diameters, gaps, _ = zip(*_links(dist, labels, "dunn"), strict=True)
+    return np.float64(_ratio(min(gaps), max(diameters), "dunn"))
 
 
 def cop(data: Data, dist: Data, labels: Labels) -> np.float64:
@@ -32,20 +32,21 @@ def cop(data: Data, dist: Data, labels: Labels) -> np.float64:
         dist: The matrix of distances, for the linkages.
     """
     codes = as_codes(labels)
-    radii = np.array(core.radius_sums(as_input(data), codes, RUN))
-    return np.float64(_ratio(radii, _links(dist, codes, "cop")[2], "cop").sum() / len(codes))
+    clusters = zip(
+        core.radius_sums(as_input(data), codes, RUN), _links(dist, codes, "cop"), strict=True
+    )
+    return np.float64(sum(_ratio(radii, links[2], "cop") for radii, links in clusters) / len(codes))
 
 
-def _links(dist: Data, labels: Labels, index: str) -> Floats:
-    """Each cluster's diameter, least single linkage and least complete linkage, as three rows."""
+def _links(dist: Data, labels: Labels, index: str) -> list[tuple[float, float, float]]:
+    """Each cluster's diameter, least single linkage and least complete linkage."""
     links = core.matrix_links(as_input(dist, "precomputed"), as_codes(labels), RUN)
     if len(links) < 2:
         raise core.UndefinedIndexError(f"{index} is undefined: there is only one cluster")
-    return np.array(links).T
+    return links
 
 
-def _ratio(above: Floats, below: Floats, index: str) -> Floats:
-    if np.any((above == 0) & (below == 0)):
+def _ratio(above: float, below: float, index: str) -> float:
+    if above == below == 0:
         raise core.UndefinedIndexError(f"{index} is undefined: two clusters are copies of one row")
-    with np.errstate(divide="ignore"):
-        return above / below
+    return above / below if below else np.inf

@@ -118,3 +118,11 @@ def test_the_extremes_of_many_labelings(route, kind):
     found = cv.score_many(X, labelings, ["dunn", "silhouette"])
     assert found["dunn"] == close([crisp.dunn(X, labels) for labels in labelings])
     assert found["silhouette"] == close([crisp.silhouette(X, labels) for labels in labelings])
+
+
+@pytest.mark.parametrize("offset", [0, 200, 1e12])
+def test_ratings_that_mostly_tie_keep_their_digits(offset):
+    rng = np.random.default_rng(0)
+    X, labels = rng.choice([1.0, 2, 3], (500, 6), p=[0.1, 0.8, 0.1]), rng.integers(0, 7, 500)
+    expected = {name: getattr(crisp, name)(X, labels) for name in ("calinski_harabasz", "pbm")}
+    assert cv.score(X + offset, labels, list(expected)) == close(expected)

@@ -8,6 +8,9 @@ use crate::error::Result;
 use crate::runtime::Job;
 use crate::runtime::simd::*;
 
+/// A feature is shifted if its values are so many times their spread.
+const FAR: f64 = 256.0;
+
 #[derive(Clone)]
 pub enum Frame {
     /// From this origin. Far from zero, a mean would have no digits left for the differences.
@@ -44,7 +47,10 @@ impl Frame {
         let origin = |f: usize| {
             let mut values = [0, 1, 2, 3, 4].map(|row| sample[row * p + f]);
             values.sort_unstable_by(f64::total_cmp);
-            if values[2].abs() > 256.0 * (values[3] - values[1]) { values[2] } else { 0.0 }
+            let [_, low, median, high, _] = values;
+            let is_far = median.abs() > FAR * (high - low)
+                && (low < high || !has_wide_steps(points, f, median, &counts));
+            if is_far { median } else { 0.0 }
         };
         let mut origin: Vec<f64> = (0..p).map(origin).collect();
         if origin.iter().any(|&origin| origin != 0.0) {
@@ -123,6 +129,17 @@ impl Frame {
             });
         }
     }
+}
+
+/// Whether a feature's other values lie well apart from a common one, as counts and ratings do, by
+/// some rows from all over. A constant does not, since its means must come out exact.
+fn has_wide_steps(points: &Points, f: usize, common: f64, counts: impl Fn(usize) -> bool) -> bool {
+    const PRIME: usize = 2_654_435_761;
+    const OTHERS: usize = 8;
+    let rows = (0..points.n.min(128)).map(|at| at * PRIME % points.n).filter(|&row| counts(row));
+    let gaps = rows.map(|row| (points.value(row as Row, f) - common).abs());
+    let others = gaps.filter(|&gap| gap > 0.0).take(OTHERS);
+    others.take_while(|gap| FAR * gap >= common.abs()).count() == OTHERS
 }
 
 /// The features in which a row that counts would lose digits by moving to `origin`, with repeats.

@@ -48,7 +48,13 @@ impl<'a> Postings<'a> {
                 }
             }
         }
-        Self { csr, stride: stride(columns.len()), frequent, table, rare: Buckets::new(rare) }
+        Self {
+            csr,
+            stride: stride(columns.len()),
+            frequent,
+            table,
+            rare: Buckets::new(rare, csr.p + frequent),
+        }
     }
 
     /// Subtracts each [`overlap`] from the lines of up to a strip of rows, in the features' order.
@@ -95,8 +101,9 @@ impl<'a> Postings<'a> {
     }
 }
 
-/// Entries by a hash of their features. A burst fits after any.
+/// Entries by their features. A burst fits after any.
 struct Buckets {
+    hash: Hash,
     starts: Vec<u32>,
     features: Vec<u32>,
     columns: Vec<u32>,
@@ -106,35 +113,50 @@ struct Buckets {
     overlaps: Vec<f64>,
 }
 
-/// Fibonacci hashing, which spreads features that follow each other at any step.
-#[inline(always)]
-fn bucket(feature: u32, buckets: usize) -> usize {
-    (feature.wrapping_mul(0x9E37_79B9) as usize * buckets) >> 32
+#[derive(Clone, Copy)]
+enum Hash {
+    /// A bucket for each feature, so that a row reads them in order.
+    Identity,
+    /// Into so many buckets. It spreads features that follow each other at any step.
+    Fibonacci(usize),
+}
+
+impl Hash {
+    #[inline(always)]
+    fn of(self, feature: u32) -> usize {
+        match self {
+            Self::Identity => feature as usize,
+            Self::Fibonacci(buckets) => {
+                (feature.wrapping_mul(0x9E37_79B9) as usize * buckets) >> 32
+            }
+        }
+    }
 }
 
 impl Buckets {
-    /// From (feature, column, value).
-    fn new(entries: Vec<(u32, u32, f64)>) -> Self {
-        let (buckets, len) = (4 * entries.len() + 1, entries.len() + BURST);
+    /// From (feature, column, value), with features below `p`.
+    fn new(entries: Vec<(u32, u32, f64)>, p: usize) -> Self {
+        let (buckets, len) = (p.min(4 * entries.len() + 1), entries.len() + BURST);
+        let hash = if buckets == p { Hash::Identity } else { Hash::Fibonacci(buckets) };
         let mut starts = vec![0; buckets + 1];
-        entries.iter().for_each(|entry| starts[bucket(entry.0, buckets)] += 1);
+        entries.iter().for_each(|entry| starts[hash.of(entry.0)] += 1);
         (1..starts.len()).for_each(|bucket| starts[bucket] += starts[bucket - 1]);
         let (mut features, mut columns, mut values) = (vec![0; len], vec![0; len], vec![0.0; len]);
         for entry in entries {
-            let start = &mut starts[bucket(entry.0, buckets)];
+            let start = &mut starts[hash.of(entry.0)];
             *start -= 1;
             let at = *start as usize;
             (features[at], columns[at], values[at]) = entry;
         }
-        Self { starts, features, columns, values, met: Vec::new(), overlaps: Vec::new() }
+        Self { hash, starts, features, columns, values, met: Vec::new(), overlaps: Vec::new() }
     }
 
     /// The lengths of buckets are unpredictable, so it lists whole bursts, and counts what is there.
     #[inline(always)]
     fn subtract(&mut self, term: Term, row: (&[u32], &[f64]), line: &mut [f64]) {
-        let (buckets, mut count) = (self.starts.len() - 1, 0);
+        let (hash, mut count) = (self.hash, 0);
         for (&feature, &a) in row.0.iter().zip(row.1) {
-            let bucket = bucket(feature, buckets);
+            let bucket = hash.of(feature);
             let (mut at, end) = (self.starts[bucket] as usize, self.starts[bucket + 1] as usize);
             loop {
                 if self.met.len() < count + BURST {

@@ -105,15 +105,21 @@ impl<'a> Sparse<'a> {
         }
         frequent.sort_unstable_by_key(|&(feature, count)| (Reverse(count), feature));
         frequent.truncate(MOST_FREQUENT);
+        frequent.sort_unstable();
         let numbers: HashMap<u32, u32> = frequent.iter().map(|found| found.0).zip(0..).collect();
         let renumber = |f: &u32| numbers.get(f).copied().unwrap_or(f + numbers.len() as u32);
-        let mut entries = Vec::new();
+        let mut rare = Vec::new();
         for span in (0..self.csr.n()).map(|row| self.csr.span(row)) {
             let features = &mut self.features.to_mut()[span.clone()];
             let values = &mut self.values.to_mut()[span];
-            entries.extend(features.iter().map(renumber).zip(values.iter().copied()));
-            entries.sort_unstable_by_key(|entry| entry.0);
-            for (at, entry) in entries.drain(..).enumerate() {
+            for at in 0..features.len() {
+                let (entry, place) = ((renumber(&features[at]), values[at]), at - rare.len());
+                match (entry.0 as usize) < numbers.len() {
+                    true => (features[place], values[place]) = entry,
+                    false => rare.push(entry),
+                }
+            }
+            for (at, entry) in (features.len() - rare.len()..).zip(rare.drain(..)) {
                 (features[at], values[at]) = entry;
             }
         }

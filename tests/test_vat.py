@@ -10,6 +10,14 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from support import blobs, close
 
 
+def test_the_matrix_asks_a_function_for_each_pair_once():
+    X, asked = blobs(520, 1, 4)[0], []
+    view = cv.vat(X, metric=lambda a, b: asked.append(1) or abs(a[0] - b[0]))
+    asked.clear()
+    assert (view.matrix() == abs(X - X.T)[np.ix_(view.order, view.order)]).all()
+    assert len(asked) == 520 * 519 // 2
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "precomputed"])
 @pytest.mark.parametrize("p", [2, 20])
 def test_against_prim_and_single_linkage(route, metric, p):

@@ -19,6 +19,7 @@ mod rounded;
 mod sets;
 mod slices;
 mod sparse;
+mod square;
 mod tile;
 mod whitened;
 mod whole;
@@ -32,6 +33,7 @@ pub use engine::{Reducer, WHOLE_LEN, reduce_among, reduce_pairs};
 pub use metric::{Metric, PARALLEL};
 pub use rounded::{RoundedColumns, Rounder, Scale};
 pub use sparse::Sparse;
+pub use square::fill_square;
 pub use tile::Tile;
 pub use whitened::Whitening;
 

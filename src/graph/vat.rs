@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::spanning_edges;
 use crate::data::Row;
-use crate::distance::{Accuracy, Dataset, stride};
+use crate::distance::Dataset;
 use crate::error::Result;
 use crate::runtime::memory::prefetch_index;
 use crate::runtime::{Bound, Job, spans};
@@ -41,44 +41,6 @@ impl Vat {
             }
         }
         Ok(vat)
-    }
-
-    /// Fills a square matrix with the distances among `rows`.
-    pub fn distances(data: &Dataset, rows: &[Row], out: &mut [f64]) -> Result<()> {
-        let (job, space, n) = (data.job, data.space()?, rows.len());
-        let (width, height) = (space.block_len(), space.strip_len());
-        let mut lines = Vec::from_iter(out.chunks_mut(n).enumerate());
-        // A matrix is read in its own order, and spread over so few lines that they stay cached.
-        let is_spread = space.favors_own_order() && !rows.is_sorted();
-        let band = if is_spread {
-            lines.sort_unstable_by_key(|line| rows[line.0]);
-            2 * height
-        } else {
-            (n / 16).next_multiple_of(height).max(8 * height)
-        };
-        let places = Vec::from_iter(lines.iter().map(|line| line.0));
-        let rows = Vec::from_iter(places.iter().map(|&place| rows[place]));
-        job.map(rows.chunks(band).zip(lines.chunks_mut(band)), |(band, out)| {
-            let mut values = vec![0.0; height * stride(width)];
-            for columns in spans(0..n, width) {
-                let (mut panel, len) =
-                    (space.panel(&rows[columns.clone()], Accuracy::Exact), columns.len());
-                for (strip, out) in band.chunks(height).zip(out.chunks_mut(height)) {
-                    job.check()?;
-                    panel.fill(strip, &mut values)?;
-                    for ((_, out), line) in out.iter_mut().zip(values.chunks(stride(len))) {
-                        if is_spread {
-                            let places = places[columns.clone()].iter();
-                            places.zip(line).for_each(|(&place, &value)| out[place] = value);
-                        } else {
-                            out[columns.clone()].copy_from_slice(&line[..len]);
-                        }
-                    }
-                }
-            }
-            Ok(())
-        })
-        .map(drop)
     }
 
     /// Fills the iVAT matrix: the largest of the joining `weights` between each two positions.

@@ -7,7 +7,7 @@ use super::call::{Run, call};
 use super::inputs::{CsrArrays, Input, slice};
 use super::results::Vector;
 use crate::data::Row;
-use crate::distance::Dataset;
+use crate::distance::{Dataset, fill_square};
 use crate::ensure;
 use crate::error::{Result, choice};
 use crate::graph::{Graph, Vat};
@@ -85,7 +85,7 @@ pub fn distance_matrix(
         |_, p| (rows.len() * rows.len() * (8 + p) / 8) as f64,
         |data| {
             check_rows(data, rows)?;
-            Vat::distances(data, rows, out)
+            fill_square(data.job, data.space()?, rows, out)
         },
     )
 }

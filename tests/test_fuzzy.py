@@ -6,7 +6,7 @@ import pytest
 from plain import fuzzy
 from scipy.linalg import qr
 from scipy.sparse import csr_array
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 from scipy.stats import zscore
 from sklearn import datasets
 from sklearn.mixture import GaussianMixture
@@ -24,6 +24,15 @@ def test_every_index_equals_its_definition(kernel, n, p, k, m, given):
     centers = centers if given else None
     expected = {name: getattr(fuzzy, name)(X, U, centers, m) for name in NAMES}
     assert cv.score_fuzzy(X, U, "all", centers=centers, m=m) == close(expected)
+
+
+@pytest.mark.parametrize("m", [1, 1.7, 2, 3])
+def test_memberships_down_to_subnormal_numbers(kernel, m):
+    X, labels = blobs(400, 3, 4)
+    U = softmax(-15 * ((X[:, None] - memberships_of(X, labels)[1]) ** 2).sum(axis=2), axis=1)
+    assert ((U > 0) & (U < 1e-308)).any()
+    expected = {name: getattr(fuzzy, name)(X, U, None, m) for name in NAMES}
+    assert cv.score_fuzzy(X, U, "all", m=m) == close(expected)
 
 
 def test_the_values_that_r_publishes_for_iris():

@@ -8,9 +8,10 @@ from clusval_rs._metrics import as_input
 from plain import crisp, shape
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
 from support import blobs, close
 
-KINDS = ["plain", "halves", "spikes", "scales", "far", "near_copies", "tiny"]
+KINDS = ["plain", "halves", "spikes", "scales", "far", "near_copies", "tiny", "probabilities"]
 
 
 def hard(kind, p):
@@ -28,6 +29,10 @@ def hard(kind, p):
         X = X[np.arange(len(X)) % 20] + 1e-9 * X
     if kind == "tiny":
         X[1:] *= 1e-145
+    if kind == "probabilities":
+        # Too small for a float, where they decide nothing, and where they are all that differs.
+        X = softmax(40 * X, axis=1)
+        X[::2] = np.c_[np.ones(len(X)), X[:, 1:] * 1e-30][::2]
     return X, labels
 
 

@@ -58,7 +58,9 @@ fn squares_and_least<S: Simd>(simd: S, values: &[f64]) -> (f64, f64) {
     for pair in pairs {
         for half in 0..2 {
             let values = load(simd, &pair[half * LANES..]);
-            (sums[half], lows[half]) = (values.mul_add(values, sums[half]), lows[half].min(values));
+            // Subnormal numbers multiply slowly, and the sum is too large to tell.
+            let normal = values.max(1e-150);
+            (sums[half], lows[half]) = (normal.mul_add(normal, sums[half]), lows[half].min(values));
         }
     }
     let low = smaller(lows[0].min(lows[1]).reduce_min(), least(simd, rest));

@@ -2,6 +2,7 @@
 
 use super::Coordinates;
 use crate::data::{Block, Real, Row, widened, with_block};
+use crate::runtime::math::flushed;
 use crate::runtime::simd::*;
 
 pub struct Center {
@@ -47,10 +48,10 @@ impl Center {
         let scale = self.scale * factor;
         match row {
             Block::Single(values) if size_of::<E>() == 4 && !self.single.is_empty() => {
-                write::<S, f32x16<S>>(simd, values, &self.single, scale, out)
+                write::<S, f32x16<S>, E>(simd, values, &self.single, scale, out)
             }
             block => with_block!(block, values => {
-                write::<S, f64x8<S>>(simd, values, &self.point, scale, out)
+                write::<S, f64x8<S>, E>(simd, values, &self.point, scale, out)
             }),
         }
     }
@@ -58,13 +59,16 @@ impl Center {
 
 /// (`values` − `center`) · `scale`, worked out in the precision of `V`.
 #[inline(always)]
-fn write<S: Simd, V: SimdFloat<S, Element: Real>>(
+fn write<S: Simd, V: SimdFloat<S, Element: Real>, E: Real>(
     simd: S,
     values: &[impl Real],
     center: &[V::Element],
     scale: f64,
-    out: &mut [impl Real],
+    out: &mut [E],
 ) -> f64 {
+    // Smaller offsets change a square by far less than its users allow for underflow.
+    let least = if size_of::<E>() == 4 { 1e-19 } else { 1e-160 } / scale.abs();
+    let leasts = V::splat(simd, Real::narrow(least));
     let (whole, factor) =
         (values.len() - values.len() % V::LEN, V::splat(simd, Real::narrow(scale)));
     let mut sums = [V::splat(simd, Real::narrow(0.0)); 2];
@@ -75,7 +79,7 @@ fn write<S: Simd, V: SimdFloat<S, Element: Real>>(
             #[inline(always)]
             |lane| Real::narrow(values[lane].into()),
         );
-        let offsets = (values - V::from_slice(simd, center)) * factor;
+        let offsets = flushed(values - V::from_slice(simd, center), leasts) * factor;
         // Two chains in turn hide the latency.
         sums = [sums[1], offsets.mul_add(offsets, sums[0])];
         out.iter_mut()
@@ -86,7 +90,8 @@ fn write<S: Simd, V: SimdFloat<S, Element: Real>>(
     for ((&value, &center), out) in
         values[whole..].iter().zip(&center[whole..]).zip(&mut out[whole..])
     {
-        let offset = (widened(value) - widened(center)) * scale;
+        let gap = widened(value) - widened(center);
+        let offset = if gap.abs() < least { 0.0 } else { gap } * scale;
         (*out, norm) = (Real::narrow(offset), norm + offset * offset);
     }
     norm

@@ -22,6 +22,13 @@ pub fn to_floats<S: Simd>(counts: u64x8<S>) -> f64x8<S> {
     f64x8::from_bits(counts + SHIFT.to_bits()) - SHIFT
 }
 
+/// Zero in place of magnitudes below `least`. Intel's CPUs take a hundred times as long to multiply
+/// a subnormal number, and probabilities are full of those.
+#[inline(always)]
+pub fn flushed<S: Simd, V: SimdFloat<S>>(values: V, least: V) -> V {
+    values.abs().simd_lt(least).select(V::splat(values.token(), Default::default()), values)
+}
+
 /// The natural logarithm of positive, normal values, to within a few roundings.
 #[inline(always)]
 pub fn ln<S: Simd, V: SimdFloat<S, Element = f64>>(x: V) -> V {
@@ -63,14 +70,15 @@ fn polynomial<S: Simd, V: SimdFloat<S, Element = f64>, const N: usize>(
 pub fn sum_of_logs<S: Simd>(simd: S, factors: &[f64], values: &[f64]) -> f64 {
     let ((whole, rest), (factors, other_rest)) =
         (values.as_chunks::<LANES>(), factors.as_chunks::<LANES>());
-    let mut sums = padded(simd, other_rest) * ln(padded(simd, rest).max(f64::MIN_POSITIVE));
+    let least = f64x8::splat(simd, f64::MIN_POSITIVE);
+    let mut sums = padded(simd, other_rest) * ln(padded(simd, rest).max(least));
     let mut parts = [[sums; 2]; 16];
     for (run, factors) in whole.chunks(parts.len()).zip(factors.chunks(parts.len())) {
         for (parts, values) in parts.iter_mut().zip(run) {
-            *parts = ln_parts(load(simd, values).max(f64::MIN_POSITIVE));
+            *parts = ln_parts(load(simd, values).max(least));
         }
         for (&parts, factors) in parts.iter().zip(factors) {
-            sums = load(simd, factors).mul_add(ln_of_parts(parts), sums);
+            sums = flushed(load(simd, factors), least).mul_add(ln_of_parts(parts), sums);
         }
     }
     sums.reduce_sum()

@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use crate::data::{Points, Row, Weights};
 use crate::error::Result;
-use crate::runtime::math::power;
+use crate::runtime::math::{flushed, power};
 use crate::runtime::memory::prefetch_index;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Sheet, add_up, memory, spans};
@@ -64,6 +64,7 @@ impl Pages<'_> {
     ) -> Result<Vec<A>> {
         let (n, k, len) = (self.points.n, self.memberships.p, len.min(self.points.n));
         let chunks = Sheet::chunks(n, (4 * len).max(self.points.p), values);
+        let least = f64::MIN_POSITIVE.powf(self.m.recip());
         let totals = self.job.map(spans(0..n, n.div_ceil(chunks)), |chunk| {
             let ((mut total, mut scratch), mut powers) = (start(len)?, Sheet::zeros(len, k + 1)?);
             let [buffer, other_buffer] = &mut <[Vec<f64>; 2]>::default();
@@ -74,11 +75,12 @@ impl Pages<'_> {
                 vectorized!(simd => {
                     // Copies, since captured values would be read again after each store.
                     let (memberships, k, m, ahead) = (memberships, k, self.m, len * k);
-                    let (lanes, one) = (lane_numbers(simd), f64x8::splat(simd, 1.0));
+                    let (lanes, [one, least]) = (lane_numbers(simd), [1.0, least].map(#[inline(always)] |x| f64x8::splat(simd, x)));
                     powers.fill(simd, rows.len(), #[inline(always)] |row, first| {
                         prefetch_index(memberships, ahead + row * k + first);
                         let is_cluster = lanes.simd_lt((k - first) as f64);
-                        power(is_cluster.select(padded(simd, &memberships[row * k + first..]), one), m)
+                        let values = flushed(padded(simd, &memberships[row * k + first..]), least);
+                        power(is_cluster.select(values, one), m)
                     });
                 });
                 if let Some(weights) = self.weights.0 {

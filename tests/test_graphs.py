@@ -10,6 +10,7 @@ from plain import graphs
 from scipy.sparse import csgraph, csr_matrix
 from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
 from sklearn.datasets import load_digits
 from support import blobs, close
 
@@ -37,6 +38,8 @@ CASES = {
     "many near duplicates": RNG.integers(0, 4, (90, 2)) + RNG.integers(0, 4, (90, 2)) * 2.0**-50,
     "duplicates on a line": RNG.integers(-9, 9, (60, 1)) * 0.1,
     "a line on which rounding ties": np.array([[0.1 + 0.2], [0.3], [-10]]),
+    "probabilities": softmax(40 * RNG.normal(size=(260, 4)), axis=1),
+    "fill values": np.where(np.arange(230)[:, None] % 20, RNG.random((230, 3)), [1e20, 0, 1]),
     **{
         f"clumps of {size}": RNG.normal(size=(5, 7)).repeat(24, 0) + RNG.normal(0, size, (120, 7))
         for size in (1e-7, 1e-11)

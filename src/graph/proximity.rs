@@ -23,6 +23,11 @@ pub enum Proximity {
 /// What an edge takes here and, meanwhile, as NumPy arrays.
 const EDGE_BYTES: usize = 40;
 
+/// More rows in clumps than this would take too large a table.
+const MOST_CLUMPED: usize = 1 << 14;
+/// The pairs by which an algorithm is chosen.
+const SAMPLE: usize = 128;
+
 /// Edges with the lower row first, sorted.
 pub struct Graph(pub Vec<Edge>);
 
@@ -96,6 +101,12 @@ fn with_copies(job: &Job, edges: Vec<Edge>, copies: &[(Row, Row)], n: usize) -> 
     Ok(all)
 }
 
+fn some_pairs(rows: &[Row]) -> impl Iterator<Item = [Row; 2]> {
+    // Near rows may lie side by side, so the ends must come from unrelated sequences.
+    let row = |at: f64| rows[(at.fract() * rows.len() as f64) as usize];
+    (1..=SAMPLE).map(move |draw| [0.754_877_666, 0.569_840_291].map(|step| row(draw as f64 * step)))
+}
+
 /// When a third row, the witness, blocks an edge of the RNG or the Gabriel graph.
 pub(super) struct Rule<'a> {
     pub space: &'a dyn Space,
@@ -124,27 +135,43 @@ impl<'a> Rule<'a> {
             return triples::edges(job, rows, self);
         }
         let (tree, whole) = (Tree::new(job, self.space, rows)?, Rule { longest: None, ..*self });
-        if tree.is_narrow() && forced::shortcut(is_flat || shadows::pay(&tree, &whole)?) {
+        let ties =
+            has_table && n <= MOST_CLUMPED && self.longest.is_none() && self.has_clumps(rows);
+        let dense_share = (n as f64 / 1e5).min(0.125);
+        if tree.is_narrow() && forced::shortcut((is_flat && !ties) || shadows::pay(&tree, &whole)?)
+        {
             shadows::edges(job, &tree, self)
-        } else if is_large && self.density(job, rows)? > (n as f64 / 1e5).min(0.125) && has_table {
+        } else if is_large && (self.density(job, rows)? > dense_share || ties) && has_table {
             triples::edges(job, rows, self)
         } else {
             lunes::edges(job, &tree, self)
         }
     }
 
+    /// Whether many rows lie in clumps that are far tighter than their gaps, as a classifier's
+    /// probabilities do. All distances between two clumps then tie, which only the table settles
+    /// quickly.
+    fn has_clumps(&self, rows: &[Row]) -> bool {
+        const WITNESSES: usize = 32;
+        let witnesses =
+            Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(WITNESSES)));
+        let mut gaps = [0.0; WITNESSES];
+        let lengths = some_pairs(rows).map(|[x, y]| self.space.distance(x, y));
+        let width = Self::MARGIN * lengths.fold(0.0, larger);
+        witnesses.iter().any(|&own| {
+            self.space.distances(own, &witnesses, &mut gaps);
+            gaps[..witnesses.len()].iter().filter(|&&gap| gap < width).count() > 2
+        })
+    }
+
     /// About the share of pairs that the whole Gabriel graph joins, or else 0. A graph too large
     /// for memory is refused here, before it is built.
     fn density(&self, job: &Job, rows: &[Row]) -> Result<f64> {
-        const SAMPLE: usize = 128;
         if !self.gabriel || self.longest.is_some() {
             return Ok(0.0);
         }
         let n = rows.len() as f64;
-        let are_edges = job.map(0..SAMPLE, |draw| {
-            // Near rows may lie side by side, so the ends must come from unrelated sequences.
-            let row = |step: f64| rows[(((draw + 1) as f64 * step).fract() * n) as usize];
-            let (x, y) = (row(0.754_877_666), row(0.569_840_291));
+        let are_edges = job.map(some_pairs(rows), |[x, y]| {
             let limit = self.space.total(x, y) * (1.0 + Self::MARGIN);
             let (mut near, mut far) = ([0.0; 64], [0.0; 64]);
             Ok(!rows.chunks(near.len()).any(|rows| {

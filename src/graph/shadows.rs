@@ -73,7 +73,7 @@ struct View<'a, S> {
     candidates: Vec<usize>,
     shadows: Vec<Shadows>,
     stack: Vec<usize>,
-    /// To nodes, by all its walks.
+    /// To nodes, by all its walks. Where shadows are very many, casting those counts too.
     visits: usize,
 }
 
@@ -190,6 +190,7 @@ impl<'a, S: Simd> View<'a, S> {
         }
         let mut cast = 0;
         loop {
+            self.visits += (self.candidates.len() - cast) / 64;
             for (first, lit) in span.clone().step_by(LANES).zip(squares.as_chunks_mut::<LANES>().0)
             {
                 store(self.shade(first, load(simd, lit), cast), lit);

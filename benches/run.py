@@ -22,6 +22,7 @@ SUITES = [
     "metrics",
     "given",
     "long_rows",
+    "values",
 ]
 
 if __name__ == "__main__":

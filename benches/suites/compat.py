@@ -1,11 +1,13 @@
 """Each stand-in beside the package that it replaces."""
 
 import hdbscan
+import kneed
 import numpy as np
 import pyclustertend
 import s_dbw
 import validclust
 from clusval_rs.compat import hdbscan as our_hdbscan
+from clusval_rs.compat import kneed as our_kneed
 from clusval_rs.compat import pyclustertend as our_pyclustertend
 from clusval_rs.compat import s_dbw as our_s_dbw
 from clusval_rs.compat import validclust as our_validclust
@@ -54,3 +56,13 @@ def cases(data):
     for p in (2, 8, 64):
         X, _ = blobs(10_000, p)
         yield case(pyclustertend, "hopkins", f"1,000 of 10,000 × {p}", X, 1_000)
+
+    x = np.arange(1, 21)
+    curve = x, np.maximum(5 - x, 0) + 1 / x, 1, "convex", "decreasing"
+    yield Case(
+        "KneeLocator, 20 points",
+        lambda: our_kneed.KneeLocator(*curve).knee,
+        lambda: kneed.KneeLocator(*curve).knee,
+        "kneed",
+        2,
+    )

@@ -14,6 +14,16 @@ from .dropin import beside_sklearn
 from .given import wcnn
 
 
+def spanning_tree(size, X):
+    return Case(
+        f"MST, {size}",
+        lambda: cv.minimum_spanning_tree(X).weights.sum(),
+        lambda: quitefastmst.mst_euclid(X)[0].sum(),
+        "quitefastmst",
+        2,
+    )
+
+
 def of_shape(n, p, dtype):
     X, labels = blobs(n, p, overlap=True, dtype=dtype)
     size = f"{X.dtype}, {n} × {p:,}"
@@ -27,13 +37,7 @@ def of_shape(n, p, dtype):
         "scikit-learn",
         2,
     )
-    yield Case(
-        f"MST, {size}",
-        lambda: cv.minimum_spanning_tree(X).weights.sum(),
-        lambda: quitefastmst.mst_euclid(X)[0].sum(),
-        "quitefastmst",
-        2,
-    )
+    yield spanning_tree(size, X)
     yield Case(
         f"default sweep, k = 2..20, {size}",
         lambda: cv.sweep(X, random_state=0),

@@ -25,7 +25,7 @@ const EDGE_BYTES: usize = 40;
 
 /// More rows in clumps than this would take too large a table.
 const MOST_CLUMPED: usize = 1 << 14;
-/// The pairs by which an algorithm is chosen.
+/// The pairs, or rows, by which an algorithm is chosen.
 const SAMPLE: usize = 128;
 
 /// Edges with the lower row first, sorted.
@@ -152,16 +152,14 @@ impl<'a> Rule<'a> {
     /// probabilities do. All distances between two clumps then tie, which only the table settles
     /// quickly.
     fn has_clumps(&self, rows: &[Row]) -> bool {
-        const WITNESSES: usize = 32;
-        let witnesses =
-            Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(WITNESSES)));
-        let mut gaps = [0.0; WITNESSES];
+        let sample = Vec::from_iter(rows.iter().copied().step_by((rows.len() / SAMPLE).max(16)));
         let lengths = some_pairs(rows).map(|[x, y]| self.space.distance(x, y));
-        let width = Self::MARGIN * lengths.fold(0.0, larger);
-        witnesses.iter().any(|&own| {
-            self.space.distances(own, &witnesses, &mut gaps);
-            gaps[..witnesses.len()].iter().filter(|&&gap| gap < width).count() > 2
-        })
+        let (width, mut gaps) = (Self::MARGIN * lengths.fold(0.0, larger), vec![0.0; sample.len()]);
+        let has_twin = |&&own: &&Row| {
+            self.space.distances(own, &sample, &mut gaps);
+            gaps.iter().filter(|&&gap| gap < width).count() > 1
+        };
+        8 * sample.iter().filter(has_twin).count() > sample.len()
     }
 
     /// About the share of pairs that the whole Gabriel graph joins, or else 0. A graph too large

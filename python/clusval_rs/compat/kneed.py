@@ -83,8 +83,8 @@ class KneeLocator:
         self.y_difference = self.y_normalized - self.x_normalized
 
         # A level or upright line has no shape, whatever scaling or smoothing makes of it.
-        has_shape = _varies(positions) and _varies(values)
-        self.maxima_indices, self.minima_indices = _turns(self.y_difference[: has_shape * self.N])
+        length = self.N if _varies(positions) and _varies(values) else 0
+        self.maxima_indices, self.minima_indices = _turns(self.y_difference[:length])
         self.x_difference_maxima = self.x_difference[self.maxima_indices]
         self.y_difference_maxima = self.y_difference[self.maxima_indices]
         self.x_difference_minima = self.x_difference[self.minima_indices]
@@ -198,7 +198,8 @@ def _as_series(values: ArrayLike, name: str) -> Floats:
     series = as_floats(values, name).astype(np.float64)
     if series.ndim != 1 or not series.size:
         raise ValueError(f"{name} has shape {series.shape}; expected one or more numbers in a row")
-    if not (is_finite := np.isfinite(series))[row := is_finite.argmin()]:
+    row = np.isfinite(series).argmin()
+    if not math.isfinite(series[row]):
         raise ValueError(f"{name} contains NaN or infinity at row {row}")
     return series
 

@@ -159,7 +159,8 @@ impl<'a> Rule<'a> {
             self.space.distances(own, &sample, &mut gaps);
             gaps.iter().filter(|&&gap| gap < width).count() > 1
         };
-        8 * sample.iter().filter(has_twin).count() > sample.len()
+        let tried = sample.iter().step_by(4);
+        8 * tried.clone().filter(has_twin).count() > tried.len()
     }
 
     /// About the share of pairs that the whole Gabriel graph joins, or else 0. A graph too large

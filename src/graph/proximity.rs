@@ -135,8 +135,12 @@ impl<'a> Rule<'a> {
             return triples::edges(job, rows, self);
         }
         let (tree, whole) = (Tree::new(job, self.space, rows)?, Rule { longest: None, ..*self });
-        let ties =
-            has_table && n <= MOST_CLUMPED && self.longest.is_none() && self.has_clumps(rows);
+        // Few features leave room for few clumps, and their graph takes little time.
+        let tries = if is_flat { 16 } else { SAMPLE };
+        let ties = has_table
+            && n <= MOST_CLUMPED
+            && self.longest.is_none()
+            && self.has_clumps(rows, tries);
         let dense_share = (n as f64 / 1e5).min(0.125);
         if tree.is_narrow() && forced::shortcut((is_flat && !ties) || shadows::pay(&tree, &whole)?)
         {
@@ -151,16 +155,15 @@ impl<'a> Rule<'a> {
     /// Whether many rows lie in clumps that are far tighter than their gaps, as a classifier's
     /// probabilities do. All distances between two clumps then tie, which only the table settles
     /// quickly.
-    fn has_clumps(&self, rows: &[Row]) -> bool {
-        let sample = Vec::from_iter(rows.iter().copied().step_by((rows.len() / SAMPLE).max(16)));
+    fn has_clumps(&self, rows: &[Row], tries: usize) -> bool {
+        let sample = Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(tries)));
         let lengths = some_pairs(rows).map(|[x, y]| self.space.distance(x, y));
         let (width, mut gaps) = (Self::MARGIN * lengths.fold(0.0, larger), vec![0.0; sample.len()]);
         let has_twin = |&&own: &&Row| {
             self.space.distances(own, &sample, &mut gaps);
             gaps.iter().filter(|&&gap| gap < width).count() > 1
         };
-        let tried = sample.iter().step_by(4);
-        8 * tried.clone().filter(has_twin).count() > tried.len()
+        16 * sample.iter().filter(has_twin).count() > sample.len()
     }
 
     /// About the share of pairs that the whole Gabriel graph joins, or else 0. A graph too large

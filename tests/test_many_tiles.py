@@ -66,6 +66,17 @@ def test_neighbours_prune_under_other_metrics(metric):
     assert cv.score(X, labels, "connectivity", metric=metric)["connectivity"] == close(expected)
 
 
+@pytest.mark.parametrize("faint", [1e-2, 1e-5, 1e-7])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_gamma_where_distances_crowd_between_categories(faint, weighted):
+    rng = np.random.default_rng(0)
+    X = np.c_[np.eye(4)[rng.integers(0, 4, 600)] * [1, 1, 1, 1.001], faint * rng.random(600)]
+    labels, weights = rng.integers(0, 3, 600), 1 + weighted * rng.integers(0, 2, 600)
+    found = cv.score(X, labels, "baker_hubert_gamma", sample_weight=weights if weighted else None)
+    expected = crisp.baker_hubert_gamma(X.repeat(weights, 0), labels.repeat(weights))
+    assert found["baker_hubert_gamma"] == close(expected, abs=0)
+
+
 def reachability_data(kind, p):
     X, labels = blobs(480, p, 2, spread=0.5)
     labels[::9] = 2 + np.arange(54) % 3

@@ -5,6 +5,7 @@ mod cells;
 pub mod concordance;
 pub mod extremes;
 pub mod fold;
+mod grid;
 mod levels;
 mod margins;
 pub mod pass;

@@ -4,14 +4,12 @@ use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
+use super::grid::{Grid, REGION_BITS};
 use super::values::{Line, PairValues, Side};
 use crate::error::Result;
 use crate::runtime::simd::*;
-use crate::runtime::{Job, memory, threads};
+use crate::runtime::{memory, threads};
 
-/// Cells of a slab that fit in the L2 cache together, as a power of two.
-const REGION_BITS: u32 = 14;
-const BIN_BITS: u32 = 9;
 /// Values whose places are looked up together.
 const BUNCH: usize = 64;
 
@@ -23,7 +21,7 @@ pub struct Slab {
     at_top: usize,
     /// From the smallest value to the largest.
     range: RangeInclusive<f64>,
-    cells: Cells,
+    grid: Grid,
     /// Where each cell starts in `values`.
     starts: Vec<u32>,
     /// If rows have weights, the pairs that lie before each place, and at last all of them.
@@ -59,10 +57,9 @@ impl Slab {
             if pairs.is_weighted() { 24 } else { 8 } * values.len(),
             "the distances that wait to be ranked",
         )?;
-        let cells = Cells::new(&values, high);
-        let starts = cells.starts(pairs.job, &values)?;
-        let mut slab =
-            Self { cells, values, at_top, range: low..=high, starts, before: Vec::new() };
+        let grid = Grid::new(&values, 0);
+        let starts = grid.starts(pairs.job, &values)?;
+        let mut slab = Self { grid, values, at_top, range: low..=high, starts, before: Vec::new() };
         slab.values.extend([f64::INFINITY; LANES]);
         if pairs.is_weighted() {
             slab.before = slab.weigh(pairs, side)?;
@@ -109,7 +106,7 @@ impl Slab {
     ) -> &'o [[usize; 2]] {
         let out = &mut out[..values.len()];
         for ([cell, _], &value) in out.iter_mut().zip(values) {
-            *cell = self.cells.of(value);
+            *cell = self.grid.cell(value);
             memory::prefetch_index(&self.starts, *cell);
         }
         for start in out.iter().map(|&[cell, _]| self.starts[cell] as usize) {
@@ -155,73 +152,6 @@ impl Slab {
     }
 }
 
-/// Cuts a range into cells of about one value each, however skewed the values: first into bins
-/// of equally many bit patterns, and then each bin into as many equal cells as it has values.
-struct Cells {
-    base: u64,
-    /// Moves the bits of an offset from `base` to the top.
-    shift: u32,
-    /// Each bin's first cell, and its number of cells.
-    bins: Box<[[u32; 2]; 1 << BIN_BITS]>,
-}
-
-impl Cells {
-    /// `values` are sorted, and at most `high`.
-    fn new(values: &[f64], high: f64) -> Self {
-        let positive = values.get(values.partition_point(|&value| value == 0.0));
-        let least = positive.unwrap_or(&high).to_bits();
-        // A little lower, so that zeros have a bin to themselves.
-        let base = least.saturating_sub(((high.to_bits() - least) >> (BIN_BITS - 2)) + 1);
-        let shift = ((high.to_bits() - base) | 1).leading_zeros();
-        let mut cells = Self { base, shift, bins: Box::new([[0; 2]; 1 << BIN_BITS]) };
-        for values in values.chunks(64) {
-            let first = cells.split(values[0]).0;
-            if first == cells.split(values[values.len() - 1]).0 {
-                cells.bins[first][1] += values.len() as u32;
-            } else {
-                values.iter().for_each(|&value| cells.bins[cells.split(value).0][1] += 1);
-            }
-        }
-        let mut next = 0;
-        for [first, count] in cells.bins.iter_mut() {
-            (*first, next) = (next, next + *count);
-        }
-        cells
-    }
-
-    /// How many of its `values` lie before each cell, and before the two that follow the last.
-    fn starts(&self, job: &Job, values: &[f64]) -> Result<Vec<u32>> {
-        const LEN: usize = 1 << REGION_BITS;
-        let mut starts = memory::filled(0, values.len() + 3, "the index of a slab of distances")?;
-        job.map((0..).step_by(LEN).zip(starts[1..].chunks_mut(LEN)), |(first, ends)| {
-            let before = |cell| values.partition_point(|&value| self.of(value) < cell);
-            let own = before(first)..before(first + LEN);
-            own.clone().for_each(|at| ends[self.of(values[at]) - first] = at as u32 + 1);
-            let mut last = own.start as u32;
-            for end in ends {
-                last = last.max(*end);
-                *end = last;
-            }
-            Ok(())
-        })?;
-        Ok(starts)
-    }
-
-    /// A value's bin, and how far into it the value lies, out of 2³².
-    #[inline(always)]
-    fn split(&self, value: f64) -> (usize, u64) {
-        let both = value.to_bits().saturating_sub(self.base) << self.shift;
-        ((both >> (64 - BIN_BITS)) as usize, both << BIN_BITS >> 32)
-    }
-
-    #[inline(always)]
-    fn of(&self, value: f64) -> usize {
-        let (bin, part) = self.split(value);
-        let [first, count] = self.bins[bin];
-        first as usize + ((part * u64::from(count)) >> 32) as usize
-    }
-}
-
 /// One thread's count of the slab's values below and above the streamed ones.
 #[derive(Default)]
 pub struct Ranker {
@@ -252,7 +182,7 @@ impl Ranker {
         let (low, high) = slab.range.clone().into_inner();
         vectorized!(simd => {
             each_within(simd, line.values, &slab.range, #[inline(always)] |at, value| {
-                let queue = &mut self.queues[slab.cells.of(value) >> REGION_BITS];
+                let queue = &mut self.queues[slab.grid.cell(value) >> REGION_BITS];
                 if queue.values.len() == queue.values.capacity() {
                     queue.flush(slab, &mut self.totals);
                 }

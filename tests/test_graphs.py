@@ -17,6 +17,7 @@ from support import blobs, close
 RNG = np.random.default_rng(0)
 GRID = np.array(list(itertools.product(range(11), repeat=2)), float)
 ANGLES = np.arange(64) * np.pi / 32
+ONES = np.array([row for row in np.ndindex((2,) * 8) if sum(row) in (2, 3, 4)])
 CASES = {
     "one row": np.zeros((1, 2)),
     "two rows": np.eye(2),
@@ -44,6 +45,8 @@ CASES = {
         f"clumps of {size}": RNG.normal(size=(5, 7)).repeat(24, 0) + RNG.normal(0, size, (120, 7))
         for size in (1e-7, 1e-11)
     },
+    "categories and a faint number": np.c_[np.eye(5).repeat(30, 0), 1e-4 * RNG.random(150)],
+    "unit rows of a few ones": ONES / np.linalg.norm(ONES, axis=1, keepdims=True),
 }
 BUILDERS = (cv.minimum_spanning_tree, cv.relative_neighborhood_graph, cv.gabriel_graph)
 EXPECTED = {}
@@ -91,6 +94,20 @@ def test_other_metrics(metric, p):
     assert pairs(cv.relative_neighborhood_graph(X, metric=metric)) == graphs.rng(D)
     with pytest.raises(ValueError, match="Euclidean"):
         cv.gabriel_graph(X, metric=metric)
+
+
+@pytest.mark.parametrize("kind", ["ones", "categories", "probabilities"])
+@pytest.mark.parametrize("n", [300, 2100])
+def test_ties_in_many_features_are_settled_alike(kind, n):
+    rng = np.random.default_rng(n)
+    X = {
+        "ones": rng.permuted(np.tile(np.arange(24) < 3, (n, 1)), axis=1) / np.sqrt(3),
+        "categories": np.c_[np.eye(23)[rng.integers(0, 23, n)], 1e-4 * rng.random(n)],
+        "probabilities": softmax(25 * rng.normal(size=(n, 24)), axis=1),
+    }[kind]
+    found = [pairs(build(X)) for build in BUILDERS[:2]]
+    core.force(route="plain")
+    assert [pairs(build(X)) for build in BUILDERS[:2]] == found
 
 
 @pytest.mark.parametrize("seed", range(8))

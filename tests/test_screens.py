@@ -12,6 +12,7 @@ from scipy.special import softmax
 from support import blobs, close
 
 KINDS = ["plain", "halves", "spikes", "scales", "far", "near_copies", "tiny", "probabilities"]
+KINDS += ["categories"]
 
 
 def hard(kind, p):
@@ -27,6 +28,8 @@ def hard(kind, p):
         X += 1e7 * rng.normal(size=(3, p))[np.arange(len(X)) % 3]
     if kind == "near_copies":
         X = X[np.arange(len(X)) % 20] + 1e-9 * X
+    if kind == "categories":
+        X = 1e-4 * X + np.eye(p)[rng.integers(0, 9, len(X))]
     if kind == "tiny":
         X[1:] *= 1e-145
     if kind == "probabilities":
@@ -45,6 +48,15 @@ def test_searches_find_what_all_distances_do(kernel, kind, p):
     # SciPy takes a weight near zero for no edge.
     lengths = np.sort(minimum_spanning_tree(cdist(X, X) * 2.0**500).data) / 2.0**500
     assert np.sort(cv.minimum_spanning_tree(X).weights) == close(lengths, abs=0)
+
+
+@pytest.mark.parametrize("p", [20, 70])
+def test_searches_beside_a_fill_value_whose_square_no_float_holds(kernel, p):
+    X, labels = blobs(430, p, 4, spread=0.3)
+    X = np.where(np.arange(430)[:, None] % 50, X, 1e37).astype(np.float32)
+    assert cv.score(X, labels, "connectivity")["connectivity"] == close(
+        shape.connectivity(X.astype(float), labels)
+    )
 
 
 @pytest.mark.parametrize("p", [61, 126])

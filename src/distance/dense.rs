@@ -9,6 +9,7 @@ use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::panel::{ByDifferences, ByProducts};
 use super::rounded::{ByRounding, Rounder};
+use super::sharpening::Sharpening;
 use super::slices::{BySlices, MOST_WHOLE, Method, SLICE_BYTES};
 use super::whole::{REACH, Wholes, is_whole};
 use super::{
@@ -286,10 +287,11 @@ impl Space for Dense<'_> {
                 Box::new(ByDifferences::new(self, columns, accuracy, term))
             }
             Method::DoubleProducts => Box::new(ByProducts::<f64>::new(self, columns, accuracy)),
-            Method::SingleProducts if accuracy.is_screen() && self.is_rounded() => {
-                Box::new(ByRounding::new(self, columns, accuracy))
+            _ if !accuracy.is_screen() => Box::new(ByProducts::<f32>::new(self, columns, accuracy)),
+            _ if self.is_rounded() => {
+                Box::new(Sharpening::new(self, columns, accuracy, ByRounding::new))
             }
-            Method::SingleProducts => Box::new(ByProducts::<f32>::new(self, columns, accuracy)),
+            _ => Box::new(Sharpening::new(self, columns, accuracy, ByProducts::<f32>::new)),
         }
     }
 

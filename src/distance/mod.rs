@@ -17,6 +17,8 @@ mod precomputed;
 mod roots;
 mod rounded;
 mod sets;
+mod settled;
+mod sharpening;
 mod slices;
 mod sparse;
 mod square;
@@ -32,6 +34,7 @@ pub use distinct::{Comparable, Distinct};
 pub use engine::{Reducer, WHOLE_LEN, reduce_among, reduce_pairs};
 pub use metric::{Metric, PARALLEL};
 pub use rounded::{RoundedColumns, Rounder, Scale};
+pub use settled::Settled;
 pub use sparse::Sparse;
 pub use square::fill_square;
 pub use tile::Tile;
@@ -221,4 +224,7 @@ pub trait Panel: Send {
     fn limit(&self, distance: f64) -> f64 {
         distance
     }
+
+    /// Tells a screen the `distance` of a pair that passed the limit of `bound`.
+    fn note_pass(&self, _distance: f64, _bound: f64) {}
 }

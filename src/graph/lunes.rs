@@ -8,7 +8,7 @@ use aligned_vec::avec;
 
 use super::proximity::Rule;
 use crate::data::Row;
-use crate::distance::{Accuracy, Metric, STRIP, stride};
+use crate::distance::{STRIP, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, memory, spans};
@@ -20,19 +20,6 @@ const NEIGHBORS: usize = 16;
 
 /// A row, after its distance from the one whose edges are sought.
 type Other = (f64, Row);
-
-/// Between two clumps of near copies, all distances would be too close to call, and each would be
-/// taken again for every witness. Finer tiles are slower, but tell them apart.
-fn tile_accuracy(tree: &Tree, neighbors: &Neighbors) -> Accuracy {
-    let n = tree.len();
-    let is_in_clump = |&own: &usize| {
-        let far = tree.distance(own, (own + n / 2) % n);
-        neighbors.of(own).1.last().is_some_and(|&near| near < 100.0 * Rule::CLOSE_MARGIN * far)
-    };
-    let is_plain = tree.space.coordinates().is_some_and(|dense| dense.metric == Metric::Euclidean);
-    let has_clumps = is_plain && (0..n).step_by(n.div_ceil(64)).filter(is_in_clump).count() >= 4;
-    if has_clumps { Accuracy::Exact } else { Accuracy::Close }
-}
 
 /// Orders the witnesses in ever larger batches, each the nearest of those that are left. Returns
 /// where each ends and the least distance after it, from the last batch to the first.
@@ -50,7 +37,6 @@ fn batches(witnesses: &mut [Other]) -> Vec<(usize, f64)> {
 
 pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
     let neighbors = Neighbors::of_all(job, tree, &tree.rows, NEIGHBORS)?;
-    let accuracy = tile_accuracy(tree, &neighbors);
     // Each task refills one table: fresh memory for every few rows would cost more than filling it.
     let found = job.map(
         spans(0..tree.len(), (tree.len() / 128).next_multiple_of(WIDTH).max(WIDTH)),
@@ -58,7 +44,7 @@ pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
             let len = tree.len().next_multiple_of(STRIP) * WIDTH;
             let values = memory::zeroed(len, "a table of distances")?;
             let (mut table, mut edges) =
-                (Table { job, tree, rule, accuracy, values, stride: WIDTH }, Vec::new());
+                (Table { job, tree, rule, values, stride: WIDTH }, Vec::new());
             for span in spans(task, WIDTH) {
                 table.fill(&tree.rows[span.clone()])?;
                 table.collect(span, &neighbors, &mut edges)?;
@@ -73,26 +59,19 @@ struct Table<'a> {
     job: &'a Job,
     tree: &'a Tree<'a>,
     rule: &'a Rule<'a>,
-    accuracy: Accuracy,
     /// A line of distances for each position, with a column for each of the table's rows.
     values: Vec<f64>,
     stride: usize,
 }
 
 impl Table<'_> {
-    /// The relative difference that the tiles' rounding cannot explain.
-    #[inline(always)]
-    fn margin(&self) -> f64 {
-        if self.accuracy == Accuracy::Exact { Rule::MARGIN } else { Rule::CLOSE_MARGIN }
-    }
-
     /// No witness this far away can block the edge to a candidate.
     fn reach(&self, candidate: &Other) -> f64 {
-        candidate.0 * (1.0 + self.margin())
+        candidate.0 * (1.0 + self.rule.ties.margin)
     }
 
     fn fill(&mut self, columns: &[Row]) -> Result<()> {
-        let mut panel = self.rule.space.panel(columns, self.accuracy);
+        let mut panel = self.rule.space.panel(columns, self.rule.ties.accuracy);
         self.stride = stride(columns.len());
         let (rows, height) = (&self.tree.rows, self.rule.space.strip_len());
         for strip in spans(0..rows.len(), height) {
@@ -149,7 +128,7 @@ impl Table<'_> {
         let mut open = 0;
         for first in (0..self.stride).step_by(LANES) {
             let lengths = load(simd, &self.values[other * self.stride + first..]);
-            let limits = lengths * lengths * (1.0 - self.margin());
+            let limits = lengths * lengths * (1.0 - self.rule.ties.margin);
             let mut mask = lengths.simd_ge(self.rule.floor()).to_bitmask() & (columns >> first);
             for (witnesses, distances) in neighbors.0.chunks(4).zip(neighbors.1.chunks(4)) {
                 if mask == 0 {
@@ -217,7 +196,7 @@ impl Table<'_> {
         for group in candidates.chunks(rule.space.block_len()) {
             let (columns, stride) = (rows(group), stride(group.len()));
             let (mut panel, mut values) =
-                (rule.space.panel(&columns, self.accuracy), avec![0.0; height * stride]);
+                (rule.space.panel(&columns, rule.ties.accuracy), avec![0.0; height * stride]);
             // The squared length of each edge that is still open, else −1.
             let mut squares: Vec<f64> = group.iter().map(|other| other.0 * other.0).collect();
             squares.resize(stride, -1.0);
@@ -230,10 +209,10 @@ impl Table<'_> {
                     for first in (0..group.len()).step_by(LANES) {
                         let far = load(simd, &line[first..]);
                         let thresholds = rule.threshold(f64x8::splat(simd, near * near), far * far);
-                        let possible = thresholds.simd_lt(load(simd, &squares[first..]) * (1.0 + self.margin()));
+                        let possible = thresholds.simd_lt(load(simd, &squares[first..]) * (1.0 + rule.ties.margin));
                         for lane in set_bits(possible.to_bitmask()) {
                             let at = first + lane;
-                            let clear = thresholds[lane] < squares[at] * (1.0 - self.margin());
+                            let clear = thresholds[lane] < squares[at] * (1.0 - rule.ties.margin);
                             let blocks = || match rule.is_exact() {
                                 true => larger(near, line[at]) < group[at].0,
                                 false => rule.blocks(own, columns[at], witness),

@@ -5,6 +5,7 @@ mod lunes;
 mod mst;
 mod proximity;
 mod shadows;
+mod ties;
 mod triples;
 mod vat;
 

@@ -2,9 +2,10 @@
 
 use strum::{EnumString, VariantNames};
 
+use super::ties::Ties;
 use super::{lunes, shadows, spanning_edges, triples};
 use crate::data::Row;
-use crate::distance::{CLOSE_ERROR, Dataset, Distinct, Space};
+use crate::distance::{Dataset, Distinct, Settled, Space};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::math::pair_key;
@@ -23,9 +24,9 @@ pub enum Proximity {
 /// What an edge takes here and, meanwhile, as NumPy arrays.
 const EDGE_BYTES: usize = 40;
 
-/// More rows in clumps than this would take too large a table.
-const MOST_CLUMPED: usize = 1 << 14;
-/// The pairs, or rows, by which an algorithm is chosen.
+/// More rows whose distances tie would take too large a table.
+const MOST_TIED: usize = 1 << 14;
+/// The pairs by which an algorithm is chosen.
 const SAMPLE: usize = 128;
 
 /// Edges with the lower row first, sorted.
@@ -42,7 +43,7 @@ impl Graph {
             spanning_edges(job, space, &data.rows(), None)?
         } else {
             let distinct = Distinct::new(job, space, &data.rows())?;
-            let edges = Rule::new(space, kind, None).edges(job, &distinct.rows)?;
+            let edges = Rule::edges(job, space, &distinct.rows, kind, None)?;
             if !distinct.copies.is_empty() {
                 return with_copies(job, edges, &distinct.copies, data.n()).map(Self);
             }
@@ -58,8 +59,10 @@ pub fn longest_edge(job: &Job, space: &dyn Space, rows: &[Row], kind: Proximity)
     let edges = match kind {
         _ if rows.len() < 2 => Vec::new(),
         Proximity::Mst => spanning_edges(job, space, rows, None)?,
-        _ => Rule::new(space, kind, Some(Bound::new(0.0)))
-            .edges(job, &Distinct::new(job, space, rows)?.rows)?,
+        _ => {
+            let distinct = Distinct::new(job, space, rows)?;
+            Rule::edges(job, space, &distinct.rows, kind, Some(&Bound::new(0.0)))?
+        }
     };
     Ok(edges.iter().map(|edge| edge.weight).fold(0.0, f64::max))
 }
@@ -108,62 +111,58 @@ fn some_pairs(rows: &[Row]) -> impl Iterator<Item = [Row; 2]> {
 }
 
 /// When a third row, the witness, blocks an edge of the RNG or the Gabriel graph.
+#[derive(Clone, Copy)]
 pub(super) struct Rule<'a> {
     pub space: &'a dyn Space,
     pub gabriel: bool,
+    pub ties: Ties,
     /// If only the longest edge is wanted: the longest so far.
-    longest: Option<Bound>,
+    longest: Option<&'a Bound>,
 }
 
 impl<'a> Rule<'a> {
     /// A relative difference that rounding cannot explain.
     pub const MARGIN: f64 = 1e-10;
-    /// The same between values from tiles, or their squares.
-    pub const CLOSE_MARGIN: f64 = 4.0 * CLOSE_ERROR;
-
-    fn new(space: &'a dyn Space, kind: Proximity, longest: Option<Bound>) -> Self {
-        Self { space, gabriel: kind == Proximity::Gabriel, longest }
-    }
 
     /// The edges among distinct rows. With `longest`, only some, that one among them.
-    fn edges(&self, job: &Job, rows: &[Row]) -> Result<Vec<Edge>> {
+    fn edges(
+        job: &Job,
+        space: &'a dyn Space,
+        rows: &[Row],
+        kind: Proximity,
+        longest: Option<&'a Bound>,
+    ) -> Result<Vec<Edge>> {
+        let gabriel = kind == Proximity::Gabriel;
+        Self { space, gabriel, ties: Ties::new(space, rows, gabriel), longest }.apply(job, rows)
+    }
+
+    /// Chooses the algorithm.
+    fn apply(&self, job: &Job, rows: &[Row]) -> Result<Vec<Edge>> {
         let (n, dense) = (rows.len(), self.space.coordinates());
         let is_flat = dense.is_some_and(|dense| dense.is_euclidean() && dense.p <= 4);
         let has_table = forced::is_auto() && !self.space.is_remote();
         let is_large = n > if is_flat { 200 } else { 2048 };
         if has_table && !is_large {
-            return triples::edges(job, rows, self);
+            return self.by_table(job, rows);
         }
         let (tree, whole) = (Tree::new(job, self.space, rows)?, Rule { longest: None, ..*self });
-        // Few features leave room for few clumps, and their graph takes little time.
-        let tries = if is_flat { 16 } else { SAMPLE };
-        let ties = has_table
-            && n <= MOST_CLUMPED
-            && self.longest.is_none()
-            && self.has_clumps(rows, tries);
+        let ties = self.ties.abound && has_table && n <= MOST_TIED && self.longest.is_none();
         let dense_share = (n as f64 / 1e5).min(0.125);
         if tree.is_narrow() && forced::shortcut((is_flat && !ties) || shadows::pay(&tree, &whole)?)
         {
             shadows::edges(job, &tree, self)
         } else if is_large && (self.density(job, rows)? > dense_share || ties) && has_table {
-            triples::edges(job, rows, self)
+            self.by_table(job, rows)
         } else {
             lunes::edges(job, &tree, self)
         }
     }
 
-    /// Whether many rows lie in clumps that are far tighter than their gaps, as a classifier's
-    /// probabilities do. All distances between two clumps then tie, which only the table settles
-    /// quickly.
-    fn has_clumps(&self, rows: &[Row], tries: usize) -> bool {
-        let sample = Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(tries)));
-        let lengths = some_pairs(rows).map(|[x, y]| self.space.distance(x, y));
-        let (width, mut gaps) = (Self::MARGIN * lengths.fold(0.0, larger), vec![0.0; sample.len()]);
-        let has_twin = |&&own: &&Row| {
-            self.space.distances(own, &sample, &mut gaps);
-            gaps.iter().filter(|&&gap| gap < width).count() > 1
-        };
-        16 * sample.iter().filter(has_twin).count() > sample.len()
+    /// Where ties abound, an exact table leaves the RNG nothing to measure again.
+    fn by_table(&self, job: &Job, rows: &[Row]) -> Result<Vec<Edge>> {
+        let is_settled = self.ties.abound && !self.gabriel && !self.is_exact();
+        let space = if is_settled { &Settled(self.space) } else { self.space };
+        triples::edges(job, rows, &Rule { space, ..*self })
     }
 
     /// About the share of pairs that the whole Gabriel graph joins, or else 0. A graph too large
@@ -201,22 +200,22 @@ impl<'a> Rule<'a> {
     /// A length, exact or from a tile, below which an edge is not worth proving.
     #[inline(always)]
     pub fn floor(&self) -> f64 {
-        self.longest.as_ref().map_or(0.0, |longest| longest.get() * (1.0 - Self::CLOSE_MARGIN))
+        self.longest.map_or(0.0, |longest| longest.get() * (1.0 - self.ties.margin))
     }
 
     /// Whether an edge of about this `length` could still matter. One that ties with the longest
     /// does not, and where many do, each would be proved against all the others.
     #[inline(always)]
     pub fn is_wanted(&self, a: Row, b: Row, length: f64) -> bool {
-        self.longest.as_ref().map(Bound::get).is_none_or(|longest| {
-            let is_clear =
-                self.space.has_exact_tiles() || (length - longest).abs() > CLOSE_ERROR * length;
+        self.longest.map(Bound::get).is_none_or(|longest| {
+            let is_clear = self.space.has_exact_tiles()
+                || (length - longest).abs() > self.ties.margin * length;
             (if is_clear { length } else { self.space.distance(a, b) }) > longest
         })
     }
 
     pub fn accept(&self, a: Row, b: Row, weight: f64, edges: &mut Vec<Edge>) -> Result<()> {
-        if let Some(longest) = &self.longest {
+        if let Some(longest) = self.longest {
             longest.raise(weight);
         }
         memory::grow(edges, 1, "the graph's edges")?;

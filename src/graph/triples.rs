@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::proximity::Rule;
 use crate::data::Row;
-use crate::distance::{Accuracy, Reducer, Tile, reduce_pairs};
+use crate::distance::{Reducer, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Lazy, Octet, memory, spans};
@@ -21,14 +21,16 @@ const MOST_TIES: usize = 16;
 pub(super) fn edges(job: &Job, rows: &[Row], rule: &Rule) -> Result<Vec<Edge>> {
     let (n, width) = (rows.len(), rows.len().next_multiple_of(SCOUTS) / LANES);
     memory::probe(n * width * size_of::<Octet>(), "a table of all distances")?;
-    let blocks = reduce_pairs(job, rule.space, rows, Accuracy::Close, &Squares { width })?.blocks;
+    let blocks =
+        reduce_pairs(job, rule.space, rows, rule.ties.accuracy, &Squares { width })?.blocks;
     let table = Table {
         rule,
         rows,
         lines: blocks.iter().flat_map(|block| block.1.chunks(width)).collect(),
         // Squaring keeps exact distances in their strict order, so a tie blocks nothing. Squares that
         // have underflowed are unchanged by this factor, and stay in doubt.
-        doubt: if rule.is_exact() { -f64::EPSILON / 2.0 } else { Rule::CLOSE_MARGIN },
+        doubt: if rule.is_exact() { -f64::EPSILON / 2.0 } else { rule.ties.margin },
+        clear: if rule.is_exact() { 1.0 } else { 1.0 - rule.ties.margin },
         exact: rows.iter().map(|_| Lazy::default()).collect(),
     };
     let tasks = spans(0..n, (n / 512).clamp(1, 8) * LANES);
@@ -80,6 +82,8 @@ struct Table<'a> {
     lines: Vec<&'a [Octet]>,
     /// By what share a witness's threshold may exceed the square of an edge that it blocks.
     doubt: f64,
+    /// Below this share of that square, a threshold surely blocks.
+    clear: f64,
     /// The true distances from those rows whose edges have many ties.
     exact: Vec<Lazy<Vec<f64>>>,
 }
@@ -156,7 +160,7 @@ impl Table<'_> {
                 let threshold = self
                     .rule
                     .threshold(f64x8::splat(simd, near), load(simd, &self.lines[scout][at].0));
-                open &= threshold.simd_ge(squares * (1.0 - Rule::CLOSE_MARGIN)).to_bitmask();
+                open &= threshold.simd_ge(squares * self.clear).to_bitmask();
             }
         }
         open
@@ -191,7 +195,7 @@ impl Table<'_> {
                 for c in 0..4 {
                     let square = near[r][columns.start / LANES].0[left + c];
                     sure |= u64::from(
-                        least[r][c].simd_gt(square * (1.0 + Rule::CLOSE_MARGIN)).all_true(),
+                        least[r][c].simd_gt(square * (1.0 + self.rule.ties.margin)).all_true(),
                     ) << ((top + r) * LANES + left + c);
                 }
             }
@@ -221,13 +225,13 @@ impl Table<'_> {
             if least.simd_le(square * (1.0 + self.doubt)).all_false() {
                 continue;
             }
-            if least.simd_lt(square * (1.0 - Rule::CLOSE_MARGIN)).any_true() {
+            if least.simd_lt(square * self.clear).any_true() {
                 return Ok(false);
             }
             for (at, (near, far)) in (step * STEP..).zip(near.iter().zip(far)) {
                 for lane in set_bits(
                     self.thresholds(simd, near, far)
-                        .simd_le(square * (1.0 + Rule::CLOSE_MARGIN))
+                        .simd_le(square * (1.0 + self.rule.ties.margin))
                         .to_bitmask(),
                 ) {
                     if rule.blocks(self.rows[own], self.rows[other], self.rows[at * LANES + lane]) {
@@ -256,7 +260,11 @@ impl Table<'_> {
         let (near, far) = (near?, far?);
         let (length, blocks) =
             (near[other], |&row: &Row| self.rule.blocks(self.rows[own], self.rows[other], row));
-        let inside = |near: f64, far: f64| larger(near, far) < length;
+        let sphere =
+            if self.rule.gabriel { length * length * (1.0 + Rule::MARGIN) } else { f64::INFINITY };
+        let inside = |near: f64, far: f64| {
+            (larger(near, far) < length) & (near * near + far * far <= sphere)
+        };
         let is_empty = vectorized!(simd => sum_of(simd, near, far, |near, far| f64::from(inside(near, far))))
             == 0.0;
         let mut witnesses = near.iter().zip(far).zip(self.rows).filter(|w| inside(*w.0.0, *w.0.1));

@@ -109,6 +109,7 @@ impl Reducer for Farthest<'_> {
             }
             let mut consider = |value: f64, other: Row| if value >= limit {
                 let distance = self.space.settle_screened(value, self.rows[i], other);
+                tile.panel.note_pass(distance, self.floor.get());
                 if distance >= self.floor.get() {
                     *best = farther(*best, Edge::sorted(self.rows[i], other, distance));
                     self.floor.raise(distance);

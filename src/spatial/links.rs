@@ -184,6 +184,7 @@ impl Reducer for Links<'_> {
                         let b = self.positions[j];
                         if value <= limit && self.order.core(b) <= bound.get() {
                             let edge = self.order.edge(a, b, space.settle_screened(value, self.rows[i], self.rows[j]));
+                            tile.panel.note_pass(edge.weight, bound.get());
                             self.order.lower(best.entry(slot).or_insert(Edge::NONE), &edge);
                             bound.lower(edge.weight);
                             limit = tile.panel.limit(bound.get());

@@ -72,6 +72,7 @@ impl<'a> Tiles<'a> {
                         let own = tree.rows[batch.queries[query] as usize];
                         let distance =
                             tree.space.settle_screened(line[query], own, tree.rows[other]);
+                        self.panel.note_pass(distance, batch.seeker.radius(query));
                         batch.seeker.offer(query, other, distance);
                     }
                     self.limits[query] = batch.limit(query, |radius| self.panel.limit(radius));

@@ -18,6 +18,8 @@ pub(super) struct Tiles<'a> {
     /// Each query's group, or its position if there are no groups.
     keys: Vec<f64>,
     reach: f64,
+    /// Room for a query's coordinates.
+    point: Vec<f64>,
 }
 
 impl<'a> Tiles<'a> {
@@ -28,8 +30,8 @@ impl<'a> Tiles<'a> {
             batch.queries.iter().map(|&q| Self::key(batch, q as usize)).collect();
         keys.resize(stride, 0.0);
         let (values, limits) = (avec![0.0; height * stride], vec![f64::NEG_INFINITY; stride]);
-        let mut scan =
-            Self { panel: space.panel(rows, Accuracy::Near), values, limits, keys, reach: 0.0 };
+        let (panel, point) = (space.panel(rows, Accuracy::Near), vec![0.0; batch.tree.p]);
+        let mut scan = Self { panel, values, limits, keys, reach: 0.0, point };
         scan.measure_reach(batch);
         scan
     }
@@ -42,6 +44,16 @@ impl<'a> Tiles<'a> {
         let radius =
             (0..batch.queries.len()).map(|query| batch.seeker.radius(query)).fold(-1.0, larger);
         self.reach = if radius < 0.0 { radius } else { batch.tree.squared(radius) };
+    }
+
+    /// Whether any query reaches a leaf's box. Queries in several clumps have a large box together.
+    fn reaches<K: Seeker>(&mut self, batch: &Batch<K>, node: usize) -> bool {
+        let (tree, point) = (batch.tree, &mut self.point);
+        let Some(dense) = tree.dense else { return true };
+        batch.queries.iter().enumerate().any(|(query, &own)| {
+            dense.load(tree.rows[own as usize], point);
+            tree.gap(node, point, point) <= batch.limit(query, |radius| tree.squared(radius))
+        })
     }
 
     /// Offers what passes the screen among up to [`STRIP`] positions, whose lines start at `at`.
@@ -88,6 +100,9 @@ impl Scan for Tiles<'_> {
     }
 
     fn leaf<K: Seeker>(&mut self, batch: &mut Batch<K>, node: usize) -> Result<()> {
+        if !self.reaches(batch, node) {
+            return Ok(());
+        }
         for query in 0..batch.queries.len() {
             let limit = batch.limit(query, |radius| self.panel.limit(radius));
             self.limits[query] =

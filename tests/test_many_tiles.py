@@ -66,6 +66,42 @@ def test_neighbours_prune_under_other_metrics(metric):
     assert cv.score(X, labels, "connectivity", metric=metric)["connectivity"] == close(expected)
 
 
+@pytest.mark.parametrize("p", [1, 2, 5, 8, 10])
+@pytest.mark.parametrize("stray", [0, 1e4, 1e12])
+@pytest.mark.parametrize(
+    ("metric", "keywords"),
+    [
+        *[(metric, {}) for metric in ("cityblock", "chebyshev", "mahalanobis")],
+        *[("minkowski", {"p": p}) for p in (0.6, 1.2, 1.5, 3, 5)],
+        ("seuclidean", {"V": np.logspace(-1, 1, 10)}),
+    ],
+)
+def test_searches_in_few_features_under_other_metrics(metric, keywords, stray, p):
+    X, labels = blobs(500, p, 3, spread=1)
+    X[0, 0] += stray * (metric != "mahalanobis")
+    keywords = {name: value[:p] if name == "V" else value for name, value in keywords.items()}
+    D, names = squareform(pdist(X, metric, **keywords)), ["connectivity", "dunn", "dunn_mst"]
+    plain = [shape.connectivity, crisp.dunn, crisp.dunn_mst]
+    expected = [index(D, labels, metric="precomputed") for index in plain]
+    found = cv.score(X, labels, names, metric=metric, **keywords)
+    assert list(found.values()) == close(expected, abs=0)
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "minkowski", "seuclidean"])
+@pytest.mark.parametrize("p", [2, 6])
+def test_ties_in_few_features_go_alike_with_small_leaves_and_with_tiles(metric, p):
+    X, labels = blobs(900, p, 3, spread=1)
+    X, keywords = np.round(2 * X) / 10, {"p": 3} if metric == "minkowski" else {}
+
+    def results():
+        tree = cv.minimum_spanning_tree(X, metric=metric, **keywords).edges.tolist()
+        return tree, cv.score(X, labels, ["connectivity", "valley"], metric=metric, **keywords)
+
+    found = results()
+    core.force(route="plain")
+    assert results() == (found[0], close(found[1]))
+
+
 @pytest.mark.parametrize("faint", [1e-2, 1e-5, 1e-7])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_gamma_where_distances_crowd_between_categories(faint, weighted):

@@ -109,19 +109,17 @@ impl Metric {
         true
     }
 
-    /// The squared Euclidean distance between embedded rows that are this far apart: exactly for
-    /// [`Term::Square`], and otherwise the most that it can be.
+    /// The squared Euclidean distance between embedded rows that are this far apart, for
+    /// [`Term::Square`].
     #[inline(always)]
-    pub fn squared(self, distance: f64, p: usize) -> f64 {
+    pub fn squared(self, distance: f64) -> f64 {
         match self {
-            Self::Euclidean | Self::Manhattan => distance * distance,
             Self::SqEuclidean => distance,
             Self::Cosine | Self::Correlation => 2.0 * distance + PARALLEL,
             Self::Haversine => {
                 (2.0 * (0.5 * distance).min(std::f64::consts::FRAC_PI_2).sin()).powi(2)
             }
-            Self::Chebyshev | Self::Minkowski(_) => distance * distance * p as f64,
-            _ => f64::INFINITY,
+            _ => distance * distance,
         }
     }
 

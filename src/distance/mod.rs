@@ -8,6 +8,7 @@ mod dataset;
 mod dense;
 mod distinct;
 mod engine;
+mod guide;
 mod incomplete;
 pub mod kernels;
 mod metric;
@@ -32,6 +33,8 @@ pub use dataset::{Dataset, Source};
 pub use dense::Dense;
 pub use distinct::{Comparable, Distinct};
 pub use engine::{Reducer, WHOLE_LEN, reduce_among, reduce_pairs};
+pub(crate) use guide::gauged;
+pub use guide::{Gauge, Guide};
 pub use metric::{Metric, PARALLEL};
 pub use rounded::{RoundedColumns, Rounder, Scale};
 pub use settled::Settled;
@@ -195,6 +198,10 @@ pub trait Space: Send + Sync {
     /// The rows as coordinates, if equal coordinates mean a distance of zero.
     fn coordinates(&self) -> Option<&Dense<'_>> {
         None
+    }
+
+    fn guide(&self) -> Option<Guide<'_>> {
+        self.coordinates().and_then(Guide::new)
     }
 
     fn comparable(&self) -> Option<&dyn Comparable> {

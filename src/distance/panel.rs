@@ -60,8 +60,7 @@ impl Panel for ByDifferences<'_> {
     }
 
     fn limit(&self, distance: f64) -> f64 {
-        let Dense { metric, p, .. } = *self.dense;
-        let limit = if self.is_squared() { metric.squared(distance, p) } else { distance };
+        let limit = if self.is_squared() { self.dense.metric.squared(distance) } else { distance };
         loosen(limit, self.accuracy, 1e-10)
     }
 }
@@ -210,6 +209,6 @@ impl<E: Multiplied> Panel for ByProducts<'_, E> {
 
     fn limit(&self, distance: f64) -> f64 {
         let Dense { metric, p, .. } = *self.dense;
-        loosen(metric.squared(distance, p), self.factors.accuracy, Factors::<E>::error(p))
+        loosen(metric.squared(distance), self.factors.accuracy, Factors::<E>::error(p))
     }
 }

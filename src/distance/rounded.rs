@@ -179,7 +179,6 @@ impl Panel for ByRounding<'_> {
     }
 
     fn limit(&self, distance: f64) -> f64 {
-        let Dense { metric, p, .. } = *self.dense;
-        loosen(metric.squared(distance, p), self.accuracy, 1e-10)
+        loosen(self.dense.metric.squared(distance), self.accuracy, 1e-10)
     }
 }

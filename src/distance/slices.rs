@@ -161,7 +161,7 @@ impl Panel for BySlices<'_> {
         if !self.is_squared() {
             return loosen(distance, self.accuracy, 1e-10);
         }
-        let square = self.dense.metric.squared(distance, self.dense.p);
+        let square = self.dense.metric.squared(distance);
         loosen(square, self.accuracy, Factors::<f32>::error(self.width()))
     }
 }

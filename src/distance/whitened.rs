@@ -4,12 +4,15 @@
 //! so whatever decides a comparison takes the rows' difference first.
 
 use super::panel::loosen;
-use super::{Accuracy, CLOSE_ERROR, Comparable, Dense, Metric, Panel, Space, stride};
+use super::{Accuracy, CLOSE_ERROR, Comparable, Dense, Guide, Metric, Panel, Space, stride};
 use crate::data::{Points, Row, widened, with_block};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::Job;
 use crate::runtime::simd::*;
+
+/// By what factor the rounding of a distance stays within the errors of its rows.
+const SAFETY: f64 = 30.0;
 
 pub struct Whitening<'a> {
     pub rows: Points<'a>,
@@ -27,6 +30,8 @@ pub struct Whitened<'a> {
     root: Vec<f64>,
     images: Dense<'a>,
     errors: &'a [f64],
+    /// The largest of those, unless a stray row makes it far larger than most.
+    error: Option<f64>,
 }
 
 impl<'a> Whitened<'a> {
@@ -40,7 +45,10 @@ impl<'a> Whitened<'a> {
         ensure!(fits, "the whitening does not fit the shape of X");
         let dense = |points| Dense::new(job, points, Metric::Euclidean);
         let root = [root, &[0.0; LANES][..]].concat();
-        Ok(Self { rows: dense(rows)?, root, images: dense(images)?, errors })
+        let largest = errors.iter().copied().fold(0.0, larger);
+        let alike = errors.iter().filter(|&&error| 1e8 * error >= largest).count();
+        let error = (2 * alike >= n).then_some(largest);
+        Ok(Self { rows: dense(rows)?, root, images: dense(images)?, errors, error })
     }
 
     #[inline(always)]
@@ -89,6 +97,10 @@ impl Space for Whitened<'_> {
         self.images.splits_tiles()
     }
 
+    fn guide(&self) -> Option<Guide<'_>> {
+        self.error.map(|error| Guide::by_images(&self.images, 2.0 * SAFETY * error))
+    }
+
     fn comparable(&self) -> Option<&dyn Comparable> {
         Some(&self.rows)
     }
@@ -108,7 +120,7 @@ struct Mended<'a> {
 impl Panel for Mended<'_> {
     fn fill_after(&mut self, skip: usize, rows: &[Row], out: &mut [f64]) -> Result<()> {
         /// A distance that is so many times its error is well within [`CLOSE_ERROR`].
-        const CLEAR: f64 = 30.0 / CLOSE_ERROR;
+        const CLEAR: f64 = SAFETY / CLOSE_ERROR;
         match &mut self.images {
             Some(images) => images.fill_after(skip, rows, out)?,
             None => out[..rows.len() * stride(self.columns.len())].fill(0.0),

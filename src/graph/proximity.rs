@@ -139,7 +139,8 @@ impl<'a> Rule<'a> {
     /// Chooses the algorithm.
     fn apply(&self, job: &Job, rows: &[Row]) -> Result<Vec<Edge>> {
         let (n, dense) = (rows.len(), self.space.coordinates());
-        let is_flat = dense.is_some_and(|dense| dense.is_euclidean() && dense.p <= 4);
+        let euclidean = dense.filter(|dense| dense.is_euclidean());
+        let is_flat = euclidean.is_some_and(|dense| dense.p <= 4);
         let has_table = forced::is_auto() && !self.space.is_remote();
         let is_large = n > if is_flat { 200 } else { 2048 };
         if has_table && !is_large {
@@ -148,8 +149,8 @@ impl<'a> Rule<'a> {
         let (tree, whole) = (Tree::new(job, self.space, rows)?, Rule { longest: None, ..*self });
         let ties = self.ties.abound && has_table && n <= MOST_TIED && self.longest.is_none();
         let dense_share = (n as f64 / 1e5).min(0.125);
-        if tree.is_narrow() && forced::shortcut((is_flat && !ties) || shadows::pay(&tree, &whole)?)
-        {
+        let has_shadows = tree.is_narrow() && euclidean.is_some();
+        if has_shadows && forced::shortcut((is_flat && !ties) || shadows::pay(&tree, &whole)?) {
             shadows::edges(job, &tree, self)
         } else if is_large && (self.density(job, rows)? > dense_share || ties) && has_table {
             self.by_table(job, rows)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Edge;
 use crate::data::Row;
-use crate::distance::{Accuracy, Dense, Distinct, Reducer, Space, Tile, reduce_pairs};
+use crate::distance::{Accuracy, Distinct, Guide, Reducer, Space, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Bound, Job, forced};
@@ -20,14 +20,12 @@ pub fn farthest_pair(
     if rows.len() < 2 {
         return Ok(None);
     }
-    let dense = space
-        .coordinates()
-        .filter(|dense| dense.is_euclidean() && forced::shortcut(rows.len() > 64));
-    let (rows, radii) = match dense {
-        Some(dense) => outermost(job, dense, rows, floor)?,
+    let guide = space.guide().filter(|_| forced::shortcut(rows.len() > 64));
+    let (rows, radii) = match &guide {
+        Some(guide) => outermost(job, space, guide, rows, floor)?,
         None => (rows.to_vec(), Vec::new()),
     };
-    let reducer = Farthest { space, dense, rows: &rows, radii: &radii, floor };
+    let reducer = Farthest { space, guide, rows: &rows, radii: &radii, floor };
     let found = reduce_pairs(job, space, &rows, Accuracy::Far, &reducer)?.workers;
     Ok(found.into_iter().fold(None, |best, edge| edge.map_or(best, |edge| farther(best, edge))))
 }
@@ -38,22 +36,24 @@ fn farther(best: Option<Edge>, edge: Edge) -> Option<Edge> {
 }
 
 /// What the radii of two rows must add up to, for them to be as far apart as the floor.
-fn span_needed(dense: &Dense, floor: &Bound) -> f64 {
-    dense.metric.squared(floor.get(), dense.p).sqrt() * (1.0 - 1e-9)
+fn span_needed(guide: &Guide, floor: &Bound) -> f64 {
+    guide.span(floor.get()) * (1.0 - 1e-9)
 }
 
 /// The distinct rows that are far enough from the mean to matter, outermost first, with their radii.
 fn outermost(
     job: &Job,
-    dense: &Dense,
+    space: &dyn Space,
+    guide: &Guide,
     rows: &[Row],
     floor: &Bound,
 ) -> Result<(Vec<Row>, Vec<f64>)> {
+    let Guide { dense, gauge, .. } = *guide;
     let mut point = vec![0.0; dense.p];
     let mut radius = |center: &[f64], row: Row| {
         vectorized!(simd => {
             dense.load(row, &mut point);
-            squared_distance(simd, &point, center).sqrt()
+            gauge.length(gauge.between(simd, &point, center))
         })
     };
     let mut survey = |center: &[f64]| {
@@ -64,19 +64,19 @@ fn outermost(
     let (mean, mut edge) = (dense.mean(rows), vec![0.0; dense.p]);
     let (mut radii, (largest, outer)) = survey(&mean);
     dense.load(outer, &mut edge);
-    floor.raise(dense.distance(outer, survey(&edge).1.1));
-    let needed = span_needed(dense, floor);
+    floor.raise(space.distance(outer, survey(&edge).1.1));
+    let needed = span_needed(guide, floor);
     radii.retain(|&(radius, _)| radius + largest >= needed);
     radii.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
     let rows =
-        Distinct::new(job, dense, &radii.iter().map(|&(_, row)| row).collect::<Vec<_>>())?.rows;
+        Distinct::new(job, space, &radii.iter().map(|&(_, row)| row).collect::<Vec<_>>())?.rows;
     let radii = rows.iter().map(|&row| radius(&mean, row)).collect();
     Ok((rows, radii))
 }
 
 struct Farthest<'a> {
     space: &'a dyn Space,
-    dense: Option<&'a Dense<'a>>,
+    guide: Option<Guide<'a>>,
     rows: &'a [Row],
     radii: &'a [f64],
     floor: &'a Bound,
@@ -90,7 +90,7 @@ impl Reducer for Farthest<'_> {
 
     fn wants(&self, rows: &Range<usize>, columns: &Range<usize>) -> bool {
         let span = || self.radii[rows.start] + self.radii[columns.start];
-        self.dense.is_none_or(|dense| span() >= span_needed(dense, self.floor))
+        self.guide.is_none_or(|guide| span() >= span_needed(&guide, self.floor))
     }
 
     fn visit(

@@ -46,7 +46,7 @@ fn boxes_prune(tree: &Tree, groups: &[u32], queries: &[u32]) -> bool {
         let sample = (0..groups.len() as u32).step_by(groups.len().div_ceil(64));
         let others = sample.filter(|&other| groups[other as usize] != groups[own as usize]);
         let distances = others.clone().map(|other| tree.distance(own as usize, other as usize));
-        let reach = tree.squared(distances.fold(f64::INFINITY, smaller));
+        let reach = tree.reach(distances.fold(f64::INFINITY, smaller));
         let (low, high) = tree.corners(tree.leaf_of(own));
         let is_met = |other: u32| tree.gap(tree.leaf_of(other), low, high) <= reach;
         balance += others.map(|other| if is_met(other) { -2 } else { 1 }).sum::<i32>();
@@ -157,7 +157,7 @@ impl Reducer for Links<'_> {
             let later = columns.start.max(self.group_ends[own.start])..columns.end;
             runs(later, &self.piece_ends).any(|other| {
                 let bound = self.bounds[self.slot(own.start, other.start)].get();
-                tree.gap(leaf(other.start), low, high) <= tree.squared(bound)
+                tree.gap(leaf(other.start), low, high) <= tree.reach(bound)
             })
         })
     }

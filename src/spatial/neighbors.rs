@@ -82,7 +82,7 @@ impl Neighbors {
                         ),
                     }
                 }
-            } else if is_listed && tree.is_narrow() {
+            } else if is_listed && tree.exact.is_some() {
                 tree.shortlists_by_leaves(job, queries, (keys, listed), |group, places| {
                     for (lane, query) in group.enumerate() {
                         let found = places.iter().map(|place| keys.split(place.0[lane % LANES]));
@@ -90,7 +90,7 @@ impl Neighbors {
                             tree,
                             (query, queries[query] as usize),
                             found,
-                            |radius| tree.squared(radius),
+                            |radius| tree.reach(radius),
                         ));
                     }
                 })?;

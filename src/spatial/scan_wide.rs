@@ -5,7 +5,7 @@ use aligned_vec::{AVec, avec};
 use super::Seeker;
 use super::search::{Batch, Scan};
 use crate::data::Row;
-use crate::distance::{Accuracy, Panel, STRIP, stride};
+use crate::distance::{Accuracy, Guide, Panel, STRIP, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::spans;
@@ -43,16 +43,16 @@ impl<'a> Tiles<'a> {
     fn measure_reach<K: Seeker>(&mut self, batch: &Batch<K>) {
         let radius =
             (0..batch.queries.len()).map(|query| batch.seeker.radius(query)).fold(-1.0, larger);
-        self.reach = if radius < 0.0 { radius } else { batch.tree.squared(radius) };
+        self.reach = if radius < 0.0 { radius } else { batch.tree.reach(radius) };
     }
 
     /// Whether any query reaches a leaf's box. Queries in several clumps have a large box together.
     fn reaches<K: Seeker>(&mut self, batch: &Batch<K>, node: usize) -> bool {
         let (tree, point) = (batch.tree, &mut self.point);
-        let Some(dense) = tree.dense else { return true };
+        let Some(Guide { dense, .. }) = tree.guide else { return true };
         batch.queries.iter().enumerate().any(|(query, &own)| {
             dense.load(tree.rows[own as usize], point);
-            tree.gap(node, point, point) <= batch.limit(query, |radius| tree.squared(radius))
+            tree.gap(node, point, point) <= batch.limit(query, |radius| tree.reach(radius))
         })
     }
 

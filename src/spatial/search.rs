@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::runtime::Job;
 use crate::runtime::simd::*;
 
-/// Covers the rounding between a distance and its square.
+/// Covers the rounding between a distance and its total.
 pub(super) const SLACK: f64 = 1.0 + 1e-10;
 
 /// What is sought. A `query` is an index into the positions given to [`Tree::search`].
@@ -44,10 +44,10 @@ impl<'a> Groups<'a> {
 }
 
 impl Tree<'_> {
-    /// No row within `radius` of another is farther than this by squared Euclidean distance.
+    /// No row within `radius` of another is farther than this by the gauge.
     #[inline(always)]
-    pub(super) fn squared(&self, radius: f64) -> f64 {
-        self.dense.map_or(radius, |dense| dense.metric.squared(radius, dense.p) * SLACK)
+    pub(super) fn reach(&self, radius: f64) -> f64 {
+        self.guide.as_ref().map_or(radius, |guide| guide.reach(radius) * SLACK)
     }
 
     /// Searches for the `queries` of one of [`Tree::tasks`].
@@ -71,7 +71,7 @@ impl Tree<'_> {
             self.enclose(queries.iter().map(|&q| q as usize), &mut corners);
             let radius =
                 (0..queries.len()).map(|query| batch.seeker.radius(query)).fold(0.0, larger);
-            let mut probe = Probe { reach: self.squared(radius), found: false };
+            let mut probe = Probe { reach: self.reach(radius), found: false };
             batch.walk(&mut probe, &corners, &mut stack)?;
             if !probe.found {
                 return Ok(());
@@ -106,7 +106,7 @@ pub(super) struct Batch<'a, K> {
 
 /// A way to compare the queries with the rows of a leaf.
 pub(super) trait Scan {
-    /// The largest squared Euclidean distance at which any query could still find something.
+    /// The largest total at which any query could still find something.
     fn reach(&self) -> f64;
     /// Whether to look under an inner node that is within that reach of the queries' box.
     fn enters(&self, _tree: &Tree, _node: usize) -> bool {

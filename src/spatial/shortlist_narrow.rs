@@ -1,9 +1,10 @@
-//! Shortlists of neighbours in a narrow tree, for a leaf of queries at a time.
+//! Shortlists of neighbours in an exact tree, for a leaf of queries at a time.
 
 use super::scan_narrow::Narrow;
 use super::search::{Batch, SLACK, Scan};
 use super::shortlist::{EMPTY, Keys};
 use super::{LEAF, Seeker, Tree};
+use crate::distance::gauged;
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Octet, spans};
@@ -90,14 +91,14 @@ impl<S: Simd> Scan for Lanes<'_, S> {
             let (own, none) =
                 (load(simd, &self.positions[first..]), f64x8::splat(simd, f64::INFINITY));
             for other in set_bits(hits).map(|at| span.start + at) {
-                let mut squares = f64x8::splat(simd, 0.0);
-                for (f, feature) in narrow.features[..narrow.p].iter().enumerate() {
+                let mut totals = f64x8::splat(simd, 0.0);
+                gauged!(gauge = tree.gauge => for (f, feature) in narrow.features[..narrow.p].iter().enumerate() {
                     let gap = load(simd, &feature[first..]) - tree.feature(f, other)[0];
-                    squares += gap * gap;
-                }
+                    totals = gauge.add_eight(totals, gap);
+                });
                 self.keys.insert(
                     lists,
-                    own.simd_eq(f64::from(other as u32)).select(none, squares),
+                    own.simd_eq(f64::from(other as u32)).select(none, totals),
                     other,
                 );
             }

@@ -47,7 +47,7 @@ struct Shortlists<'a> {
     has_cores: bool,
     cores: Vec<f64>,
     places: Option<&'a [u32]>,
-    /// For every eight positions, the squared Euclidean distance beyond which they want nothing.
+    /// For every eight positions, the total beyond which they want nothing.
     reaches: Vec<Bound>,
 }
 
@@ -126,14 +126,14 @@ impl Shortlists<'_> {
 
     #[inline(always)]
     fn note_reaches<S: Simd>(&self, simd: S, block: &Block) {
-        let is_squared = self.tree.dense.is_some_and(|dense| dense.is_euclidean());
+        let is_squared = self.tree.space.coordinates().is_some_and(|dense| dense.is_euclidean());
         for (group, lists) in spans(block.span.clone(), LANES).zip(block.lists.chunks(self.len)) {
             let cutoff =
                 greatest(simd, &self.limits(simd, group.start, lists).as_slice()[..group.len()]);
             self.reaches[group.start / LANES].lower(if is_squared {
                 cutoff * SLACK
             } else {
-                self.tree.squared(cutoff)
+                self.tree.reach(cutoff)
             });
         }
     }

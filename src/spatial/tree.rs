@@ -1,6 +1,6 @@
 //! A k-d tree over some rows of a space.
 //!
-//! In a few Euclidean dimensions it is *narrow*: leaves are small, and it keeps its own copy of
+//! In a few dimensions it is *narrow*: leaves are small, and it keeps its own copy of
 //! the coordinates to scan them. Otherwise a leaf is as large as a tile. Without coordinates the
 //! boxes have no dimensions, nothing is pruned, and a search is a plain pass over tiles.
 
@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::builder::{Builder, Node};
 use crate::data::Row;
-use crate::distance::{Dense, Metric, Space};
+use crate::distance::{Dense, Gauge, Guide, Metric, Space, gauged};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, append, forced, memory, tabulate};
@@ -22,7 +22,10 @@ pub struct Tree<'a> {
     pub space: &'a dyn Space,
     /// The rows in the order of the leaves. An index into it is called a position.
     pub rows: Vec<Row>,
-    pub(super) dense: Option<&'a Dense<'a>>,
+    pub(super) guide: Option<Guide<'a>>,
+    pub(super) gauge: Gauge,
+    /// Whether it is narrow, and its totals give the distances under this metric.
+    pub(super) exact: Option<Metric>,
     /// The dimensions of a box.
     pub p: usize,
     nodes: Vec<Node>,
@@ -72,7 +75,8 @@ impl<'a> Tree<'a> {
 
     /// Each part has its own subtree.
     fn of_parts(job: &Job, space: &'a dyn Space, parts: &[&[Row]]) -> Result<Self> {
-        let dense = space.coordinates().filter(|dense| dense.metric.squared(1.0, 1).is_finite());
+        let guide = space.guide();
+        let dense = guide.map(|guide| guide.dense);
         let (p, narrow) = (dense.map_or(0, |dense| dense.p), is_narrow(space));
         let len = parts.iter().map(|part| part.len()).sum();
         let leaf = if narrow { LEAF } else { tile_len(space, len) };
@@ -101,8 +105,11 @@ impl<'a> Tree<'a> {
             .filter(|node| node.0.second == 0)
             .map(|(node, at)| (node.end, at))
             .collect();
+        let (gauge, boxes) = (guide.map_or(Gauge::Squares, |guide| guide.gauge), Vec::new());
+        let exact =
+            guide.filter(|guide| narrow && guide.is_exact()).map(|guide| guide.dense.metric);
         let mut tree =
-            Self { space, rows, dense, p, nodes, root: 0, boxes: Vec::new(), features, leaves };
+            Self { space, rows, guide, gauge, exact, p, nodes, root: 0, boxes, features, leaves };
         tree.boxes = tree.enclose_nodes(job)?;
         Ok(tree)
     }
@@ -135,15 +142,15 @@ impl<'a> Tree<'a> {
         self.boxes[2 * self.p * node..][..2 * self.p].split_at(self.p)
     }
 
-    /// The squared distance from a node's box to another box.
+    /// The total from a node's box to another box.
     #[inline(always)]
     pub fn gap(&self, node: usize, low: &[f64], high: &[f64]) -> f64 {
         let (own_low, own_high) = self.corners(node);
         let mut total = 0.0;
-        for f in 0..low.len() {
+        gauged!(gauge = self.gauge => for f in 0..low.len() {
             let gap = larger(larger(own_low[f] - high[f], low[f] - own_high[f]), 0.0);
-            total += gap * gap;
-        }
+            total = gauge.add(total, gap);
+        });
         total
     }
 
@@ -164,10 +171,10 @@ impl<'a> Tree<'a> {
         total
     }
 
-    /// In a narrow tree, the distance that a square stands for.
+    /// In an exact tree, the distance that a total stands for.
     #[inline(always)]
-    pub fn finish(&self, square: f64) -> f64 {
-        self.dense.map_or(square, |dense| dense.metric.finish(square, self.p))
+    pub fn finish(&self, total: f64) -> f64 {
+        self.exact.map_or(total, |metric| metric.finish(total, self.p))
     }
 
     /// A value for each node: `leaf` of its positions, or `merge` of its children's values.
@@ -213,18 +220,17 @@ impl<'a> Tree<'a> {
     /// The distance between two positions.
     #[inline(always)]
     pub fn distance(&self, a: usize, b: usize) -> f64 {
-        if !self.is_narrow() {
+        if self.exact.is_none() {
             return self.space.distance(self.rows[a], self.rows[b]);
         }
-        self.finish(
-            self.features.iter().fold(0.0, |total, values| total + (values[a] - values[b]).powi(2)),
-        )
+        let gaps = self.features.iter().map(|values| values[a] - values[b]);
+        self.finish(gaps.fold(0.0, |total, gap| self.gauge.add(total, gap)))
     }
 
     /// Writes the same from one position to several.
     #[inline(always)]
     pub fn distances(&self, own: usize, others: &[u32], out: &mut [f64]) {
-        if !self.is_narrow() {
+        if self.exact.is_none() {
             let mut rows = [0; 16];
             for (others, out) in others.chunks(rows.len()).zip(out.chunks_mut(rows.len())) {
                 rows.iter_mut().zip(others).for_each(|(row, &b)| *row = self.rows[b as usize]);
@@ -233,13 +239,13 @@ impl<'a> Tree<'a> {
             return;
         }
         out.fill(0.0);
-        for values in &self.features {
+        gauged!(gauge = self.gauge => for values in &self.features {
             let (values, own) = (&values[..], values[own]);
             for (total, &other) in out.iter_mut().zip(others) {
-                *total += (own - values[other as usize]).powi(2);
+                *total = gauge.add(*total, own - values[other as usize]);
             }
-        }
-        if self.dense.is_some_and(|dense| dense.metric != Metric::Euclidean) {
+        });
+        if self.exact != Some(Metric::Euclidean) {
             return out.iter_mut().for_each(|total| *total = self.finish(*total));
         }
         vectorized!(simd => {
@@ -297,7 +303,7 @@ impl<'a> Tree<'a> {
                 (low[f], high[f]) =
                     positions.clone().fold((f64::INFINITY, f64::NEG_INFINITY), widen);
             }
-        } else if let Some(dense) = self.dense {
+        } else if let Some(Guide { dense, .. }) = self.guide {
             dense.enclose(positions.map(|q| self.rows[q]), low, high);
         }
     }
@@ -327,8 +333,8 @@ impl<'a> Tree<'a> {
 }
 
 fn is_narrow(space: &dyn Space) -> bool {
-    let is_flat = |dense: &Dense| dense.is_euclidean() && dense.p <= MOST_FEATURES;
-    space.coordinates().is_some_and(is_flat) && forced::shortcut(true)
+    let is_flat = |guide: Guide| guide.is_tight() && guide.dense.p <= MOST_FEATURES;
+    space.guide().is_some_and(is_flat) && forced::shortcut(true)
 }
 
 /// Each feature of some rows, padded by a leaf. A row lies anywhere, so it is fetched only once.

@@ -59,6 +59,17 @@ def test_searches_beside_a_fill_value_whose_square_no_float_holds(kernel, p):
     )
 
 
+@pytest.mark.parametrize("p", [3, 20, 70, 4200])
+@pytest.mark.parametrize("shift", [0, 5])
+def test_zero_rows_under_the_cosine(route, p, shift):
+    X, labels = blobs(230, p, 4, spread=0.3)
+    X = (X + shift) * (np.arange(230) % 17 > 0)[:, None]
+    plain = {"connectivity": shape.connectivity, "dunn": crisp.dunn, "dunn_mst": crisp.dunn_mst}
+    expected = {name: index(X, labels, metric="cosine") for name, index in plain.items()}
+    for name in expected:
+        assert cv.score(X, labels, name, metric="cosine")[name] == close(expected[name])
+
+
 @pytest.mark.parametrize("p", [61, 126])
 def test_roundings_that_add_up_to_their_bound(kernel, p):
     """At these p, equal features all lie just under half a step above a whole number of steps."""

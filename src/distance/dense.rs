@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 
+use super::blanks::Blanked;
 use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::panel::{ByDifferences, ByProducts};
@@ -217,7 +218,7 @@ impl<'a> Dense<'a> {
         cfg!(target_arch = "x86_64") && Rounder::FEATURES.contains(&self.p)
     }
 
-    fn is_blank(&self, row: Row) -> bool {
+    pub(super) fn is_blank(&self, row: Row) -> bool {
         self.blank.get(row as usize) == Some(&true)
     }
 
@@ -268,9 +269,8 @@ impl Space for Dense<'_> {
         }
         let products = match accuracy {
             Accuracy::Fine | Accuracy::Exact => false,
-            Accuracy::Sum => self.metric.term() == Term::Square,
+            Accuracy::Sum | Accuracy::Near | Accuracy::Far => self.metric.term() == Term::Square,
             Accuracy::Close => self.metric.term() == Term::Square && self.p >= 4,
-            Accuracy::Near | Accuracy::Far => self.is_euclidean(),
         };
         let method = if !(products && forced::shortcut(self.p > FEW_FEATURES)) {
             Method::Differences(self.term_for(accuracy))
@@ -279,7 +279,7 @@ impl Space for Dense<'_> {
         } else {
             Method::SingleProducts
         };
-        match method {
+        let panel: Box<dyn Panel> = match method {
             _ if self.splits_tiles() => {
                 Box::new(BySlices { dense: self, columns, accuracy, method })
             }
@@ -292,7 +292,9 @@ impl Space for Dense<'_> {
                 Box::new(Sharpening::new(self, columns, accuracy, ByRounding::new))
             }
             _ => Box::new(Sharpening::new(self, columns, accuracy, ByProducts::<f32>::new)),
-        }
+        };
+        let is_blanked = accuracy.is_screen() && !self.blank.is_empty();
+        if is_blanked { Box::new(Blanked::new(self, columns, panel)) } else { panel }
     }
 
     fn prefetch(&self, rows: &[Row]) {
@@ -320,7 +322,7 @@ impl Space for Dense<'_> {
     }
 
     fn screen_len(&self) -> usize {
-        match self.is_euclidean() && self.wholes.is_none() && !self.splits_tiles() {
+        match self.metric.term() == Term::Square && self.wholes.is_none() && !self.splits_tiles() {
             true => panel_len(self.p * if self.is_rounded() { 2 } else { 4 }),
             false => self.block_len(),
         }

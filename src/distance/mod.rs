@@ -1,6 +1,7 @@
 //! Metrics, their SIMD kernels, and the engine that visits every pair of rows.
 
 mod ahead;
+mod blanks;
 mod boolean;
 mod center;
 mod coordinates;

@@ -26,7 +26,7 @@ impl<'a> ByDifferences<'a> {
 
     /// Whether the tile holds squares, which is enough for a screen.
     fn is_squared(&self) -> bool {
-        self.accuracy.is_screen() && self.dense.is_euclidean()
+        self.accuracy.is_screen() && self.dense.metric.term() == Term::Square
     }
 }
 

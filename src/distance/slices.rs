@@ -53,7 +53,7 @@ impl BySlices<'_> {
     }
 
     fn is_squared(&self) -> bool {
-        self.accuracy.is_screen() && !matches!(self.method, Method::Differences(_))
+        self.accuracy.is_screen() && self.dense.metric.term() == Term::Square
     }
 
     fn totals(&self, strips: &[Strip], features: Range<usize>) -> Totals {

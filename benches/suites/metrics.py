@@ -1,15 +1,39 @@
-"""The silhouette and the MST under the other metrics, and on whole numbers."""
+"""The silhouette, the MST and neighbours under the other metrics, and on whole numbers."""
 
 import clusval_rs as cv
 import numpy as np
 import quitefastmst
 from harness import Case, blobs
 from scipy.cluster.hierarchy import linkage
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 
 
+def in_few_features(n, p):
+    X, labels = blobs(n, p, overlap=True, seed=2)
+    for metric, kwds, rows, norm in [
+        ("manhattan", {}, X, 1),
+        ("chebyshev", {}, X, np.inf),
+        ("minkowski", {"p": 3}, X, 3),
+        ("seuclidean", {}, X / X.std(axis=0), 2),
+    ]:
+
+        def by_tree():
+            nearest = KDTree(rows).query(rows, 26, p=norm, workers=-1)[1][:, 1:]
+            return (labels[nearest] == labels[:, None]).mean()
+
+        yield Case(
+            f"wcnn, {metric}{' p = 3' * bool(kwds)}, {n:,} × {p}",
+            lambda: cv.score(X, labels, "wcnn", metric=metric, **kwds)["wcnn"],
+            by_tree,
+            "SciPy's tree",
+            2,
+        )
+
+
 def cases(data):
+    yield from in_few_features(100_000, 3)
     X, labels = blobs(4000, 20, overlap=True)
     fingerprints = blobs(4000, 1024, overlap=True)[0] > 1.5
     for metric, rows, kwds in [

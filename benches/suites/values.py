@@ -1,9 +1,10 @@
-"""Probabilities, ratings and counts."""
+"""Probabilities, categories, ratings and counts."""
 
 import clusval_rs as cv
 import numpy as np
 from harness import Case, blobs
 from scipy import sparse
+from scipy.spatial.distance import pdist
 from scipy.special import softmax
 from sklearn.neighbors import kneighbors_graph
 
@@ -56,8 +57,34 @@ def of_probabilities(n, classes):
     )
 
 
+def gamma(X, labels):
+    values, same = pdist(X), pdist(labels[:, None], "hamming") == 0
+    between, within = np.sort(values[~same]), np.sort(values[same])
+    below = np.searchsorted(between, within).sum()
+    above = (len(between) - np.searchsorted(between, within, "right")).sum()
+    return (above - below) / (above + below)
+
+
+def of_categories(n, p):
+    rng, (plain, labels) = np.random.default_rng(1), blobs(n, p, overlap=True)
+    X = np.c_[np.eye(p - 2)[rng.integers(0, p - 2, n)], 1e-3 * plain[:, :2]]
+    size = f"{n:,} × {p}, one-hot beside faint numbers"
+    yield spanning_tree(size, X)
+    ours, peer = lambda: cv.baker_hubert_gamma_score(X, labels), lambda: gamma(X, labels)
+    yield Case(f"Gamma, {size}", ours, peer, "NumPy", 2)
+    ones, plain = 1.0 * (rng.random((n, 200)) < 0.02), blobs(n, 200, overlap=True)[0]
+    yield Case(
+        f"RNG, cosine, {n:,} × 200, a few ones",
+        lambda: cv.relative_neighborhood_graph(ones[ones.any(axis=1)], metric="cosine"),
+        lambda: cv.relative_neighborhood_graph(plain, metric="cosine"),
+        "ours on Gaussians",
+        agree=None,
+    )
+
+
 def cases(data):
     yield from of_probabilities(5_000, 30)
+    yield from of_categories(5_000, 30)
     X, U = blobs(200_000, 12)[0], probabilities(200_000, 8, 200)[0]
     name = "xie_beni, 200,000 × 12, memberships down to 1e-320"
     yield Case(name, lambda: cv.xie_beni_score(X, U), lambda: xie_beni(X, U), "NumPy", 2)

@@ -27,9 +27,9 @@ impl Panel for Blanked<'_> {
         self.squares.fill_after(skip, rows, out)?;
         for (&row, line) in rows.iter().zip(out.chunks_exact_mut(stride(self.columns.len()))) {
             if self.dense.is_blank(row) {
-                let pairs = line.iter_mut().zip(self.columns);
-                pairs
-                    .for_each(|(value, &column)| *value = if column == row { 0.0 } else { SQUARE });
+                for (value, &column) in line.iter_mut().zip(self.columns) {
+                    *value = if column == row { 0.0 } else { SQUARE };
+                }
             } else {
                 self.blanks.iter().for_each(|&at| line[at] = SQUARE);
             }

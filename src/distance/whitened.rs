@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::runtime::Job;
 use crate::runtime::simd::*;
 
-/// By what factor the rounding of a distance stays within the errors of its rows.
+/// The rounding of a distance is far below so many times the errors of its rows.
 const SAFETY: f64 = 30.0;
 
 pub struct Whitening<'a> {

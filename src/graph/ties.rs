@@ -5,8 +5,11 @@
 use super::proximity::Rule;
 use crate::data::Row;
 use crate::distance::{Accuracy, CLOSE_ERROR, Space};
+use crate::runtime::simd::larger;
 
 const CLOSE_MARGIN: f64 = 4.0 * CLOSE_ERROR;
+/// Fewer rows than its square take little time, however they tie.
+const LEAST_SAMPLED: usize = 10;
 const MOST_SAMPLED: usize = 128;
 
 #[derive(Clone, Copy)]
@@ -20,18 +23,25 @@ pub(super) struct Ties {
 }
 
 impl Ties {
-    /// It takes about one distance for each of the `rows`, which are distinct.
+    /// It takes about two distances for each of the `rows`, which are distinct.
     pub fn new(space: &dyn Space, rows: &[Row], gabriel: bool) -> Self {
-        let count = if space.is_remote() { 0 } else { rows.len().isqrt().min(MOST_SAMPLED) };
+        let count = rows.len().isqrt().min(MOST_SAMPLED);
+        if count < LEAST_SAMPLED || space.is_remote() {
+            return Self { accuracy: Accuracy::Close, margin: CLOSE_MARGIN, abound: false };
+        }
         // Near rows may lie side by side, or come in turn.
         let row = |draw| rows[((draw as f64 * 0.618_033_989).fract() * rows.len() as f64) as usize];
-        let sample = Vec::from_iter((0..count).map(row));
-        let (mut line, mut twins, mut tight, mut close) = (vec![0.0; count], 0, 0, 0);
-        for &own in sample.iter().filter(|_| count > 2) {
-            space.distances(own, &sample, &mut line);
+        let (sample, mut line) =
+            (Vec::from_iter((0..count).map(row)), vec![0.0; rows.len().min(MOST_SAMPLED.pow(2))]);
+        // Seen from a fill value, all other rows are one clump, and the sample could miss it.
+        space.distances(rows[0], &rows[..line.len()], &mut line);
+        let width = Rule::MARGIN * line.iter().copied().fold(0.0, larger);
+        let (line, mut twins, mut tight, mut close) = (&mut line[..count], 0, 0, 0);
+        for &own in &sample {
+            space.distances(own, &sample, line);
             line.sort_unstable_by_key(|distance| distance.to_bits());
             let ties = |margin| line.array_windows().filter(|&&[a, b]| b - a < margin * b).count();
-            twins += usize::from(line[1] < Rule::MARGIN * line[count - 1]);
+            twins += usize::from(line[1] < width);
             (tight, close) = (tight + ties(Rule::MARGIN), close + ties(CLOSE_MARGIN));
         }
         let are_many = |ties: usize| 32 * ties > count * count;
@@ -41,7 +51,7 @@ impl Ties {
         // Rows of a few ones are equally far apart under the cosine, but their spheres are empty.
         let is_discrete = 2 * tight > count * count && !space.has_exact_tiles() && !gabriel;
         Self {
-            accuracy: if is_blurred { Accuracy::Fine } else { Accuracy::Close },
+            accuracy: if is_blurred { Accuracy::Exact } else { Accuracy::Close },
             margin: if is_blurred { Rule::MARGIN } else { CLOSE_MARGIN },
             abound: has_clumps || is_discrete,
         }

@@ -2,7 +2,7 @@
 
 use super::search::{Batch, Scan};
 use super::{LEAF, MOST_FEATURES, Seeker, Tree};
-use crate::distance::gauged;
+use crate::distance::{Gauge, gauged};
 use crate::error::Result;
 use crate::runtime::simd::*;
 
@@ -40,17 +40,18 @@ impl<S: Simd> Narrow<S> {
     pub fn hits(
         &self,
         tree: &Tree,
+        gauge: Gauge,
         span: std::ops::Range<usize>,
         query: usize,
     ) -> ([f64; LEAF], u64) {
         let mut totals = [f64x8::splat(self.simd, 0.0); LEAF / LANES];
-        gauged!(gauge = tree.gauge => for f in 0..self.p {
+        for f in 0..self.p {
             let values = &tree.feature(f, span.start)[..LEAF];
             for (chunk, total) in totals.iter_mut().enumerate() {
                 let gap = load(self.simd, &values[chunk * LANES..]) - self.features[f][query];
                 *total = gauge.add_eight(*total, gap);
             }
-        });
+        }
         let (mut line, mut hits) = ([0.0; LEAF], 0);
         for (chunk, total) in totals.into_iter().enumerate() {
             store(total, &mut line[chunk * LANES..]);
@@ -98,7 +99,8 @@ impl<S: Simd> Scan for Narrow<S> {
             if !batch.seeker.wants(batch.first + query, node) {
                 continue;
             }
-            let (line, hits) = self.hits(tree, span.clone(), query);
+            let (line, hits) =
+                gauged!(gauge = tree.gauge => self.hits(tree, gauge, span.clone(), query));
             let own = batch.queries[query] as usize;
             for at in set_bits(hits) {
                 let other = span.start + at;

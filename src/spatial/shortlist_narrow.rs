@@ -80,9 +80,9 @@ impl<S: Simd> Scan for Lanes<'_, S> {
         let (tree, narrow) = (batch.tree, &mut self.narrow);
         let (simd, span, reaching) = (narrow.simd, tree.span(node), narrow.reaching(tree, node));
         let mut hits = [0; LEAF / LANES];
-        for query in set_bits(reaching) {
-            hits[query / LANES % hits.len()] |= narrow.hits(tree, span.clone(), query).1;
-        }
+        gauged!(gauge = tree.gauge => for query in set_bits(reaching) {
+            hits[query / LANES % hits.len()] |= narrow.hits(tree, gauge, span.clone(), query).1;
+        });
         let groups = self.lists.chunks_exact_mut(self.lists.len() / hits.len());
         for ((first, hits), lists) in (0..).step_by(LANES).zip(hits).zip(groups) {
             if hits == 0 {
@@ -90,18 +90,15 @@ impl<S: Simd> Scan for Lanes<'_, S> {
             }
             let (own, none) =
                 (load(simd, &self.positions[first..]), f64x8::splat(simd, f64::INFINITY));
-            for other in set_bits(hits).map(|at| span.start + at) {
+            gauged!(gauge = tree.gauge => for other in set_bits(hits).map(|at| span.start + at) {
                 let mut totals = f64x8::splat(simd, 0.0);
-                gauged!(gauge = tree.gauge => for (f, feature) in narrow.features[..narrow.p].iter().enumerate() {
+                for (f, feature) in narrow.features[..narrow.p].iter().enumerate() {
                     let gap = load(simd, &feature[first..]) - tree.feature(f, other)[0];
                     totals = gauge.add_eight(totals, gap);
-                });
-                self.keys.insert(
-                    lists,
-                    own.simd_eq(f64::from(other as u32)).select(none, totals),
-                    other,
-                );
-            }
+                }
+                let is_own = own.simd_eq(f64::from(other as u32));
+                self.keys.insert(lists, is_own.select(none, totals), other);
+            });
             let limits = &mut narrow.limits[first..];
             // The last place is only there to show a tie with the one before it.
             let radii = self.keys.ceiling(simd, &lists[lists.len() - 2]);

@@ -23,6 +23,7 @@ pub struct Tree<'a> {
     /// The rows in the order of the leaves. An index into it is called a position.
     pub rows: Vec<Row>,
     pub(super) guide: Option<Guide<'a>>,
+    /// The guide's, at hand for the inner loops.
     pub(super) gauge: Gauge,
     /// Whether it is narrow, and its totals give the distances under this metric.
     pub(super) exact: Option<Metric>,

@@ -88,6 +88,7 @@ pub(crate) use gauged;
 
 impl Gauge {
     /// A total as a length that obeys the triangle inequality.
+    #[inline(always)]
     pub fn length(self, total: f64) -> f64 {
         if self == Self::Squares { total.sqrt() } else { total }
     }

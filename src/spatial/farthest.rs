@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Edge;
 use crate::data::Row;
-use crate::distance::{Accuracy, Distinct, Guide, Reducer, Space, Tile, reduce_pairs};
+use crate::distance::{Accuracy, Distinct, Guide, Reducer, Space, Tile, gauged, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Bound, Job, forced};
@@ -50,14 +50,16 @@ fn outermost(
 ) -> Result<(Vec<Row>, Vec<f64>)> {
     let Guide { dense, gauge, .. } = *guide;
     let mut point = vec![0.0; dense.p];
-    let mut radius = |center: &[f64], row: Row| {
-        vectorized!(simd => {
+    let mut radii_about = |center: &[f64], rows: &[Row]| {
+        let mut radii = vec![0.0; rows.len()];
+        vectorized!(simd => gauged!(gauge = gauge => for (radius, &row) in radii.iter_mut().zip(rows) {
             dense.load(row, &mut point);
-            gauge.length(gauge.between(simd, &point, center))
-        })
+            *radius = gauge.length(gauge.between(simd, &point, center));
+        }));
+        radii
     };
     let mut survey = |center: &[f64]| {
-        let radii: Vec<(f64, Row)> = rows.iter().map(|&row| (radius(center, row), row)).collect();
+        let radii = Vec::from_iter(radii_about(center, rows).into_iter().zip(rows.iter().copied()));
         let outermost = radii.iter().fold(radii[0], |a, &b| if b.0 > a.0 { b } else { a });
         (radii, outermost)
     };
@@ -70,7 +72,7 @@ fn outermost(
     radii.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
     let rows =
         Distinct::new(job, space, &radii.iter().map(|&(_, row)| row).collect::<Vec<_>>())?.rows;
-    let radii = rows.iter().map(|&row| radius(&mean, row)).collect();
+    let radii = radii_about(&mean, &rows);
     Ok((rows, radii))
 }
 

@@ -201,15 +201,62 @@ def test_sparse(route, metric, kwds, form):
         ("seuclidean", {"V": [1, 20, 0.1]}),
         ("mahalanobis", {"VI": [[2, 1, 0], [0, 3, -1], [0, -1, 1]]}),
         ("mahalanobis", {"VI": np.diag([1.0, 0, 2])}),
-        *[("minkowski", {"p": p, "w": [1, 2, 3]}) for p in (2, 3)],
-        *[(name, {"w": [0.1, 0, 30]}) for name in ("minkowski", "euclidean")],
-        *[(name, {"w": [1, 2, 3]}) for name in ("cityblock", "cosine")],
+        ("minkowski", {"p": 0.5, "w": [1, 2, 3]}),
+        *[(name, {"w": [1, 2, 3]}) for name in ("canberra", "braycurtis")],
         (lambda a, b, power: np.abs(a - b).sum() ** power, {"power": 0.5}),
     ],
 )
 def test_other_metrics_go_by_blocks(metric, kwds):
     X, labels = blobs(400, 3, 4)
     check(X, labels, squareform(pdist(X, metric, **kwds)), metric=metric, **kwds)
+
+
+@pytest.mark.parametrize("p", [4, 11])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize(
+    ("metric", "kwds"),
+    [
+        *[(name, {}) for name in ("euclidean", "minkowski", "cityblock", "chebyshev")],
+        *[(name, {}) for name in ("cosine", "correlation", "braycurtis")],
+        *[("minkowski", {"p": p}) for p in (1, 1.5, 3, np.inf)],
+    ],
+)
+def test_weights_for_the_features(metric, kwds, form, p):
+    X, labels = blobs(130, p, 4)
+    X, kwds = abs(X), kwds | {"w": np.r_[0, np.geomspace(0.1, 30, p - 1)]}
+    check(form(X), labels, squareform(pdist(X, metric, **kwds)), metric=metric, **kwds)
+
+
+@pytest.mark.parametrize("exponent", [1, 3])
+def test_weighted_ties_stay_ties(path, exponent):
+    rng = np.random.default_rng(exponent)
+    X, labels = rng.integers(9, size=(260, 3)) + 1e9, rng.integers(3, size=260)
+    kwds = {"metric": "minkowski", "p": exponent, "w": 1 + rng.random(3)}
+    D = squareform(pdist(X, **kwds))
+    names = ["silhouette", "dunn_rng", "c_index", "connectivity", "baker_hubert_gamma"]
+    expected = cv.score(D, labels, names, metric="precomputed")
+    assert cv.score(X, labels, names, **kwds) == close(expected)
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1e60])
+def test_weighted_powers_keep_their_range(scale):
+    (X, labels), kwds = blobs(80, 3, 4), {"metric": "minkowski", "p": 9, "w": [1, 2, 3]}
+    assert cv.score(X * scale, labels, "dunn", **kwds) == close(cv.score(X, labels, "dunn", **kwds))
+
+
+@pytest.mark.parametrize(
+    ("w", "message"),
+    [
+        ([1, 1, 0], "row 7 of X is constant"),
+        ([1, 1], "each of the 3 features"),
+        *[(w, "w must be finite") for w in ([1, -1, 1], [1, np.nan, 1], [0, 0, 0])],
+    ],
+)
+def test_bad_weights_under_the_correlation(w, message):
+    X, labels = blobs(40, 3, 4)
+    X[7, :2] = 0.1
+    with pytest.raises(ValueError, match=message):
+        cv.silhouette_score(X, labels, metric="correlation", w=w)
 
 
 @pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
@@ -329,11 +376,11 @@ def test_a_function_gets_the_earlier_row_first():
 
 
 def test_no_end_of_an_edge_blocks_it():
-    # SciPy computes this one, and its rounding depends on which row comes first.
+    # SciPy computes this one on sparse rows, and its rounding depends on which row comes first.
     X, w = blobs(100, 9, 4)[0], np.linspace(0.3, 1.7, 9)
-    D = cdist(X, X, "cosine", w=w)
+    D = cdist(X, X, "correlation", w=w)
     assert not np.array_equal(D, D.T)
-    found = cv.relative_neighborhood_graph(X, metric="cosine", w=w)
+    found = cv.relative_neighborhood_graph(sparse.csr_array(X), metric="correlation", w=w)
     expected = cv.relative_neighborhood_graph(squareform(D, checks=False), metric="precomputed")
     assert np.array_equal(found.edges, expected.edges)
 

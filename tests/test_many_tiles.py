@@ -2,6 +2,7 @@
 
 import clusval_rs as cv
 import numpy as np
+import pandas as pd
 import pytest
 from clusval_rs import _clusval_rs as core
 from plain import crisp, fuzzy, graphs, shape
@@ -66,20 +67,23 @@ def test_neighbours_prune_under_other_metrics(metric):
     assert cv.score(X, labels, "connectivity", metric=metric)["connectivity"] == close(expected)
 
 
+NORMS = [
+    *[(metric, {}) for metric in ("cityblock", "chebyshev")],
+    *[("minkowski", {"p": p}) for p in (0.6, 1.2, 1.5, 3, 5)],
+    *[("minkowski", {"p": p, "w": np.logspace(1, -1, 10)}) for p in (1, 1.5, 5)],
+    ("seuclidean", {"V": np.logspace(-1, 1, 10)}),
+]
+
+
 @pytest.mark.parametrize("p", [1, 2, 5, 8, 10])
-@pytest.mark.parametrize("stray", [0, 1e4, 1e12])
 @pytest.mark.parametrize(
-    ("metric", "keywords"),
-    [
-        *[(metric, {}) for metric in ("cityblock", "chebyshev", "mahalanobis")],
-        *[("minkowski", {"p": p}) for p in (0.6, 1.2, 1.5, 3, 5)],
-        ("seuclidean", {"V": np.logspace(-1, 1, 10)}),
-    ],
+    ("metric", "keywords", "stray"),
+    [("mahalanobis", {}, 0)] + [(*norm, stray) for norm in NORMS for stray in (0, 1e4, 1e12)],
 )
 def test_searches_in_few_features_under_other_metrics(metric, keywords, stray, p):
     X, labels = blobs(500, p, 3, spread=1)
-    X[0, 0] += stray * (metric != "mahalanobis")
-    keywords = {name: value[:p] if name == "V" else value for name, value in keywords.items()}
+    X[0, 0] += stray
+    keywords = {name: value if name == "p" else value[:p] for name, value in keywords.items()}
     D, names = squareform(pdist(X, metric, **keywords)), ["connectivity", "dunn", "dunn_mst"]
     plain = [shape.connectivity, crisp.dunn, crisp.dunn_mst]
     expected = [index(D, labels, metric="precomputed") for index in plain]
@@ -87,7 +91,7 @@ def test_searches_in_few_features_under_other_metrics(metric, keywords, stray, p
     assert list(found.values()) == close(expected, abs=0)
 
 
-@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "minkowski", "seuclidean"])
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "minkowski", "seuclidean", "gower"])
 @pytest.mark.parametrize("p", [2, 6])
 def test_ties_in_few_features_go_alike_with_small_leaves_and_with_tiles(metric, p):
     X, labels = blobs(900, p, 3, spread=1)
@@ -100,6 +104,19 @@ def test_ties_in_few_features_go_alike_with_small_leaves_and_with_tiles(metric, 
     found = results()
     core.force(route="plain")
     assert results() == (found[0], close(found[1]))
+
+
+@pytest.mark.parametrize("p", [1, 3, 6, 10])
+@pytest.mark.parametrize("levels", [2, 7, 300])
+def test_searches_among_numbers_and_categories(p, levels):
+    X, labels = blobs(700, p, 3, spread=1)
+    kinds = np.random.default_rng(p).integers(levels, size=(700, 2))
+    frame = pd.DataFrame(X).assign(a=pd.Categorical(kinds[:, 0]), b=kinds[:, 1].astype(str))
+    gaps = pdist(X / np.ptp(X, axis=0), "cityblock") + 2 * pdist(kinds, "hamming")
+    D, names = squareform(gaps / (p + 2)), ["connectivity", "dunn", "dunn_mst"]
+    plain = [shape.connectivity, crisp.dunn, crisp.dunn_mst]
+    expected = [index(D, labels, metric="precomputed") for index in plain]
+    assert list(cv.score(frame, labels, names, metric="gower").values()) == close(expected)
 
 
 @pytest.mark.parametrize("faint", [1e-2, 1e-5, 1e-7])

@@ -44,7 +44,7 @@ def cases(data):
         *[("minkowski", X, {"p": p}) for p in (3, 2.7)],
         *[(name, X > 0, {}) for name in ("hamming", "jaccard", "dice", "yule")],
         ("jaccard", fingerprints, {}),
-        *[("minkowski", X, {"p": p, "w": np.linspace(1, 2, 20)}) for p in (2, 1)],
+        *[("minkowski", X, {"p": p, "w": np.linspace(1, 2, 20)}) for p in (2, 1, 3)],
         ("haversine", X[:, :2] / 5, {}),
         ("precomputed", cdist(X, X), {}),
     ]:

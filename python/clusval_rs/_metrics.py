@@ -20,6 +20,7 @@ from ._arrays import (
 from ._gower import gower_coordinates
 from ._remote import Blocks, check_rows
 from ._types import Data, Floats, Metric, Run
+from ._weights import exponent_of, without_weights
 from ._whitening import Whitening, whiten, with_spread
 
 #: Each name that the core computes, and what the core calls it.
@@ -50,7 +51,8 @@ def as_input(
 
 def for_sums(data: Input) -> Input:
     """A faster equivalent, for work that compares no distances: its rounding may split ties."""
-    return as_input(data[0].images) if isinstance(data[0], Whitening) else data
+    values, _, exponent = data
+    return (values.images, "minkowski", exponent) if isinstance(values, Whitening) else data
 
 
 class Space(NamedTuple):
@@ -117,9 +119,15 @@ class Space(NamedTuple):
         values, metric, keywords = self
         if not self._is_native():
             check_rows(values)
+            if plain := without_weights(values, metric, keywords):
+                return Space(*plain, {}).to_input()
             keywords = with_spread(values, metric, keywords)
             if whitening := whiten(values, metric, keywords):
-                return whitening, "whitened", 2.0
+                return (
+                    whitening,
+                    "whitened",
+                    exponent_of(metric, keywords) if "w" in keywords else 2.0,
+                )
             return Blocks(values, metric, keywords), "remote", 2.0
         for name in keywords.keys() - ({"p"} if metric == "minkowski" else set()):
             raise TypeError(f"unexpected keyword argument {name!r} with metric {metric!r}")

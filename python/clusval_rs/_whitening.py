@@ -1,4 +1,4 @@
-"""The metrics that are Euclidean after a linear map: `seuclidean`, `mahalanobis`, weights."""
+"""The metrics that are a plain norm after a linear map: `seuclidean`, `mahalanobis`, weights."""
 
 import contextlib
 from typing import Any, NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from ._arrays import is_sparse
 from ._types import Floats, Metric
+from ._weights import exponent_of, weights_of
 
 
 class Whitening(NamedTuple):
@@ -15,7 +16,7 @@ class Whitening(NamedTuple):
     rows: Any
     #: R, which is lower triangular, or only its diagonal. It is flat.
     root: Floats
-    #: Rows whose Euclidean distances are those but for rounding, and how far that moved each.
+    #: Rows whose plain distances are those but for rounding, and how far that moved each.
     images: Floats
     errors: Floats
 
@@ -87,11 +88,9 @@ def _root(metric: Metric, keywords: dict[str, Any], p: int) -> Floats | None:
         V = np.asarray(keywords["V"], np.float64)
         if V.shape == (p,) and np.all(V > 0):
             return np.asarray(V**-0.5)
-    is_square = metric == "euclidean" or (metric == "minkowski" and keywords.get("p", 2) == 2)
-    if is_square and keywords.keys() - ({"p"} if metric == "minkowski" else set()) == {"w"}:
-        w = np.asarray(keywords["w"], np.float64)
-        if w.shape == (p,) and np.all((w >= 0) & (w < np.inf)):
-            return np.asarray(w**0.5)
+    w, exponent = weights_of(metric, keywords, p), exponent_of(metric, keywords)
+    if w is not None and 1 <= exponent < np.inf:
+        return np.asarray(w ** (1 / exponent))
     if (metric, *keywords) == ("mahalanobis", "VI"):
         VI = np.asarray(keywords["VI"], np.float64)
         if VI.shape == (p, p) and np.isfinite(VI).all():

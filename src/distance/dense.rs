@@ -7,7 +7,7 @@ use foldhash::fast::FixedState;
 
 use super::blanks::Blanked;
 use super::kernels::Term;
-use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
+use super::metric::{PLAIN_POWERS, bray_curtis};
 use super::panel::{ByDifferences, ByProducts};
 use super::rounded::{ByRounding, Rounder};
 use super::sharpening::Sharpening;
@@ -170,12 +170,9 @@ impl<'a> Dense<'a> {
     #[inline(always)]
     fn finish(&self, total: f64, i: Row, j: Row) -> f64 {
         match self.metric {
-            Metric::Minkowski(exponent) if !PLAIN_POWERS.contains(&total) => {
-                rescaled(exponent, (0..self.p).map(|f| self.value(i, f) - self.value(j, f)))
-            }
             Metric::Cosine if i != j && (self.is_blank(i) || self.is_blank(j)) => 1.0,
             Metric::BrayCurtis => bray_curtis(total, &self.sums, i, j),
-            metric => metric.finish(total, self.p),
+            metric => metric.finish_gaps(total, self.p, |f| self.value(i, f) - self.value(j, f)),
         }
     }
 
@@ -211,6 +208,11 @@ impl<'a> Dense<'a> {
             Term::Square if accuracy != Accuracy::Exact => Term::FusedSquare,
             term => term,
         }
+    }
+
+    /// Whether tiles hold squares, which is enough for a screen.
+    pub(super) fn holds_squares(&self, accuracy: Accuracy) -> bool {
+        accuracy.is_screen() && self.metric.term() == Term::Square
     }
 
     /// Whether screens multiply integers.

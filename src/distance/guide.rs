@@ -1,5 +1,6 @@
 //! Coordinates that bound a space's distances, by which searches prune.
 
+use super::kernels::Term;
 use super::{Dense, Metric};
 use crate::runtime::simd::*;
 
@@ -19,6 +20,7 @@ impl<'a> Guide<'a> {
         Some(match dense.metric {
             Metric::Manhattan => exact(Gauge::Sum),
             Metric::Chebyshev => exact(Gauge::Largest),
+            Metric::Gower => Self { stretch: [dense.p as f64; 2], ..exact(Gauge::Capped) },
             Metric::Minkowski(exponent) => {
                 let (gauge, root) = match exponent.recip() {
                     ..0.25 => (Gauge::Largest, 0.0),
@@ -33,9 +35,9 @@ impl<'a> Guide<'a> {
         })
     }
 
-    /// By `images` whose Euclidean distances are within `error` of the true ones.
-    pub(super) fn by_images(images: &'a Dense<'a>, error: f64) -> Self {
-        Self { dense: images, gauge: Gauge::Squares, stretch: [1.0; 2], error: error + 1e-150 }
+    /// By `images` whose gaps differ from the true ones by at most `error` in all.
+    pub(super) fn by_images(images: &'a Dense<'a>, error: f64) -> Option<Self> {
+        Self::new(images).map(|guide| Self { error: error + 1e-150, ..guide })
     }
 
     /// Whether a distance is [`Metric::finish`] of its total.
@@ -71,12 +73,13 @@ pub enum Gauge {
     Squares,
     Sum,
     Largest,
+    Capped,
 }
 
 /// Repeats the body for each gauge with `$gauge` a constant, so that its loops hold no branch.
 macro_rules! gauged {
     ($gauge:ident = $value:expr => $body:expr) => {
-        gauged!($gauge = $value => $body; Squares, Sum, Largest)
+        gauged!($gauge = $value => $body; Squares, Sum, Largest, Capped)
     };
     ($gauge:ident = $value:expr => $body:expr; $($name:ident),+) => {
         match $value {
@@ -99,25 +102,27 @@ impl Gauge {
             Self::Squares => total + gap * gap,
             Self::Sum => total + gap.abs(),
             Self::Largest => larger(total, gap.abs()),
+            Self::Capped => total + smaller(gap.abs(), 1.0),
         }
     }
 
     #[inline(always)]
     pub fn add_eight<S: Simd>(self, totals: f64x8<S>, gaps: f64x8<S>) -> f64x8<S> {
-        match self {
-            Self::Squares => totals + gaps * gaps,
-            Self::Sum => totals + gaps.abs(),
-            Self::Largest => totals.max(gaps.abs()),
-        }
+        let term = match self {
+            Self::Squares => Term::Square,
+            Self::Sum => Term::Absolute,
+            Self::Largest => Term::Largest,
+            Self::Capped => Term::Capped,
+        };
+        term.add(totals, gaps, f64x8::splat(gaps.simd, 0.0))
     }
 
     /// The total between two points.
     #[inline(always)]
     pub fn between<S: Simd>(self, simd: S, a: &[f64], b: &[f64]) -> f64 {
         match self {
-            Self::Squares => squared_distance(simd, a, b),
-            Self::Sum => sum_of(simd, a, b, |a, b| (a - b).abs()),
             Self::Largest => a.iter().zip(b).fold(0.0, |total, (a, b)| self.add(total, a - b)),
+            _ => sum_of(simd, a, b, |a, b| self.add(-0.0, a - b)),
         }
     }
 }

@@ -42,7 +42,7 @@ macro_rules! specialized {
 
 impl Term {
     #[inline(always)]
-    fn add<S: Simd, V: SimdFloat<S, Element = f64>>(self, total: V, a: V, b: V) -> V {
+    pub(super) fn add<S: Simd, V: SimdFloat<S, Element = f64>>(self, total: V, a: V, b: V) -> V {
         let gap = a - b;
         let one = V::splat(a.token(), 1.0);
         match self {

@@ -86,6 +86,17 @@ impl Metric {
         }
     }
 
+    /// The same, from the `gap` in each feature if Minkowski's powers have left their range.
+    #[inline(always)]
+    pub fn finish_gaps(self, total: f64, p: usize, gap: impl Fn(usize) -> f64 + Clone) -> f64 {
+        match self {
+            Self::Minkowski(exponent) if !PLAIN_POWERS.contains(&total) => {
+                rescaled(exponent, (0..p).map(gap))
+            }
+            _ => self.finish(total, p),
+        }
+    }
+
     /// [`Self::finish`] for a line of totals, in vectors. False, with the line as it was, where the
     /// caller must do that: the distance needs more than the total, or has no such plain loop.
     pub fn finish_line(self, line: &mut [f64], p: usize) -> bool {

@@ -23,11 +23,6 @@ impl<'a> ByDifferences<'a> {
         let packed = Columns::pack(columns.len(), dense.p, |j, out| dense.load(columns[j], out));
         Self { dense, columns, accuracy, term, packed, strip: vec![0.0; STRIP * dense.p] }
     }
-
-    /// Whether the tile holds squares, which is enough for a screen.
-    fn is_squared(&self) -> bool {
-        self.accuracy.is_screen() && self.dense.metric.term() == Term::Square
-    }
 }
 
 impl Panel for ByDifferences<'_> {
@@ -46,7 +41,7 @@ impl Panel for ByDifferences<'_> {
                 continue;
             }
             self.packed.totals(term, &self.strip, skip, out);
-            if !self.is_squared() {
+            if !dense.holds_squares(self.accuracy) {
                 for (&row, line) in rows.iter().zip(out.chunks_exact_mut(stride)) {
                     dense.finish_line(
                         row,
@@ -60,7 +55,8 @@ impl Panel for ByDifferences<'_> {
     }
 
     fn limit(&self, distance: f64) -> f64 {
-        let limit = if self.is_squared() { self.dense.metric.squared(distance) } else { distance };
+        let is_squared = self.dense.holds_squares(self.accuracy);
+        let limit = if is_squared { self.dense.metric.squared(distance) } else { distance };
         loosen(limit, self.accuracy, 1e-10)
     }
 }

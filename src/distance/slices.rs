@@ -52,10 +52,6 @@ impl BySlices<'_> {
         SLICE_BYTES / if self.method == Method::SingleProducts { 4 } else { 8 }
     }
 
-    fn is_squared(&self) -> bool {
-        self.accuracy.is_screen() && self.dense.metric.term() == Term::Square
-    }
-
     fn totals(&self, strips: &[Strip], features: Range<usize>) -> Totals {
         let slices = features.len().div_ceil(self.width());
         if slices > self.dense.p.div_ceil(TASKS * self.width()).max(3) {
@@ -142,7 +138,7 @@ impl Panel for BySlices<'_> {
         for (at, (&row, floor)) in rows.iter().zip(floors).enumerate() {
             let (earlier, line) = out.split_at_mut(at * stride);
             let (mirrored, line) = line[..columns.len()].split_at_mut(first(at));
-            if !self.is_squared() {
+            if !self.dense.holds_squares(self.accuracy) {
                 let columns = &columns[first(at)..];
                 if floor > 0.0 {
                     repair(dense, (row, columns), floor, false, line);
@@ -158,7 +154,7 @@ impl Panel for BySlices<'_> {
     }
 
     fn limit(&self, distance: f64) -> f64 {
-        if !self.is_squared() {
+        if !self.dense.holds_squares(self.accuracy) {
             return loosen(distance, self.accuracy, 1e-10);
         }
         let square = self.dense.metric.squared(distance);

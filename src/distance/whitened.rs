@@ -1,6 +1,6 @@
-//! The distances ‖(a − b)R‖ of the weighted and standardised Euclidean metrics, and of Mahalanobis'.
+//! The distances ‖(a − b)R‖ of weighted norms, the standardised Euclidean metric and Mahalanobis'.
 //!
-//! Tiles come from the rows' images under R, at Euclidean speed. Rounding those would split ties,
+//! Tiles come from the rows' images under R, at the norm's speed. Rounding those would split ties,
 //! so whatever decides a comparison takes the rows' difference first.
 
 use super::panel::loosen;
@@ -16,6 +16,8 @@ const SAFETY: f64 = 30.0;
 
 pub struct Whitening<'a> {
     pub rows: Points<'a>,
+    /// The Euclidean norm, or if R is diagonal, any of Minkowski's but Chebyshev's.
+    pub norm: Metric,
     /// R, which is lower triangular: p × p, or only its diagonal.
     pub root: &'a [f64],
     /// Each row's offset from some origin, times R.
@@ -37,13 +39,13 @@ pub struct Whitened<'a> {
 impl<'a> Whitened<'a> {
     pub fn new(
         job: &Job,
-        Whitening { rows, root, images, errors }: &Whitening<'a>,
+        Whitening { rows, norm, root, images, errors }: &Whitening<'a>,
     ) -> Result<Self> {
         let Points { n, p, .. } = *rows;
         let fits =
             (images.n, images.p, errors.len()) == (n, p, n) && [p, p * p].contains(&root.len());
         ensure!(fits, "the whitening does not fit the shape of X");
-        let dense = |points| Dense::new(job, points, Metric::Euclidean);
+        let dense = |points| Dense::new(job, points, *norm);
         let root = [root, &[0.0; LANES][..]].concat();
         let largest = errors.iter().copied().fold(0.0, larger);
         let alike = errors.iter().filter(|&&error| 1e8 * error >= largest).count();
@@ -53,8 +55,8 @@ impl<'a> Whitened<'a> {
 
     #[inline(always)]
     fn length<S: Simd>(&self, simd: S, i: Row, j: Row) -> f64 {
-        let (p, zero) = (self.rows.p, f64x8::splat(simd, 0.0));
-        let mut squares = zero;
+        let (p, norm, zero) = (self.rows.p, self.rows.metric, f64x8::splat(simd, 0.0));
+        let mut totals = zero;
         with_block!(self.rows.block(), values => {
             let [a, b] = [i, j].map(|row| &values[row as usize * p..]);
             for first in (0..p).step_by(LANES) {
@@ -66,10 +68,12 @@ impl<'a> Whitened<'a> {
                         image += load(simd, &self.root[f * p + first..]) * (widened(a) - widened(b));
                     }
                 }
-                squares += lane_numbers(simd).simd_lt((p - first) as f64).select(image * image, zero);
+                let is_real = lane_numbers(simd).simd_lt((p - first) as f64);
+                totals = norm.term().add(totals, is_real.select(image, zero), zero);
             }
         });
-        squares.to_array().iter().sum::<f64>().sqrt()
+        let gap = |f| (self.rows.value(i, f) - self.rows.value(j, f)) * self.root[f];
+        norm.finish_gaps(totals.to_array().iter().sum(), p, gap)
     }
 }
 
@@ -98,7 +102,7 @@ impl Space for Whitened<'_> {
     }
 
     fn guide(&self) -> Option<Guide<'_>> {
-        self.error.map(|error| Guide::by_images(&self.images, 2.0 * SAFETY * error))
+        Guide::by_images(&self.images, 2.0 * SAFETY * self.error?)
     }
 
     fn comparable(&self) -> Option<&dyn Comparable> {

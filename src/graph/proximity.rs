@@ -2,7 +2,7 @@
 
 use strum::{EnumString, VariantNames};
 
-use super::ties::Ties;
+use super::ties::{Ties, scattered};
 use super::{lunes, shadows, spanning_edges, triples};
 use crate::data::Row;
 use crate::distance::{Dataset, Distinct, Settled, Space};
@@ -104,12 +104,6 @@ fn with_copies(job: &Job, edges: Vec<Edge>, copies: &[(Row, Row)], n: usize) -> 
     Ok(all)
 }
 
-fn some_pairs(rows: &[Row]) -> impl Iterator<Item = [Row; 2]> {
-    // Near rows may lie side by side, so the ends must come from unrelated sequences.
-    let row = |at: f64| rows[(at.fract() * rows.len() as f64) as usize];
-    (1..=SAMPLE).map(move |draw| [0.754_877_666, 0.569_840_291].map(|step| row(draw as f64 * step)))
-}
-
 /// When a third row, the witness, blocks an edge of the RNG or the Gabriel graph.
 #[derive(Clone, Copy)]
 pub(super) struct Rule<'a> {
@@ -133,7 +127,7 @@ impl<'a> Rule<'a> {
         longest: Option<&'a Bound>,
     ) -> Result<Vec<Edge>> {
         let gabriel = kind == Proximity::Gabriel;
-        Self { space, gabriel, ties: Ties::new(space, rows, gabriel), longest }.apply(job, rows)
+        Self { space, gabriel, ties: Ties::new(space, rows), longest }.apply(job, rows)
     }
 
     /// Chooses the algorithm.
@@ -147,7 +141,7 @@ impl<'a> Rule<'a> {
             return self.by_table(job, rows);
         }
         let (tree, whole) = (Tree::new(job, self.space, rows)?, Rule { longest: None, ..*self });
-        let ties = self.ties.abound && has_table && n <= MOST_TIED && self.longest.is_none();
+        let ties = self.ties_abound() && has_table && n <= MOST_TIED && self.longest.is_none();
         let dense_share = (n as f64 / 1e5).min(0.125);
         let has_shadows = tree.is_narrow() && euclidean.is_some();
         if has_shadows && forced::shortcut((is_flat && !ties) || shadows::pay(&tree, &whole)?) {
@@ -159,9 +153,14 @@ impl<'a> Rule<'a> {
         }
     }
 
+    /// Equal distances put witnesses on the edge of a lune, but leave the Gabriel sphere empty.
+    fn ties_abound(&self) -> bool {
+        self.ties.has_clumps || (self.ties.is_discrete && !self.gabriel)
+    }
+
     /// Where ties abound, an exact table leaves the RNG nothing to measure again.
     fn by_table(&self, job: &Job, rows: &[Row]) -> Result<Vec<Edge>> {
-        let is_settled = self.ties.abound && !self.gabriel && !self.is_exact();
+        let is_settled = self.ties_abound() && !self.gabriel && !self.is_exact();
         let space = if is_settled { &Settled(self.space) } else { self.space };
         triples::edges(job, rows, &Rule { space, ..*self })
     }
@@ -173,7 +172,8 @@ impl<'a> Rule<'a> {
             return Ok(0.0);
         }
         let n = rows.len() as f64;
-        let are_edges = job.map(some_pairs(rows), |[x, y]| {
+        let pairs = scattered(rows, 0.754_877_666).zip(scattered(rows, 0.569_840_291));
+        let are_edges = job.map(pairs.skip(1).take(SAMPLE), |(x, y)| {
             let limit = self.space.total(x, y) * (1.0 + Self::MARGIN);
             let (mut near, mut far) = ([0.0; 64], [0.0; 64]);
             Ok(!rows.chunks(near.len()).any(|rows| {

@@ -18,21 +18,28 @@ pub(super) struct Ties {
     pub accuracy: Accuracy,
     /// A relative difference between their values, or the squares, that rounding cannot explain.
     pub margin: f64,
-    /// Whether even those leave many in doubt.
-    pub abound: bool,
+    /// Whether even those leave many in doubt, since rows lie in clumps.
+    pub has_clumps: bool,
+    /// The same, since most distances are equal on paper, as between rows of a few ones.
+    pub is_discrete: bool,
 }
 
 impl Ties {
+    const NONE: Self = Self {
+        accuracy: Accuracy::Close,
+        margin: CLOSE_MARGIN,
+        has_clumps: false,
+        is_discrete: false,
+    };
+
     /// It takes about two distances for each of the `rows`, which are distinct.
-    pub fn new(space: &dyn Space, rows: &[Row], gabriel: bool) -> Self {
+    pub fn new(space: &dyn Space, rows: &[Row]) -> Self {
         let count = rows.len().isqrt().min(MOST_SAMPLED);
         if count < LEAST_SAMPLED || space.is_remote() {
-            return Self { accuracy: Accuracy::Close, margin: CLOSE_MARGIN, abound: false };
+            return Self::NONE;
         }
-        // Near rows may lie side by side, or come in turn.
-        let row = |draw| rows[((draw as f64 * 0.618_033_989).fract() * rows.len() as f64) as usize];
-        let (sample, mut line) =
-            (Vec::from_iter((0..count).map(row)), vec![0.0; rows.len().min(MOST_SAMPLED.pow(2))]);
+        let sample = Vec::from_iter(scattered(rows, 0.618_033_989).take(count));
+        let mut line = vec![0.0; rows.len().min(MOST_SAMPLED.pow(2))];
         // Seen from a fill value, all other rows are one clump, and the sample could miss it.
         space.distances(rows[0], &rows[..line.len()], &mut line);
         let width = Rule::MARGIN * line.iter().copied().fold(0.0, larger);
@@ -46,14 +53,17 @@ impl Ties {
         }
         let are_many = |ties: usize| 32 * ties > count * count;
         let is_blurred = are_many(close - tight);
-        // A classifier's probabilities lie in clumps of all sizes.
-        let has_clumps = 16 * twins > count || (is_blurred && are_many(tight));
-        // Rows of a few ones are equally far apart under the cosine, but their spheres are empty.
-        let is_discrete = 2 * tight > count * count && !space.has_exact_tiles() && !gabriel;
         Self {
             accuracy: if is_blurred { Accuracy::Exact } else { Accuracy::Close },
             margin: if is_blurred { Rule::MARGIN } else { CLOSE_MARGIN },
-            abound: has_clumps || is_discrete,
+            // A classifier's probabilities lie in clumps of all sizes.
+            has_clumps: 16 * twins > count || (is_blurred && are_many(tight)),
+            is_discrete: 2 * tight > count * count && !space.has_exact_tiles(),
         }
     }
+}
+
+/// Draws by an irrational `step`, since near rows may lie side by side, or come in turn.
+pub(super) fn scattered(rows: &[Row], step: f64) -> impl Iterator<Item = Row> {
+    (0..).map(move |draw| rows[((f64::from(draw) * step).fract() * rows.len() as f64) as usize])
 }

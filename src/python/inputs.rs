@@ -164,7 +164,7 @@ pub enum Input<'py> {
     Points(Table<'py>, Metric),
     Single(PyReadonlyArrayDyn<'py, f32>),
     Double(PyReadonlyArrayDyn<'py, f64>),
-    Whitened(Box<WhiteningArrays<'py>>),
+    Whitened(Box<WhiteningArrays<'py>>, Metric),
     Incomplete(Table<'py>),
     Remote(Remote),
 }
@@ -179,7 +179,9 @@ impl<'py> FromPyObject<'_, 'py> for Input<'py> {
                 || values.extract().map(Self::Double),
                 |single| Ok(Self::Single(single)),
             )?,
-            "whitened" => Self::Whitened(Box::new(values.extract()?)),
+            "whitened" => {
+                Self::Whitened(Box::new(values.extract()?), Metric::parse("minkowski", exponent)?)
+            }
             "nan_euclidean" => Self::Incomplete(values.extract()?),
             "remote" => Self::Remote(Remote::new(&values)?),
             name => Self::Points(values.extract()?, Metric::parse(name, exponent)?),
@@ -197,8 +199,9 @@ impl Input<'_> {
             Self::Double(matrix) => {
                 Source::Double(Dissimilarities::new(slice(matrix)?, matrix.shape())?)
             }
-            Self::Whitened(arrays) => Source::Whitened(Whitening {
+            Self::Whitened(arrays, norm) => Source::Whitened(Whitening {
                 rows: arrays.0.points("X")?,
+                norm: *norm,
                 root: slice(&arrays.1)?,
                 images: arrays.2.points("the whitened X")?,
                 errors: slice(&arrays.3)?,

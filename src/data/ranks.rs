@@ -1,6 +1,7 @@
 //! The lexicographic order of the rows.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use ndarray::ArrayView2;
 
@@ -9,29 +10,52 @@ use crate::error::Result;
 use crate::runtime::Job;
 use crate::runtime::math::sortable;
 
+/// Later features are compared row by row, which reads a cache line once.
+const MOST_KEYED: usize = 8;
+/// So many rows that tie are not worth a task.
+const FEW: usize = 16;
+
 impl Points<'_> {
     /// Each row's place in the lexicographic order, which breaks ties whatever the rows' order.
     pub fn ranks(&self, job: &Job) -> Result<Vec<u32>> {
-        let first = |row| match self.values {
-            Values::Sparse(_) => 0.0,
-            _ => self.value(row as Row, 0),
-        };
-        // Whole numbers sort quickest. The first feature's leading bits settle most places.
-        let mask = self.n.next_power_of_two() as i64 - 1;
-        let mut order: Vec<i64> =
-            (0..self.n).map(|row| sortable(first(row) + 0.0) & !mask | row as i64).collect();
-        job.sort_by(&mut order, i64::cmp)?;
-        let whole = |a: &i64, b: &i64| {
-            self.compare((a & mask) as usize, (b & mask) as usize)
-                .unwrap_or(Ordering::Equal)
-                .then(a.cmp(b))
-        };
-        for tied in order.chunk_by_mut(|a, b| a & !mask == b & !mask).filter(|run| run.len() > 1) {
-            job.sort_by(tied, whole)?;
-        }
+        let (mut order, mask) = (Vec::from_iter(0..self.n as i64), self.row_mask());
+        let keyed = if let Values::Sparse(_) = self.values { 0 } else { self.p.min(MOST_KEYED) };
+        self.sort_from(job, &mut order, 0..keyed)?;
         let mut ranks = vec![0; self.n];
         (0..).zip(order).for_each(|(rank, key)| ranks[(key & mask) as usize] = rank);
         Ok(ranks)
+    }
+
+    /// The low bits of a key, which hold its row.
+    fn row_mask(&self) -> i64 {
+        self.n.next_power_of_two() as i64 - 1
+    }
+
+    /// Sorts the keys of rising rows that are equal before some `features`. Whole numbers sort
+    /// quickest, so each of those in turn gives them its leading bits.
+    fn sort_from(&self, job: &Job, keys: &mut [i64], mut features: Range<usize>) -> Result<()> {
+        let mask = self.row_mask();
+        let row = |key: i64| (key & mask) as usize;
+        let whole = |&a: &i64, &b: &i64| {
+            self.compare(row(a), row(b)).unwrap_or(Ordering::Equal).then(a.cmp(&b))
+        };
+        let Some(f) = features.next() else { return job.sort_by(keys, whole) };
+        let value = |key: i64| self.value(row(key) as Row, f);
+        job.update(keys, |key| *key = sortable(value(*key) + 0.0) & !mask | *key & mask)?;
+        job.sort_by(keys, i64::cmp)?;
+        let mut long = Vec::new();
+        for tied in keys.chunk_by_mut(|a, b| a & !mask == b & !mask).filter(|run| run.len() > 1) {
+            if tied.len() > FEW { long.push(tied) } else { tied.sort_unstable_by(whole) }
+        }
+        let refine = |tied: &mut [i64]| {
+            let first = value(tied[0]);
+            match tied.iter().all(|&key| value(key) == first) {
+                true if f + 1 == self.p => Ok(()),
+                true => self.sort_from(job, tied, features.clone()),
+                false => job.sort_by(tied, whole),
+            }
+        };
+        job.map(long, refine).map(drop)
     }
 
     /// The order of two rows at the first feature in which they differ, if there is one.

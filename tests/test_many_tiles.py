@@ -106,6 +106,18 @@ def test_ties_in_few_features_go_alike_with_small_leaves_and_with_tiles(metric, 
     assert results() == (found[0], close(found[1]))
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
+@pytest.mark.parametrize("p", [1, 2, 3, 7, 12])
+@pytest.mark.parametrize(("step", "origin"), [(1, 0), (1e4, -3e4), (1e9, 0), (1, 1e15), (0.5, 0)])
+def test_ties_between_few_levels_go_by_the_coordinates(metric, p, step, origin):
+    rng = np.random.default_rng(p)
+    levels, labels = np.r_[np.full(p - 1, 2 if p > 3 else 9), 30], rng.integers(3, size=800)
+    X = origin + step * rng.integers(levels, size=(800, p)).astype(float)
+    X[:, 1 : p - 3] = X[0, 0]
+    expected = shape.connectivity(X, labels, metric=metric)
+    assert cv.score(X, labels, "connectivity", metric=metric)["connectivity"] == close(expected)
+
+
 @pytest.mark.parametrize("p", [1, 3, 6, 10])
 @pytest.mark.parametrize("levels", [2, 7, 300])
 def test_searches_among_numbers_and_categories(p, levels):

@@ -43,6 +43,7 @@ pub use sparse::Sparse;
 pub use square::fill_square;
 pub use tile::Tile;
 pub use whitened::Whitening;
+pub use whole::is_whole;
 
 use crate::data::Row;
 use crate::error::Result;

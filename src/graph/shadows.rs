@@ -6,6 +6,7 @@
 //! each of which is then tested against the definition.
 
 use super::proximity::Rule;
+use crate::distance::Gauge;
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, memory, spans};
@@ -124,7 +125,7 @@ impl<'a, S: Simd> View<'a, S> {
 
     #[inline(always)]
     fn gap(&self, node: usize, point: &Point) -> f64 {
-        self.tree.gap(node, &point[..self.p], &point[..self.p])
+        self.tree.gap_by(Gauge::Squares, node, &point[..self.p], &point[..self.p])
     }
 
     /// The share of the way to a candidate at which its shadow starts.

@@ -1,5 +1,7 @@
 //! The k nearest neighbours of every row of a tree.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::shortlist::Keys;
@@ -8,8 +10,9 @@ use crate::data::{Row, places};
 use crate::distance::{Accuracy, Dataset, Distinct};
 use crate::ensure;
 use crate::error::Result;
+use crate::runtime::math::pair_key;
 use crate::runtime::simd::LANES;
-use crate::runtime::{Job, memory};
+use crate::runtime::{Job, Octet, memory, tabulate};
 
 /// Longer lists are quicker to keep in pools.
 const MOST_LISTED: usize = 128;
@@ -34,15 +37,15 @@ impl Neighbors {
         let (len, keys) = (queries.len() * k, Keys::among(tree.len()));
         let is_listed =
             queries.len() == tree.len() && tree.root == 0 && (1..=MOST_LISTED).contains(&k);
-        let by_tiles = is_listed && tree.suits_tiles();
+        let (by_tiles, by_leaves) =
+            (is_listed && tree.suits_tiles(), is_listed && tree.exact.is_some());
         // Where nearly every list ends in a tie, its keys can break those by themselves.
-        let ranked = (by_tiles && tree.space.has_coarse_screens()).then(|| {
-            let mut ranked = queries.to_vec();
-            ranked.sort_unstable_by_key(|&position| ranks[position as usize]);
-            ranked
-        });
+        let is_coarse = (by_tiles && tree.space.has_coarse_screens())
+            || (by_leaves && tree.has_coarse_totals());
+        let ranked = is_coarse.then(|| by_rank(job, ranks)).transpose()?;
         let listed = match ranked {
             Some(_) => k,
+            // One more shows a tie with the last.
             None if tree.is_narrow() => k + 1,
             // In many dimensions, the screen's error spans several neighbours.
             None => k + 2 + (k + 8) * tree.p.min(4096).isqrt() / 96,
@@ -65,35 +68,35 @@ impl Neighbors {
         job.map(tasks, |(task, mut lists)| {
             let (queries, mut unsure) = (&queries[task], Vec::new());
             lists.distances.fill(f64::INFINITY);
-            if let Some(tiled) = &tiled {
-                let screen = tree.space.panel(&tree.rows[..1], Accuracy::Near);
-                for (query, own) in queries.iter().map(|&own| own as usize).enumerate() {
-                    let found = tiled[own / LANES * listed..][..listed]
-                        .iter()
-                        .map(|place| keys.split(place.0[own % LANES]));
-                    match &ranked {
-                        Some(ranked) => lists.start(
-                            tree,
-                            (query, own),
-                            found.map(|found| ranked[found.1] as usize),
-                        ),
-                        None => unsure.extend(
-                            lists.settle(tree, (query, own), found, |radius| screen.limit(radius)),
-                        ),
+            let screen = by_tiles.then(|| tree.space.panel(&tree.rows[..1], Accuracy::Near));
+            let limit = |radius| {
+                screen.as_ref().map_or_else(|| tree.reach(radius), |screen| screen.limit(radius))
+            };
+            let mut take = |query: usize, shortlists: &[Octet], lane: usize| {
+                let found = shortlists.iter().map(|place| keys.split(place.0[lane % LANES]));
+                let own = (query, queries[query] as usize);
+                match &ranked {
+                    Some(ranked) => {
+                        lists.start(tree, own, found.map(|found| ranked[found.1] as usize))
                     }
+                    None => unsure.extend(lists.settle(tree, own, found, limit)),
                 }
-            } else if is_listed && tree.exact.is_some() {
-                tree.shortlists_by_leaves(job, queries, (keys, listed), |group, places| {
-                    for (lane, query) in group.enumerate() {
-                        let found = places.iter().map(|place| keys.split(place.0[lane % LANES]));
-                        unsure.extend(lists.settle(
-                            tree,
-                            (query, queries[query] as usize),
-                            found,
-                            |radius| tree.reach(radius),
-                        ));
-                    }
-                })?;
+            };
+            if let Some(tiled) = &tiled {
+                for (query, own) in queries.iter().map(|&own| own as usize).enumerate() {
+                    take(query, &tiled[own / LANES * listed..][..listed], own);
+                }
+            } else if by_leaves {
+                let take = |group: Range<usize>, shortlists: &[Octet]| {
+                    group.enumerate().for_each(|(lane, query)| take(query, shortlists, lane));
+                };
+                tree.shortlists_by_leaves(
+                    job,
+                    queries,
+                    (keys, k, listed),
+                    places.as_deref(),
+                    take,
+                )?;
             } else if k > MOST_LISTED {
                 tree.long_lists(job, (queries, ranks), lists.others, lists.distances)?;
             } else {
@@ -108,6 +111,13 @@ impl Neighbors {
     pub fn of(&self, query: usize) -> (&[u32], &[f64]) {
         (&self.others[query * self.k..][..self.k], &self.distances[query * self.k..][..self.k])
     }
+}
+
+/// The positions in the order of their `ranks`.
+fn by_rank(job: &Job, ranks: &[u32]) -> Result<Vec<u32>> {
+    let mut keys = tabulate(ranks.len(), |position| pair_key(ranks[position], position as u32));
+    job.sort_by(&mut keys, u64::cmp)?;
+    Ok(tabulate(keys.len(), |at| keys[at] as u32))
 }
 
 /// For each of the `queries`, the nearest other of the first `count` rows, and its distance.

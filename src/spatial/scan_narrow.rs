@@ -6,28 +6,61 @@ use crate::distance::{Gauge, gauged};
 use crate::error::Result;
 use crate::runtime::simd::*;
 
-pub(super) struct Narrow<S> {
+/// Runs the body with `$P` as the constant of [`Narrow`] that suits a tree.
+macro_rules! shaped {
+    ($tree:expr, $P:ident => $body:expr) => {
+        match ($tree.gauge, $tree.p) {
+            (Gauge::Squares, 2) => shaped!($P = 2 => $body),
+            (Gauge::Squares, 3) => shaped!($P = 3 => $body),
+            _ => shaped!($P = 0 => $body),
+        }
+    };
+    ($P:ident = $features:literal => $body:expr) => {{
+        const $P: usize = $features;
+        $body
+    }};
+}
+pub(super) use shaped;
+
+/// Each feature of the rows of a leaf, and of some after them.
+pub(super) type Leaf<'a> = [&'a [f64; LEAF]; MOST_FEATURES];
+
+/// A leaf of queries. Unless `P` is 0, it sums the squares of so many features, without loops.
+pub(super) struct Narrow<S, const P: usize> {
     pub simd: S,
-    pub p: usize,
+    gauge: Gauge,
+    p: usize,
     pub features: [[f64; LEAF]; MOST_FEATURES],
     pub limits: [f64; LEAF],
     pub reach: f64,
     queries: usize,
 }
 
-impl<S: Simd> Narrow<S> {
+impl<S: Simd, const P: usize> Narrow<S, P> {
     #[inline(always)]
-    pub fn new<K: Seeker>(simd: S, batch: &Batch<K>, p: usize) -> Self {
+    pub fn new<K: Seeker>(simd: S, batch: &Batch<K>) -> Self {
         let (features, limits) = ([[0.0; LEAF]; MOST_FEATURES], [f64::NEG_INFINITY; LEAF]);
-        let mut scan = Self { simd, p, features, limits, reach: 0.0, queries: batch.queries.len() };
-        for (query, &position) in batch.queries.iter().enumerate() {
-            for (f, feature) in scan.features[..p].iter_mut().enumerate() {
-                feature[query] = batch.tree.feature(f, position as usize)[0];
+        let (&Tree { gauge, p, .. }, queries) = (batch.tree, batch.queries.len());
+        let mut scan = Self { simd, gauge, p, features, limits, reach: 0.0, queries };
+        for f in 0..scan.p() {
+            let values = batch.tree.feature(f, 0);
+            for (out, &position) in scan.features[f].iter_mut().zip(batch.queries) {
+                *out = values[position as usize];
             }
-            scan.refresh(batch, query);
         }
+        (0..queries).for_each(|query| scan.refresh(batch, query));
         scan.reach = greatest(simd, &scan.limits);
         scan
+    }
+
+    #[inline(always)]
+    pub fn p(&self) -> usize {
+        if P == 0 { self.p.min(MOST_FEATURES) } else { P }
+    }
+
+    #[inline(always)]
+    pub fn gauge(&self) -> Gauge {
+        if P == 0 { self.gauge } else { Gauge::Squares }
     }
 
     #[inline(always)]
@@ -35,41 +68,44 @@ impl<S: Simd> Narrow<S> {
         self.limits[query] = batch.limit(query, |radius| batch.tree.reach(radius));
     }
 
+    #[inline(always)]
+    pub fn leaf_at<'a>(&self, tree: &'a Tree, start: usize) -> Leaf<'a> {
+        let mut leaf = [&[0.0; LEAF]; MOST_FEATURES];
+        for (f, values) in leaf[..self.p()].iter_mut().enumerate() {
+            *values = tree.feature(f, start).first_chunk().expect("features are padded by a leaf");
+        }
+        leaf
+    }
+
     /// A query's totals with the rows of a leaf, and which of those are within its limit.
     #[inline(always)]
-    pub fn hits(
-        &self,
-        tree: &Tree,
-        gauge: Gauge,
-        span: std::ops::Range<usize>,
-        query: usize,
-    ) -> ([f64; LEAF], u64) {
+    pub fn hits(&self, gauge: Gauge, leaf: &Leaf, query: usize) -> ([f64; LEAF], u64) {
         let mut totals = [f64x8::splat(self.simd, 0.0); LEAF / LANES];
-        for f in 0..self.p {
-            let values = &tree.feature(f, span.start)[..LEAF];
+        for (values, own) in leaf[..self.p()].iter().zip(&self.features) {
             for (chunk, total) in totals.iter_mut().enumerate() {
-                let gap = load(self.simd, &values[chunk * LANES..]) - self.features[f][query];
+                let gap = load(self.simd, &values[chunk * LANES..]) - own[query % LEAF];
                 *total = gauge.add_eight(*total, gap);
             }
         }
         let (mut line, mut hits) = ([0.0; LEAF], 0);
         for (chunk, total) in totals.into_iter().enumerate() {
             store(total, &mut line[chunk * LANES..]);
-            hits |= total.simd_le(self.limits[query]).to_bitmask() << (chunk * LANES);
+            hits |= total.simd_le(self.limits[query % LEAF]).to_bitmask() << (chunk * LANES);
         }
-        (line, hits & ((1 << span.len()) - 1))
+        (line, hits)
     }
 
     /// The queries whose radius reaches the node's box.
     #[inline(always)]
     pub fn reaching(&self, tree: &Tree, node: usize) -> u64 {
         let ((low, high), mut mask) = (tree.corners(node), 0);
-        gauged!(gauge = tree.gauge => for first in (0..LEAF).step_by(LANES) {
+        let (low, high) = (&low[..self.p()], &high[..self.p()]);
+        gauged!(gauge = self.gauge() => for first in (0..LEAF).step_by(LANES) {
             if first >= self.queries {
                 break;
             }
             let mut total = f64x8::splat(self.simd, 0.0);
-            for f in 0..self.p {
+            for f in 0..self.p() {
                 let x = load(self.simd, &self.features[f][first..]);
                 total = gauge.add_eight(total, x - x.max(low[f]).min(high[f]));
             }
@@ -79,30 +115,38 @@ impl<S: Simd> Narrow<S> {
     }
 }
 
-impl<S: Simd> Scan for Narrow<S> {
+impl<S: Simd, const P: usize> Scan for Narrow<S, P> {
     #[inline(always)]
     fn reach(&self) -> f64 {
         self.reach
     }
 
+    #[inline(always)]
+    fn gap(&self, tree: &Tree, node: usize, low: &[f64], high: &[f64]) -> f64 {
+        tree.gap_by(self.gauge(), node, &low[..self.p()], high)
+    }
+
     /// Beyond the plane, the queries' balls fill little of the box around them.
     #[inline(always)]
     fn enters(&self, tree: &Tree, node: usize) -> bool {
-        self.p <= 2 || self.reaching(tree, node) != 0
+        self.p() <= 2 || self.reaching(tree, node) != 0
     }
 
     #[inline(always)]
     fn leaf<K: Seeker>(&mut self, batch: &mut Batch<K>, node: usize) -> Result<()> {
-        let (tree, simd) = (batch.tree, self.simd);
+        let (tree, reaching) = (batch.tree, self.reaching(batch.tree, node));
+        if reaching == 0 {
+            return Ok(());
+        }
         let span = tree.span(node);
-        for query in set_bits(self.reaching(tree, node)) {
+        let leaf = self.leaf_at(tree, span.start);
+        for query in set_bits(reaching) {
             if !batch.seeker.wants(batch.first + query, node) {
                 continue;
             }
-            let (line, hits) =
-                gauged!(gauge = tree.gauge => self.hits(tree, gauge, span.clone(), query));
+            let (line, hits) = gauged!(gauge = self.gauge() => self.hits(gauge, &leaf, query));
             let own = batch.queries[query] as usize;
-            for at in set_bits(hits) {
+            for at in set_bits(hits & ((1 << span.len()) - 1)) {
                 let other = span.start + at;
                 let foreign =
                     batch.groups.map_or(own != other, |groups| groups.of[own] != groups.of[other]);
@@ -116,7 +160,7 @@ impl<S: Simd> Scan for Narrow<S> {
                 }
             }
         }
-        self.reach = greatest(simd, &self.limits);
+        self.reach = greatest(self.simd, &self.limits);
         Ok(())
     }
 }

@@ -1,10 +1,11 @@
 //! The one search: a batch of queries walks the tree, nearest boxes first, and each query is
 //! offered the rows within its radius.
 
-use super::scan_narrow::Narrow;
+use super::scan_narrow::{Narrow, shaped};
 use super::scan_wide::Tiles;
 use super::{LEAF, Tree};
 use crate::data::Row;
+use crate::distance::Gauge;
 use crate::error::Result;
 use crate::runtime::Job;
 use crate::runtime::simd::*;
@@ -81,14 +82,9 @@ impl Tree<'_> {
             job.check()?;
             (batch.first, batch.queries) = (piece.start, &queries[piece]);
             self.enclose(batch.queries.iter().map(|&q| q as usize), &mut corners);
-            vectorized!(simd => {
-                // In the plane, loops of a known length pay.
-                if self.p == 2 {
-                    batch.walk(&mut Narrow::new(simd, &batch, 2), &corners[..4], &mut stack)
-                } else {
-                    batch.walk(&mut Narrow::new(simd, &batch, self.p), &corners, &mut stack)
-                }
-            })?;
+            vectorized!(simd => shaped!(self, P => {
+                batch.walk(&mut Narrow::<_, P>::new(simd, &batch), &corners, &mut stack)
+            }))?;
         }
         Ok(())
     }
@@ -108,6 +104,10 @@ pub(super) struct Batch<'a, K> {
 pub(super) trait Scan {
     /// The largest total at which any query could still find something.
     fn reach(&self) -> f64;
+    #[inline(always)]
+    fn gap(&self, tree: &Tree, node: usize, low: &[f64], high: &[f64]) -> f64 {
+        tree.gap(node, low, high)
+    }
     /// Whether to look under an inner node that is within that reach of the queries' box.
     fn enters(&self, _tree: &Tree, _node: usize) -> bool {
         true
@@ -143,7 +143,7 @@ impl<K: Seeker> Batch<'_, K> {
             if !scan.enters(tree, node) {
                 continue;
             }
-            let (a, b) = ((a, tree.gap(a, low, high)), (b, tree.gap(b, low, high)));
+            let (a, b) = ((a, scan.gap(tree, a, low, high)), (b, scan.gap(tree, b, low, high)));
             let a_first = a.1 < b.1 || (a.1 == b.1 && home < tree.span(b.0).start);
             stack.extend(if a_first { [b, a] } else { [a, b] });
         }

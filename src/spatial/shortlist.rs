@@ -23,19 +23,14 @@ impl Keys {
     /// Of the row at `position`. They are infinite where its `values` are.
     #[inline(always)]
     pub fn of<S: Simd>(self, values: f64x8<S>, position: usize) -> f64x8<S> {
-        let keys = f64x8::from_bits((values.max(0.0).abs().to_bits() & !self.0) | position as u64);
+        let keys = self.of_plain(values.max(0.0).abs(), position);
         values.simd_lt(f64::INFINITY).select(keys, values)
     }
 
-    /// Offers that row to the lists.
+    /// The same for finite values without a sign.
     #[inline(always)]
-    pub fn insert<S: Simd>(self, lists: &mut [Octet], values: f64x8<S>, position: usize) {
-        let mut keys = self.of(values, position);
-        for place in lists {
-            let old = load(values.simd, &place.0);
-            store(old.min(keys), &mut place.0);
-            keys = old.max(keys);
-        }
+    pub fn of_plain<S: Simd>(self, values: f64x8<S>, position: usize) -> f64x8<S> {
+        f64x8::from_bits((values.to_bits() & !self.0) | position as u64)
     }
 
     /// No candidate that the lists have dropped has a lower value than this.
@@ -56,5 +51,15 @@ impl Keys {
     #[inline(always)]
     pub fn split(self, key: f64) -> (f64, usize) {
         (f64::from_bits(key.to_bits() & !self.0), (key.to_bits() & self.0) as usize)
+    }
+}
+
+/// Offers a key to each of the lists.
+#[inline(always)]
+pub fn insert<S: Simd>(lists: &mut [Octet], mut keys: f64x8<S>) {
+    for place in lists {
+        let old = load(keys.simd, &place.0);
+        store(old.min(keys), &mut place.0);
+        keys = old.max(keys);
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Tree;
 use super::search::SLACK;
-use super::shortlist::{EMPTY, Keys};
+use super::shortlist::{EMPTY, Keys, insert};
 use crate::distance::{Accuracy, Reducer, STRIP, Tile, reduce_pairs};
 use crate::error::Result;
 use crate::runtime::simd::*;
@@ -105,7 +105,7 @@ impl Shortlists<'_> {
                     u64::from(self.keys.of(line, place as usize).simd_lt(last).any_true()) << at;
             }
             for at in set_bits(near) {
-                self.keys.insert(lists, lines[at % LANES], places[first + at] as usize);
+                insert(lists, self.keys.of(lines[at % LANES], places[first + at] as usize));
             }
             return;
         }
@@ -120,7 +120,7 @@ impl Shortlists<'_> {
             near |= u64::from(line.max(0.0).simd_lt(cutoff).any_true()) << at;
         }
         for at in set_bits(near) {
-            self.keys.insert(lists, lines[at % LANES], first + at);
+            insert(lists, self.keys.of(lines[at % LANES], first + at));
         }
     }
 

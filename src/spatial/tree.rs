@@ -146,9 +146,15 @@ impl<'a> Tree<'a> {
     /// The total from a node's box to another box.
     #[inline(always)]
     pub fn gap(&self, node: usize, low: &[f64], high: &[f64]) -> f64 {
+        self.gap_by(self.gauge, node, low, high)
+    }
+
+    /// The same, where the caller has the `gauge` as a constant.
+    #[inline(always)]
+    pub fn gap_by(&self, gauge: Gauge, node: usize, low: &[f64], high: &[f64]) -> f64 {
         let (own_low, own_high) = self.corners(node);
         let mut total = 0.0;
-        gauged!(gauge = self.gauge => for f in 0..low.len() {
+        gauged!(gauge = gauge => for f in 0..low.len() {
             let gap = larger(larger(own_low[f] - high[f], low[f] - own_high[f]), 0.0);
             total = gauge.add(total, gap);
         });

@@ -14,6 +14,10 @@ use crate::runtime::{Bound, Job, Octet, forced, spans};
 pub(super) const MOST_TILED: usize = 1 << 18;
 /// The squares of a strip that one mask covers.
 const SQUARES: usize = u64::BITS as usize;
+/// Most keys are wanted by only one of eight lists. Before lists of at least that length, they wait
+/// in so many places, until a pass through the lists serves most of the eight.
+const QUEUE: usize = 6;
+const LEAST_QUEUED: usize = 40;
 
 impl Tree<'_> {
     pub(super) fn suits_tiles(&self) -> bool {
@@ -34,16 +38,32 @@ impl Tree<'_> {
         let has_cores = !cores.is_empty();
         cores.resize(self.len().next_multiple_of(LANES), 0.0);
         let reaches = spans(0..self.len(), LANES).map(|_| Bound::new(f64::INFINITY)).collect();
-        let reducer = Shortlists { tree: self, keys, len, has_cores, cores, places, reaches };
+        let queue = if forced::shortcut(len >= LEAST_QUEUED) { QUEUE } else { 0 };
+        let len = queue + len;
+        let reducer =
+            Shortlists { tree: self, keys, len, queue, has_cores, cores, places, reaches };
         let blocks = reduce_pairs(job, self.space, &self.rows, Accuracy::Near, &reducer)?.blocks;
-        Ok(blocks.into_iter().flat_map(|block| block.lists).collect())
+        let drain = |mut block: Block| {
+            let mut drained = Vec::with_capacity(block.lists.len());
+            vectorized!(simd => for lists in block.lists.chunks_mut(len) {
+                let (waiting, lists) = lists.split_at_mut(queue);
+                for keys in waiting {
+                    insert(lists, load(simd, &keys.0));
+                }
+                drained.extend_from_slice(lists);
+            });
+            drained
+        };
+        Ok(blocks.into_iter().flat_map(drain).collect())
     }
 }
 
 struct Shortlists<'a> {
     tree: &'a Tree<'a>,
     keys: Keys,
+    /// The places of each list, of which the first are its `queue`.
     len: usize,
+    queue: usize,
     has_cores: bool,
     cores: Vec<f64>,
     places: Option<&'a [u32]>,
@@ -105,7 +125,7 @@ impl Shortlists<'_> {
                     u64::from(self.keys.of(line, place as usize).simd_lt(last).any_true()) << at;
             }
             for at in set_bits(near) {
-                insert(lists, self.keys.of(lines[at % LANES], places[first + at] as usize));
+                self.insert(lists, self.keys.of(lines[at % LANES], places[first + at] as usize));
             }
             return;
         }
@@ -120,7 +140,22 @@ impl Shortlists<'_> {
             near |= u64::from(line.max(0.0).simd_lt(cutoff).any_true()) << at;
         }
         for at in set_bits(near) {
-            insert(lists, self.keys.of(lines[at % LANES], first + at));
+            self.insert(lists, self.keys.of(lines[at % LANES], first + at));
+        }
+    }
+
+    #[inline(always)]
+    fn insert<S: Simd>(&self, lists: &mut [Octet], keys: f64x8<S>) {
+        if self.queue == 0 {
+            return insert(lists, keys);
+        }
+        let (simd, (waiting, lists)) = (keys.simd, lists.split_at_mut(QUEUE));
+        let is_wanted = keys.simd_lt(load(simd, &lists[lists.len() - 1].0));
+        insert(waiting, is_wanted.select(keys, load(simd, &EMPTY.0)));
+        if load(simd, &waiting[QUEUE - 1].0).simd_lt(f64::INFINITY).any_true() {
+            insert(lists, load(simd, &waiting[0].0));
+            waiting.copy_within(1.., 0);
+            waiting[QUEUE - 1] = EMPTY;
         }
     }
 

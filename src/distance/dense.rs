@@ -6,12 +6,12 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 
 use super::blanks::Blanked;
-use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis};
 use super::panel::{ByDifferences, ByProducts};
 use super::rounded::{ByRounding, Rounder};
 use super::sharpening::Sharpening;
 use super::slices::{BySlices, MOST_WHOLE, Method, SLICE_BYTES};
+use super::term::Term;
 use super::whole::{REACH, Wholes, is_whole};
 use super::{
     Accuracy, CLOSE_ERROR, Comparable, Coordinates, Metric, Panel, STRIP, SUM_ERROR, Space,

@@ -1,6 +1,6 @@
 //! Coordinates that bound a space's distances, by which searches prune.
 
-use super::kernels::Term;
+use super::term::Term;
 use super::{Dense, Metric};
 use crate::runtime::simd::*;
 

@@ -4,9 +4,10 @@
 use std::sync::OnceLock;
 
 use super::dense::panel_len;
-use super::kernels::{Columns, Term};
+use super::kernels::Columns;
 use super::panel::loosen;
 use super::sets::{SetColumns, Sets};
+use super::term::Term;
 use super::{Accuracy, Panel, STRIP, Space, stride};
 use crate::data::{Points, Row, Values};
 use crate::error::{Error, Result};

@@ -3,7 +3,7 @@
 use strum::EnumString;
 
 use super::Boolean;
-use super::kernels::Term;
+use super::term::Term;
 use crate::data::Row;
 use crate::ensure;
 use crate::error::{Error, Result};

@@ -2,7 +2,8 @@
 
 use super::ahead::Ahead;
 use super::center::Center;
-use super::kernels::{Columns, Multiplied, Products, Term};
+use super::kernels::{Columns, Multiplied, Products};
+use super::term::Term;
 use super::{Accuracy, Coordinates, Dense, Metric, Panel, STRIP, Space, stride};
 use crate::data::Row;
 use crate::error::Result;

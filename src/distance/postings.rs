@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use aligned_vec::{AVec, avec};
 
-use super::kernels::Term;
+use super::term::Term;
 use super::{STRIP, stride};
 use crate::data::{Csr, Row};
 

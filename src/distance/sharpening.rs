@@ -6,8 +6,8 @@
 
 use std::cell::Cell;
 
-use super::kernels::Term;
 use super::panel::ByDifferences;
+use super::term::Term;
 use super::{Accuracy, Dense, Panel, STRIP};
 use crate::data::Row;
 use crate::error::Result;

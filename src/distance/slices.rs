@@ -7,8 +7,9 @@
 use std::ops::Range;
 
 use super::ahead::Ahead;
-use super::kernels::{Columns, Multiplied, Term};
+use super::kernels::{Columns, Multiplied};
 use super::panel::{Factors, loosen, repair};
+use super::term::Term;
 use super::{Accuracy, Coordinates, Dense, Panel, STRIP, stride};
 use crate::data::Row;
 use crate::error::Result;

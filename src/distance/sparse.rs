@@ -8,9 +8,9 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
 use super::dense::fitting_len;
-use super::kernels::Term;
 use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
 use super::postings::{Postings, overlap};
+use super::term::Term;
 use super::whole::{REACH, is_whole};
 use super::{Accuracy, Comparable, Metric, Panel, STRIP, Space, stride};
 use crate::data::{Csr, Row};

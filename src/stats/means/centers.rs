@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::sparse::SparseRows;
 use crate::data::{Block, LEFT_OUT, Partition, Points, Row, Values, with_block};
-use crate::distance::kernels::{Columns, Term};
-use crate::distance::{Accuracy, Dense, Metric, STRIP, Space, stride};
+use crate::distance::kernels::Columns;
+use crate::distance::{Accuracy, Dense, Metric, STRIP, Space, Term, stride};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, Tally, add_up, memory, spans, threads};

@@ -32,7 +32,12 @@ impl Job {
         }
         let mut sample: Vec<T> = items.iter().copied().step_by(items.len() / 255).collect();
         let pivot = *sample.select_nth_unstable_by(127, order).1;
-        let middle = self.divide(items, piece, |item| order(item, &pivot).is_lt(), order)?;
+        let middle = self.divide(
+            items,
+            (piece, items.len() / 8),
+            |item| order(item, &pivot).is_lt(),
+            order,
+        )?;
         let (low, high) = items.split_at_mut(middle);
         let order = &order;
         let sort = |items| self.sort_in_pieces(items, piece, *order);
@@ -41,12 +46,12 @@ impl Job {
     }
 
     /// Moves the items that are low to the front, and returns their number. If that leaves a side
-    /// nearly empty, it halves them by `order` instead, which takes a few times as long. A task
-    /// takes at least a `piece` of them.
+    /// with no more than `few`, it halves them by `order` instead, which takes a few times as long.
+    /// A task takes at least a `piece` of them.
     pub fn divide<T: Send>(
         &self,
         items: &mut [T],
-        piece: usize,
+        (piece, few): (usize, usize),
         is_low: impl Fn(&T) -> bool + Sync,
         order: impl Fn(&T, &T) -> Ordering,
     ) -> Result<usize> {
@@ -65,7 +70,7 @@ impl Job {
             let late = pieces.flat_map(|(span, low)| span.start.max(middle)..span.start + low);
             early.zip(late).for_each(|(high, low)| items.swap(high, low));
         }
-        if middle.min(len - middle) <= len / 8 {
+        if middle.min(len - middle) <= few {
             middle = len / 2;
             items.select_nth_unstable_by(middle, order);
         }

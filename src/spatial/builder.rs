@@ -1,5 +1,6 @@
 //! Cuts rows in two, again and again, into the nodes of a tree.
 
+use super::LEAF;
 use crate::data::Row;
 use crate::distance::Dense;
 use crate::error::Result;
@@ -83,6 +84,9 @@ impl Builder<'_> {
         }
         // The mean tends to fall between clusters, and needs no search.
         let mean = sum / len as f64;
-        self.job.divide(items, self.piece, |item| item.0 < mean, |a, b| a.0.total_cmp(&b.0))
+        // A category, or a class among probabilities, is a small share that its feature cuts off
+        // whole. Halving would scatter the others. Small leaves would make such a chain too long.
+        let few = if self.leaf > LEAF { (len / 128).max(12).min(len / 8) } else { len / 8 };
+        self.job.divide(items, (self.piece, few), |item| item.0 < mean, |a, b| a.0.total_cmp(&b.0))
     }
 }

@@ -99,6 +99,7 @@ def test_forms_of_labels(labels):
         pd.Series(["a", "a", pd.NA, "b"], dtype="string"),
         pd.Categorical(["a", "a", None, "b"]),
         pl.Series(["a", "a", None, "b"]),
+        pl.Series(["a", "a", None, "b"] * 2000),
         np.ma.array(LINE_LABELS, mask=[0, 0, 1, 0]),
         np.array([0, 0, "NaT", 1], "datetime64[s]"),
         [0, 0, np.inf, 1],
@@ -392,12 +393,12 @@ def test_mahalanobis_refuses_a_total_and_ignores_a_constant(dtype, seed):
         width(X.sum(axis=1))
 
 
-@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.Categorical])
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.Categorical, pl.Series])
 def test_text_labels_keep_pythons_order_and_their_noise(form):
     rng = np.random.default_rng(0)
     starts = ["", "-", "é", "😀", "\uffff", "a name that is longer than 16 bytes "]
-    labels = [f"{starts[rng.integers(6)]}{rng.integers(12)}" for _ in range(400)]
-    table = cv.describe(rng.normal(size=(400, 2)), form(labels), noise="drop")
+    labels = [f"{starts[rng.integers(6)]}{rng.integers(12)}" for _ in range(6000)]
+    table = cv.describe(rng.normal(size=(6000, 2)), form(labels), noise="drop")
     assert "-1" in labels
     assert table["cluster"].tolist() == sorted(set(labels) - {"-1"})
     assert table["size"].tolist() == [labels.count(name) for name in table["cluster"]]

@@ -48,6 +48,13 @@ def encode(labels: Labels, name: str = "labels") -> tuple[NDArray[Any], Names | 
             codes, values = categorical.factorize()
             return _renumber(codes, [*values.tolist(), None], name)
 
+    is_polars = hasattr(type(labels), "replace_strict")
+    if is_polars and str(labels.dtype) == "String" and len(labels) > 5000:
+        # So does Polars, after half a millisecond. For NumPy it pads each to the longest.
+        texts = labels.unique()
+        codes = labels.replace_strict(texts, range(len(texts)), return_dtype=int).to_numpy()
+        return _renumber(codes, texts.to_list(), name)
+
     array = _as_vector(labels, name)
     kind = array.dtype.kind
     if kind == "f" and np.all((np.abs(array) < np.float64(2**63)) & (array == np.trunc(array))):

@@ -2,12 +2,18 @@
 
 import clusval_rs as cv
 import numpy as np
+import pandas as pd
 import quitefastmst
 from harness import Case, blobs
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn import metrics
+
+
+def by_tree(rows, labels, norm):
+    nearest = KDTree(rows).query(rows, 26, p=norm, workers=-1)[1][:, 1:]
+    return (labels[nearest] == labels[:, None]).mean()
 
 
 def in_few_features(n, p):
@@ -18,22 +24,32 @@ def in_few_features(n, p):
         ("minkowski", {"p": 3}, X, 3),
         ("seuclidean", {}, X / X.std(axis=0), 2),
     ]:
-
-        def by_tree():
-            nearest = KDTree(rows).query(rows, 26, p=norm, workers=-1)[1][:, 1:]
-            return (labels[nearest] == labels[:, None]).mean()
-
         yield Case(
             f"wcnn, {metric}{' p = 3' * bool(kwds)}, {n:,} × {p}",
             lambda: cv.score(X, labels, "wcnn", metric=metric, **kwds)["wcnn"],
-            by_tree,
+            lambda: by_tree(rows, labels, norm),
             "SciPy's tree",
             2,
         )
 
 
+def with_a_category(n, p):
+    X, labels = blobs(n, p, overlap=True, seed=2)
+    kinds = np.random.default_rng(2).integers(4, size=n)
+    frame = pd.DataFrame(X).assign(kind=pd.Categorical(kinds))
+    rows = np.c_[X / np.ptp(X, axis=0), np.eye(4)[kinds] / 2]
+    return Case(
+        f"wcnn, gower, {n:,} × {p} and a category",
+        lambda: cv.score(frame, labels, "wcnn", metric="gower")["wcnn"],
+        lambda: by_tree(rows, labels, 1),
+        "SciPy's tree",
+        2,
+    )
+
+
 def cases(data):
     yield from in_few_features(100_000, 3)
+    yield with_a_category(100_000, 3)
     X, labels = blobs(4000, 20, overlap=True)
     fingerprints = blobs(4000, 1024, overlap=True)[0] > 1.5
     for metric, rows, kwds in [

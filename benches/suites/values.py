@@ -1,7 +1,8 @@
-"""Probabilities, categories, ratings and counts."""
+"""Colours, probabilities, categories, ratings and counts."""
 
 import clusval_rs as cv
 import numpy as np
+import quitefastmst
 from harness import Case, blobs
 from scipy import sparse
 from scipy.spatial.distance import pdist
@@ -82,7 +83,22 @@ def of_categories(n, p):
     )
 
 
+def of_colours(n):
+    X, labels = blobs(n, 3, overlap=True, seed=2)
+    X = np.round(255 * (X - X.min()) / np.ptp(X))
+    # The peer breaks ties in its own way.
+    yield Case(
+        f"wcnn, {n:,} × 3 colours",
+        lambda: cv.score(X, labels, "wcnn"),
+        lambda: (labels[quitefastmst.knn_euclid(X, 25)[1]] == labels[:, None]).mean(),
+        "quitefastmst",
+        2,
+        None,
+    )
+
+
 def cases(data):
+    yield from of_colours(300_000)
     yield from of_probabilities(5_000, 30)
     yield from of_categories(5_000, 30)
     X, U = blobs(200_000, 12)[0], probabilities(200_000, 8, 200)[0]

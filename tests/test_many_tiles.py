@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from clusval_rs import _clusval_rs as core
 from plain import crisp, fuzzy, graphs, shape
+from scipy.cluster.hierarchy import linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist, squareform
 from support import blobs, close, memberships_of
@@ -116,6 +117,37 @@ def test_ties_between_few_levels_go_by_the_coordinates(metric, p, step, origin):
     X[:, 1 : p - 3] = X[0, 0]
     expected = shape.connectivity(X, labels, metric=metric)
     assert cv.score(X, labels, "connectivity", metric=metric)["connectivity"] == close(expected)
+
+
+def thin_rows(kind, n=5000):
+    """Many features that fill few dimensions."""
+    rng = np.random.default_rng(0)
+    plane = rng.random((n, 2))
+    return {
+        "turned": plane @ rng.normal(size=(2, 21)) + 1e-4 * rng.random((n, 21)),
+        "single": (plane @ rng.normal(size=(2, 48))).astype(np.float32),
+        "one-hot": np.c_[np.eye(11)[rng.integers(11, size=n)], plane[:, 0] * 9],
+        "whole": np.round(plane * 99) @ rng.integers(1, 4, size=(2, 9)),
+    }[kind], (plane[:, 0] * 3).astype(int)
+
+
+@pytest.mark.parametrize(
+    ("kind", "metric"),
+    [
+        *[(kind, "euclidean") for kind in ("turned", "single", "one-hot", "whole")],
+        *[("turned", metric) for metric in ("chebyshev", "cosine", "seuclidean")],
+        ("whole", "cityblock"),
+    ],
+)
+def test_searches_in_many_features_that_fill_few_dimensions(kind, metric):
+    X, labels = thin_rows(kind)
+    rows, names = X.astype(float), ["connectivity", "dunn"]
+    expected = [index(rows, labels, metric=metric) for index in (shape.connectivity, crisp.dunn)]
+    assert list(cv.score(X, labels, names, metric=metric).values()) == close(expected, 1e-6)
+    found = cv.minimum_spanning_tree(X, metric=metric)
+    assert np.sort(found.weights) == close(linkage(rows, "single", metric)[:, 2])
+    core.force(route="plain")
+    assert np.array_equal(found.edges, cv.minimum_spanning_tree(X, metric=metric).edges)
 
 
 @pytest.mark.parametrize("p", [1, 3, 6, 10])

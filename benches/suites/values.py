@@ -1,4 +1,4 @@
-"""Colours, probabilities, categories, ratings and counts."""
+"""Colours, correlated columns, probabilities, categories, ratings and counts."""
 
 import clusval_rs as cv
 import numpy as np
@@ -83,12 +83,10 @@ def of_categories(n, p):
     )
 
 
-def of_colours(n):
-    X, labels = blobs(n, 3, overlap=True, seed=2)
-    X = np.round(255 * (X - X.min()) / np.ptp(X))
+def beside_a_tree(size, X, labels):
     # The peer breaks ties in its own way.
-    yield Case(
-        f"wcnn, {n:,} × 3 colours",
+    return Case(
+        f"wcnn, {size}",
         lambda: cv.score(X, labels, "wcnn"),
         lambda: (labels[quitefastmst.knn_euclid(X, 25)[1]] == labels[:, None]).mean(),
         "quitefastmst",
@@ -97,8 +95,19 @@ def of_colours(n):
     )
 
 
+def of_few_dimensions(n):
+    rng, (X, labels) = np.random.default_rng(2), blobs(n, 3, overlap=True, seed=2)
+    yield beside_a_tree(f"{n:,} × 3 colours", np.round(255 * (X - X.min()) / np.ptp(X)), labels)
+    for name, rows in [
+        ("correlated", X @ rng.normal(size=(3, 14)) + 0.1 * rng.normal(size=(n, 14))),
+        ("two categories one-hot", np.c_[X, *(np.eye(k)[rng.integers(k, size=n)] for k in (4, 7))]),
+    ]:
+        yield beside_a_tree(f"{n:,} × 14, {name}", rows, labels)
+        yield spanning_tree(f"{n:,} × 14, {name}", rows)
+
+
 def cases(data):
-    yield from of_colours(300_000)
+    yield from of_few_dimensions(100_000)
     yield from of_probabilities(5_000, 30)
     yield from of_categories(5_000, 30)
     X, U = blobs(200_000, 12)[0], probabilities(200_000, 8, 200)[0]

@@ -25,7 +25,7 @@ pub fn spanning_edges(
     let mut edges = match along_line(job, space, &distinct.rows)? {
         Some(edges) => edges,
         None => {
-            let tree = Tree::new(job, space, &distinct.rows)?;
+            let tree = Tree::new(job, space, &distinct.rows)?.suited(job, 2 * NEIGHBORS)?;
             let ranks = ranks
                 .map(|ranks| tree.rows.iter().map(|&row| ranks[row as usize]).collect::<Vec<_>>());
             let ranks = ranks.as_ref().unwrap_or(&tree.rows);

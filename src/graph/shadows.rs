@@ -10,12 +10,12 @@ use crate::distance::Gauge;
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, memory, spans};
-use crate::spatial::{Edge, LEAF, MOST_FEATURES, Tree};
+use crate::spatial::{Edge, FEW_FEATURES, LEAF, Tree};
 
 /// The rows from which a trial walks.
 const TRIAL: usize = 48;
 
-type Point = [f64; MOST_FEATURES];
+type Point = [f64; FEW_FEATURES];
 
 pub(super) fn edges(job: &Job, tree: &Tree, rule: &Rule) -> Result<Vec<Edge>> {
     let found = job.map(spans(0..tree.len(), 256), |span| {
@@ -54,14 +54,14 @@ pub(super) fn pay(tree: &Tree, rule: &Rule) -> Result<bool> {
 #[derive(Clone, Copy)]
 struct Shadows {
     /// Where each lies from the origin, by feature.
-    offsets: [[f64; LANES]; MOST_FEATURES],
+    offsets: [[f64; LANES]; FEW_FEATURES],
     /// The squared length of that.
     squares: [f64; LANES],
 }
 
 impl Shadows {
     const NONE: Self =
-        Self { offsets: [[0.0; LANES]; MOST_FEATURES], squares: [f64::INFINITY; LANES] };
+        Self { offsets: [[0.0; LANES]; FEW_FEATURES], squares: [f64::INFINITY; LANES] };
 }
 
 struct View<'a, S> {
@@ -159,7 +159,7 @@ impl<'a, S: Simd> View<'a, S> {
     #[inline(always)]
     fn is_in_shadow(&self, node: usize) -> bool {
         let (simd, (low, high)) = (self.simd, self.tree.corners(node));
-        let (mut sides, mut farthest) = ([(0.0, 0.0); MOST_FEATURES], 0.0);
+        let (mut sides, mut farthest) = ([(0.0, 0.0); FEW_FEATURES], 0.0);
         for f in 0..self.p {
             sides[f] = (low[f] - self.origin[f], high[f] - self.origin[f]);
             farthest += larger(-sides[f].0, sides[f].1).powi(2);
@@ -211,7 +211,7 @@ impl<'a, S: Simd> View<'a, S> {
     #[inline(always)]
     fn shade(&self, first: usize, mut squares: f64x8<S>, from: usize) -> f64x8<S> {
         let (simd, none) = (self.simd, f64x8::splat(self.simd, f64::INFINITY));
-        let mut points = [none; MOST_FEATURES];
+        let mut points = [none; FEW_FEATURES];
         for (f, points) in points[..self.p].iter_mut().enumerate() {
             *points = load(simd, self.tree.feature(f, first)) - self.origin[f];
         }

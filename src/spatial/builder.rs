@@ -1,6 +1,6 @@
 //! Cuts rows in two, again and again, into the nodes of a tree.
 
-use super::LEAF;
+use super::{FEW_FEATURES, LEAF};
 use crate::data::Row;
 use crate::distance::Dense;
 use crate::error::Result;
@@ -57,14 +57,27 @@ impl Builder<'_> {
         first.and(second)
     }
 
-    /// Partitions the items across the widest feature of a sample, and returns the boundary.
+    /// The widest feature of a sample, and its width. For small leaves in many features, one of two
+    /// levels counts as wider: a box that mixes one-hot categories is near all of them.
+    fn widest(&self, dense: &Dense, items: &[Item], scratch: &mut [f64]) -> (usize, f64) {
+        let sample = items.iter().step_by((items.len() / 32).max(4)).map(|item| item.1);
+        let (low, high) = scratch.split_at_mut(dense.p);
+        dense.enclose(sample.clone(), low, high);
+        let favors_levels = self.leaf == LEAF && dense.p > FEW_FEATURES;
+        let width = |f: usize| {
+            let is_at_end = |row| [low[f], high[f]].contains(&dense.value(row, f));
+            let is_binary = favors_levels && sample.clone().all(is_at_end);
+            (f, (high[f] - low[f]) * if is_binary { 8.0 } else { 1.0 })
+        };
+        (0..dense.p)
+            .map(width)
+            .fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best })
+    }
+
+    /// Partitions the items across their widest feature, and returns the boundary.
     fn divide(&self, dense: &Dense, items: &mut [Item], scratch: &mut [f64]) -> Result<usize> {
         let len = items.len();
-        let sample = items.iter().step_by((len / 32).max(4)).map(|item| item.1);
-        let (low, high) = scratch.split_at_mut(dense.p);
-        dense.enclose(sample, low, high);
-        let width = |f: usize| high[f] - low[f];
-        let widest = (0..dense.p).fold(0, |best, f| if width(f) > width(best) { f } else { best });
+        let (widest, width) = self.widest(dense, items, scratch);
         let read = |items: &mut [Item]| {
             items.iter_mut().fold(0.0, |sum, item| {
                 item.0 = dense.value(item.1, widest);
@@ -77,7 +90,7 @@ impl Builder<'_> {
                 self.job.map(items.chunks_mut(self.piece), |items| Ok(read(items)))?.iter().sum()
             }
         };
-        if width(widest) == 0.0 {
+        if width == 0.0 {
             // Copies go by their rows, like their ranks, so that lists of neighbours need no sorting.
             items.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
             return Ok(len / 2);
@@ -85,8 +98,8 @@ impl Builder<'_> {
         // The mean tends to fall between clusters, and needs no search.
         let mean = sum / len as f64;
         // A category, or a class among probabilities, is a small share that its feature cuts off
-        // whole. Halving would scatter the others. Small leaves would make such a chain too long.
-        let few = if self.leaf > LEAF { (len / 128).max(12).min(len / 8) } else { len / 8 };
+        // whole. Halving would scatter the others.
+        let few = if dense.p > FEW_FEATURES { (len / 128).max(12).min(len / 8) } else { len / 8 };
         self.job.divide(items, (self.piece, few), |item| item.0 < mean, |a, b| a.0.total_cmp(&b.0))
     }
 }

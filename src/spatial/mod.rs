@@ -14,6 +14,7 @@ mod shortlist;
 mod shortlist_narrow;
 mod shortlist_wide;
 mod tree;
+mod trial;
 mod union_find;
 
 pub use bridges::{EdgeOrder, Goal, bridges, closest_pairs};
@@ -21,7 +22,7 @@ pub use farthest::farthest_pair;
 pub use links::{links, links_pay};
 pub use neighbors::{Neighbors, nearest_rows};
 pub use search::{Groups, Seeker};
-pub use tree::{LEAF, MOST_FEATURES, Tree};
+pub use tree::{FEW_FEATURES, LEAF, Tree};
 pub use union_find::UnionFind;
 
 /// Two rows, or two positions in a [`Tree`], and how far apart they are.

@@ -38,7 +38,7 @@ impl Neighbors {
         let is_listed =
             queries.len() == tree.len() && tree.root == 0 && (1..=MOST_LISTED).contains(&k);
         let (by_tiles, by_leaves) =
-            (is_listed && tree.suits_tiles(), is_listed && tree.exact.is_some());
+            (is_listed && tree.suits_tiles(), is_listed && tree.suits_leaves());
         // Where nearly every list ends in a tie, its keys can break those by themselves.
         let is_coarse = (by_tiles && tree.space.has_coarse_screens())
             || (by_leaves && tree.has_coarse_totals());

@@ -1,7 +1,7 @@
 //! Scans the small leaves of a narrow tree.
 
 use super::search::{Batch, Scan};
-use super::{LEAF, MOST_FEATURES, Seeker, Tree};
+use super::{LEAF, Seeker, Tree};
 use crate::distance::{Gauge, gauged};
 use crate::error::Result;
 use crate::runtime::simd::*;
@@ -12,10 +12,11 @@ macro_rules! shaped {
         match ($tree.gauge, $tree.p) {
             (Gauge::Squares, 2) => shaped!($P = 2 => $body),
             (Gauge::Squares, 3) => shaped!($P = 3 => $body),
-            _ => shaped!($P = 0 => $body),
+            (_, ..=super::FEW_FEATURES) => shaped!($P = super::FEW_FEATURES => $body),
+            _ => shaped!($P = super::tree::MOST_FEATURES => $body),
         }
     };
-    ($P:ident = $features:literal => $body:expr) => {{
+    ($P:ident = $features:expr => $body:expr) => {{
         const $P: usize = $features;
         $body
     }};
@@ -23,14 +24,14 @@ macro_rules! shaped {
 pub(super) use shaped;
 
 /// Each feature of the rows of a leaf, and of some after them.
-pub(super) type Leaf<'a> = [&'a [f64; LEAF]; MOST_FEATURES];
+pub(super) type Leaf<'a, const P: usize> = [&'a [f64; LEAF]; P];
 
-/// A leaf of queries. Unless `P` is 0, it sums the squares of so many features, without loops.
+/// A leaf of queries, with room for `P` features. Up to 3, it sums the squares of all, without loops.
 pub(super) struct Narrow<S, const P: usize> {
     pub simd: S,
     gauge: Gauge,
     p: usize,
-    pub features: [[f64; LEAF]; MOST_FEATURES],
+    pub features: [[f64; LEAF]; P],
     pub limits: [f64; LEAF],
     pub reach: f64,
     queries: usize,
@@ -39,7 +40,7 @@ pub(super) struct Narrow<S, const P: usize> {
 impl<S: Simd, const P: usize> Narrow<S, P> {
     #[inline(always)]
     pub fn new<K: Seeker>(simd: S, batch: &Batch<K>) -> Self {
-        let (features, limits) = ([[0.0; LEAF]; MOST_FEATURES], [f64::NEG_INFINITY; LEAF]);
+        let (features, limits) = ([[0.0; LEAF]; P], [f64::NEG_INFINITY; LEAF]);
         let (&Tree { gauge, p, .. }, queries) = (batch.tree, batch.queries.len());
         let mut scan = Self { simd, gauge, p, features, limits, reach: 0.0, queries };
         for f in 0..scan.p() {
@@ -55,12 +56,12 @@ impl<S: Simd, const P: usize> Narrow<S, P> {
 
     #[inline(always)]
     pub fn p(&self) -> usize {
-        if P == 0 { self.p.min(MOST_FEATURES) } else { P }
+        if P <= 3 { P } else { self.p.min(P) }
     }
 
     #[inline(always)]
     pub fn gauge(&self) -> Gauge {
-        if P == 0 { self.gauge } else { Gauge::Squares }
+        if P <= 3 { Gauge::Squares } else { self.gauge }
     }
 
     #[inline(always)]
@@ -69,8 +70,8 @@ impl<S: Simd, const P: usize> Narrow<S, P> {
     }
 
     #[inline(always)]
-    pub fn leaf_at<'a>(&self, tree: &'a Tree, start: usize) -> Leaf<'a> {
-        let mut leaf = [&[0.0; LEAF]; MOST_FEATURES];
+    pub fn leaf_at<'a>(&self, tree: &'a Tree, start: usize) -> Leaf<'a, P> {
+        let mut leaf = [&[0.0; LEAF]; P];
         for (f, values) in leaf[..self.p()].iter_mut().enumerate() {
             *values = tree.feature(f, start).first_chunk().expect("features are padded by a leaf");
         }
@@ -79,7 +80,7 @@ impl<S: Simd, const P: usize> Narrow<S, P> {
 
     /// A query's totals with the rows of a leaf, and which of those are within its limit.
     #[inline(always)]
-    pub fn hits(&self, gauge: Gauge, leaf: &Leaf, query: usize) -> ([f64; LEAF], u64) {
+    pub fn hits(&self, gauge: Gauge, leaf: &Leaf<P>, query: usize) -> ([f64; LEAF], u64) {
         let mut totals = [f64x8::splat(self.simd, 0.0); LEAF / LANES];
         for (values, own) in leaf[..self.p()].iter().zip(&self.features) {
             for (chunk, total) in totals.iter_mut().enumerate() {

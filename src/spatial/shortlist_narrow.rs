@@ -1,4 +1,4 @@
-//! Shortlists of neighbours in an exact tree, for a leaf of queries at a time.
+//! Shortlists of neighbours in a narrow tree, for a leaf of queries at a time.
 
 use super::scan_narrow::{Narrow, shaped};
 use super::search::{Batch, SLACK, Scan};
@@ -32,13 +32,17 @@ impl Seeker for Unlimited {
 }
 
 impl Tree<'_> {
-    /// Whether it is exact, and its totals are whole numbers that keys hold in full.
+    /// Whether it is narrow, and its totals give the distances but for rounding.
+    pub(super) fn suits_leaves(&self) -> bool {
+        self.is_narrow() && self.guide.is_some_and(|guide| guide.is_exact())
+    }
+
+    /// Whether those totals are whole numbers that keys hold in full.
     pub(super) fn has_coarse_totals(&self) -> bool {
         let (low, high) = self.corners(0);
         let largest = (0..self.p).fold(0.0, |total, f| self.gauge.add(total, high[f] - low[f]));
         let are_whole = |values: &[f64]| vectorized!(_ => values.iter().fold(true, #[inline(always)] |all, &value| all & is_whole(value)));
-        self.exact.is_some()
-            && largest * (self.len() as f64) < 1e14
+        largest * (self.len() as f64) < 1e14
             && (0..self.p).all(|f| self.feature(f, 0).chunks(256).all(are_whole))
     }
 

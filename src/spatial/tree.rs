@@ -1,6 +1,6 @@
 //! A k-d tree over some rows of a space.
 //!
-//! In a few dimensions it is *narrow*: leaves are small, and it keeps its own copy of
+//! Where they fill a few dimensions it is *narrow*: leaves are small, and it keeps its own copy of
 //! the coordinates to scan them. Otherwise a leaf is as large as a tile. Without coordinates the
 //! boxes have no dimensions, nothing is pruned, and a search is a plain pass over tiles.
 
@@ -15,8 +15,10 @@ use crate::runtime::{Job, append, forced, memory, tabulate};
 
 /// The most rows in a leaf of a narrow tree.
 pub const LEAF: usize = 32;
-/// The most features of a narrow tree. Up to here its sums have the bits of `Space::distance`.
-pub const MOST_FEATURES: usize = 8;
+/// Up to here a tree is narrow without a trial, and its sums have the bits of `Space::distance`.
+pub const FEW_FEATURES: usize = 8;
+/// The most features of a narrow tree.
+pub(super) const MOST_FEATURES: usize = 48;
 
 pub struct Tree<'a> {
     pub space: &'a dyn Space,
@@ -65,7 +67,7 @@ impl<'a> Tree<'a> {
         rows: &[Row],
         group: impl Fn(Row) -> u32,
     ) -> Result<Self> {
-        if is_narrow(space) {
+        if may_be_narrow(space, FEW_FEATURES) {
             return Self::new(job, space, rows);
         }
         let (large, small): (Vec<_>, Vec<_>) = rows
@@ -76,9 +78,18 @@ impl<'a> Tree<'a> {
 
     /// Each part has its own subtree.
     fn of_parts(job: &Job, space: &'a dyn Space, parts: &[&[Row]]) -> Result<Self> {
+        Self::build(job, space, parts, may_be_narrow(space, FEW_FEATURES))
+    }
+
+    pub(super) fn build(
+        job: &Job,
+        space: &'a dyn Space,
+        parts: &[&[Row]],
+        narrow: bool,
+    ) -> Result<Self> {
         let guide = space.guide();
         let dense = guide.map(|guide| guide.dense);
-        let (p, narrow) = (dense.map_or(0, |dense| dense.p), is_narrow(space));
+        let p = dense.map_or(0, |dense| dense.p);
         let len = parts.iter().map(|part| part.len()).sum();
         let leaf = if narrow { LEAF } else { tile_len(space, len) };
         let builder = Builder { job, dense, leaf, piece: (len / 16).max(1 << 15) };
@@ -107,8 +118,9 @@ impl<'a> Tree<'a> {
             .map(|(node, at)| (node.end, at))
             .collect();
         let (gauge, boxes) = (guide.map_or(Gauge::Squares, |guide| guide.gauge), Vec::new());
-        let exact =
-            guide.filter(|guide| narrow && guide.is_exact()).map(|guide| guide.dense.metric);
+        let exact = guide
+            .filter(|guide| narrow && p <= FEW_FEATURES && guide.is_exact())
+            .map(|guide| guide.dense.metric);
         let mut tree =
             Self { space, rows, guide, gauge, exact, p, nodes, root: 0, boxes, features, leaves };
         tree.boxes = tree.enclose_nodes(job)?;
@@ -339,14 +351,16 @@ impl<'a> Tree<'a> {
     }
 }
 
-fn is_narrow(space: &dyn Space) -> bool {
-    let is_flat = |guide: Guide| guide.is_tight() && guide.dense.p <= MOST_FEATURES;
+pub(super) fn may_be_narrow(space: &dyn Space, most_features: usize) -> bool {
+    let is_flat = |guide: Guide| guide.is_tight() && guide.dense.p <= most_features;
     space.guide().is_some_and(is_flat) && forced::shortcut(true)
 }
 
 /// Each feature of some rows, padded by a leaf. A row lies anywhere, so it is fetched only once.
 fn by_feature(job: &Job, dense: &Dense, rows: &[Row]) -> Result<Vec<Vec<f64>>> {
     const RUN: usize = 1 << 12;
+    // The boxes take a fifth as much again.
+    memory::probe(10 * dense.p * rows.len(), "a search tree")?;
     let mut features: Vec<_> = (0..dense.p).map(|_| vec![0.0; rows.len() + LEAF]).collect();
     let mut runs: Vec<_> = features.iter_mut().map(|values| values.chunks_mut(RUN)).collect();
     let next = |rows| (rows, runs.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>());

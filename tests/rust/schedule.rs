@@ -142,3 +142,17 @@ fn a_large_tree_is_divided_alike_by_any_threads() {
         }
     }
 }
+
+#[test]
+fn leaves_are_small_only_where_rows_fill_few_dimensions() {
+    let (job, mut rng, rows) =
+        (Job::default(), fastrand::Rng::with_seed(0), Vec::from_iter(0..5000));
+    for (filled, is_narrow) in [(2, true), (20, false)] {
+        let spread = |at: usize| if at % 20 < filled { 1.0 } else { 1e-3 };
+        let values = Vec::from_iter((0..20 * rows.len()).map(|at| spread(at) * rng.f64()));
+        let points = Points::new("X", Values::of(&values, 20)).unwrap();
+        let space = Dense::new(&job, &points, Metric::Euclidean).unwrap();
+        let tree = Tree::new(&job, &space, &rows).unwrap().suited(&job, 10).unwrap();
+        assert_eq!(tree.is_narrow(), is_narrow);
+    }
+}

@@ -80,7 +80,8 @@ impl Clustering<'_, '_> {
         goal: Goal,
     ) -> Result<Vec<Edge>> {
         let code = |row: Row| self.partition.codes[row as usize];
-        let tree = Tree::of_groups(self.job, self.data()?.space()?, rows, code)?;
+        let tree =
+            Tree::of_groups(self.job, self.data()?.space()?, rows, code)?.suited(self.job, 1)?;
         let groups: Vec<u32> = tree.rows.iter().copied().map(code).collect();
         let queries: Vec<u32> =
             (0..).zip(&tree.rows).filter(|row| may_start(*row.1)).map(|row| row.0).collect();

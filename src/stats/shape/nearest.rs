@@ -31,7 +31,7 @@ impl Clustering<'_, '_> {
             spare.iter().for_each(|copy| is_spare[copy.0 as usize] = true);
             searched.retain(|&row| !is_spare[row as usize]);
         }
-        let tree = Tree::new(job, data.space()?, &searched)?;
+        let tree = Tree::new(job, data.space()?, &searched)?.suited(job, k)?;
         let rows: Vec<Row> =
             tree.rows.iter().copied().chain(spare.iter().map(|copy| copy.0)).collect();
         let ranks = tabulate(rows.len(), |at| by_row[rows[at] as usize]);

@@ -7,7 +7,7 @@ use crate::distance::{Dataset, Metric, PARALLEL};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Job, forced};
-use crate::spatial::MOST_FEATURES;
+use crate::spatial::FEW_FEATURES;
 use crate::stats::{Clustering, Fold, Frame, Moments, Needs};
 
 /// (b − a)/max(a, b), and 0 for a row that is alone in its cluster or where a = b.
@@ -127,7 +127,7 @@ impl<'a> Clustering<'a, '_> {
         let needs = self.shared.needs;
         // In many dimensions, a search for the closest pair would visit them too.
         let searches_all = needs.contains(Needs::CLOSEST)
-            && self.data()?.source.p().is_none_or(|p| p > MOST_FEATURES);
+            && self.data()?.source.p().is_none_or(|p| p > FEW_FEATURES);
         let visits_all = searches_all || needs.intersects(Needs::SUMS | Needs::FARTHEST);
         if self.needs_pairs_for_widths() && !visits_all { self.rivals() } else { Ok(None) }
     }

@@ -123,11 +123,8 @@ class Space(NamedTuple):
                 return Space(*plain, {}).to_input()
             keywords = with_spread(values, metric, keywords)
             if whitening := whiten(values, metric, keywords):
-                return (
-                    whitening,
-                    "whitened",
-                    exponent_of(metric, keywords) if "w" in keywords else 2.0,
-                )
+                exponent = exponent_of(metric, keywords) if "w" in keywords else 2.0
+                return whitening, "whitened", exponent
             return Blocks(values, metric, keywords), "remote", 2.0
         for name in keywords.keys() - ({"p"} if metric == "minkowski" else set()):
             raise TypeError(f"unexpected keyword argument {name!r} with metric {metric!r}")

@@ -27,11 +27,17 @@ impl Tree<'_> {
     }
 
     fn small_leaves_pay(&self, job: &Job, k: usize) -> Result<bool> {
-        let step = self.len().div_ceil((self.len() / 1024).clamp(8, 32));
-        let counts =
-            job.map((step / 2..self.len()).step_by(step), |own| Ok(self.rows_met(own, k)))?;
-        let (near, tiled) = counts.iter().fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
-        Ok(COST * near < tiled)
+        // Most rows that fill many dimensions show it at once.
+        for (queries, cost) in [(2, 2), ((self.len() / 1024).clamp(8, 32), COST)] {
+            let step = self.len().div_ceil(queries);
+            let counts =
+                job.map((step / 2..self.len()).step_by(step), |own| Ok(self.rows_met(own, k)))?;
+            let (near, tiled) = counts.iter().fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+            if cost * near >= tiled {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The rows within twice the radius of a position, and those in the leaves that tiles would read.

@@ -201,8 +201,9 @@ def test_sparse(route, metric, kwds, form):
         ("seuclidean", {"V": [1, 20, 0.1]}),
         ("mahalanobis", {"VI": [[2, 1, 0], [0, 3, -1], [0, -1, 1]]}),
         ("mahalanobis", {"VI": np.diag([1.0, 0, 2])}),
-        ("minkowski", {"p": 0.5, "w": [1, 2, 3]}),
-        *[(name, {"w": [1, 2, 3]}) for name in ("canberra", "braycurtis")],
+        *[("minkowski", {"p": p, "w": [1, 2, 3]}) for p in (0.5, 2, 3)],
+        *[(name, {"w": [0.1, 0, 30]}) for name in ("minkowski", "euclidean")],
+        *[(name, {"w": [1, 2, 3]}) for name in ("cityblock", "cosine", "canberra", "braycurtis")],
         (lambda a, b, power: np.abs(a - b).sum() ** power, {"power": 0.5}),
     ],
 )

@@ -43,8 +43,8 @@ impl Tree<'_> {
         let reducer =
             Shortlists { tree: self, keys, len, queue, has_cores, cores, places, reaches };
         let blocks = reduce_pairs(job, self.space, &self.rows, Accuracy::Near, &reducer)?.blocks;
-        let drain = |mut block: Block| {
-            let mut drained = Vec::with_capacity(block.lists.len());
+        let mut drained = Vec::with_capacity(self.len().div_ceil(LANES) * (len - queue));
+        for mut block in blocks {
             vectorized!(simd => for lists in block.lists.chunks_mut(len) {
                 let (waiting, lists) = lists.split_at_mut(queue);
                 for keys in waiting {
@@ -52,9 +52,8 @@ impl Tree<'_> {
                 }
                 drained.extend_from_slice(lists);
             });
-            drained
-        };
-        Ok(blocks.into_iter().flat_map(drain).collect())
+        }
+        Ok(drained)
     }
 }
 

@@ -9,7 +9,7 @@ use super::layouts::{copy_rows, widen};
 use super::{Csr, MAX_ROWS, Real, Row, spell};
 use crate::ensure;
 use crate::error::Result;
-use crate::runtime::simd::LANES;
+use crate::runtime::simd::{LANES, all_pass};
 use crate::runtime::{Job, Lazy, spans};
 
 /// Where the largest magnitude may lie: within it, fourth powers are ordinary doubles.
@@ -203,10 +203,7 @@ impl<'a> Points<'a> {
     /// Whether every value passes a quick `test`.
     pub fn all(&self, test: impl Fn(f64) -> bool) -> bool {
         let mut buffer = Vec::new();
-        spans(0..self.n, self.block_len()).all(|rows| {
-            let block = self.read(rows, &mut buffer);
-            vectorized!(_ => block.iter().fold(true, #[inline(always)] |all, &value| all & test(value)))
-        })
+        spans(0..self.n, self.block_len()).all(|rows| all_pass(self.read(rows, &mut buffer), &test))
     }
 
     /// The largest absolute value. Fails if a value is not finite, or the scale is extreme.

@@ -172,7 +172,9 @@ impl<'a> Dense<'a> {
         match self.metric {
             Metric::Cosine if i != j && (self.is_blank(i) || self.is_blank(j)) => 1.0,
             Metric::BrayCurtis => bray_curtis(total, &self.sums, i, j),
-            metric => metric.finish_gaps(total, self.p, |f| self.value(i, f) - self.value(j, f)),
+            metric => metric.finish_gaps(total, self.p, || {
+                (0..self.p).map(|f| self.value(i, f) - self.value(j, f))
+            }),
         }
     }
 

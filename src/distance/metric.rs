@@ -86,12 +86,17 @@ impl Metric {
         }
     }
 
-    /// The same, from the `gap` in each feature if Minkowski's powers have left their range.
+    /// The same, from the `gaps` in each feature if Minkowski's powers have left their range.
     #[inline(always)]
-    pub fn finish_gaps(self, total: f64, p: usize, gap: impl Fn(usize) -> f64 + Clone) -> f64 {
+    pub fn finish_gaps<I: Iterator<Item = f64> + Clone>(
+        self,
+        total: f64,
+        p: usize,
+        gaps: impl FnOnce() -> I,
+    ) -> f64 {
         match self {
             Self::Minkowski(exponent) if !PLAIN_POWERS.contains(&total) => {
-                rescaled(exponent, (0..p).map(gap))
+                rescaled(exponent, gaps())
             }
             _ => self.finish(total, p),
         }
@@ -203,7 +208,7 @@ pub fn bray_curtis(total: f64, sums: &[f64], i: Row, j: Row) -> f64 {
 }
 
 /// Minkowski's distance from the `gaps` in each feature, at any scale.
-pub fn rescaled(exponent: f64, gaps: impl Iterator<Item = f64> + Clone) -> f64 {
+fn rescaled(exponent: f64, gaps: impl Iterator<Item = f64> + Clone) -> f64 {
     let largest = gaps.clone().map(f64::abs).fold(f64::MIN_POSITIVE, larger);
     let total: f64 = gaps.map(|gap| (gap.abs() / largest).powf(exponent)).sum();
     largest * total.powf(exponent.recip())

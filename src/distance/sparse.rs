@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
 use super::dense::fitting_len;
-use super::metric::{PLAIN_POWERS, bray_curtis, rescaled};
+use super::metric::bray_curtis;
 use super::postings::{Postings, overlap};
 use super::term::Term;
 use super::whole::{REACH, is_whole};
@@ -153,16 +153,14 @@ impl<'a> Sparse<'a> {
     fn finish(&self, total: f64, i: Row, j: Row) -> f64 {
         match self.metric {
             _ if i != j && (self.is_blank(i) || self.is_blank(j)) => 1.0,
-            Metric::Minkowski(exponent) if !PLAIN_POWERS.contains(&total) => {
-                let pairs = self.entries().pairs(i as usize, j as usize);
-                rescaled(exponent, pairs.map(|(a, b)| a - b))
-            }
             Metric::BrayCurtis => bray_curtis(total, &self.norms, i, j),
             Metric::Boolean(metric) if i != j => {
                 let [a, b] = [i, j].map(|row| self.norms[row as usize]);
                 metric.distance((a + b - total) / 2.0, [a, b], self.csr.p as f64)
             }
-            metric => metric.finish(total, self.csr.p),
+            metric => metric.finish_gaps(total, self.csr.p, || {
+                self.entries().pairs(i as usize, j as usize).map(|(a, b)| a - b)
+            }),
         }
     }
 }

@@ -73,7 +73,7 @@ impl<'a> Whitened<'a> {
             }
         });
         let gap = |f| (self.rows.value(i, f) - self.rows.value(j, f)) * self.root[f];
-        norm.finish_gaps(totals.to_array().iter().sum(), p, gap)
+        norm.finish_gaps(totals.to_array().iter().sum(), p, || (0..p).map(gap))
     }
 }
 

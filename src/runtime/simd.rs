@@ -313,6 +313,11 @@ pub fn subtract<S: Simd>(simd: S, values: &mut [f64], others: &[f64]) {
     rest.iter_mut().zip(other_rest).for_each(|(value, other)| *value -= other);
 }
 
+/// Whether all the values pass a quick `test`. It reads on past one that fails.
+pub fn all_pass(values: &[f64], test: impl Fn(f64) -> bool) -> bool {
+    vectorized!(_ => values.iter().fold(true, #[inline(always)] |all, &value| all & test(value)))
+}
+
 /// Σ `term(a[i], b[i])`.
 #[inline(always)]
 pub fn sum_of<S: Simd>(simd: S, a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {

@@ -41,7 +41,7 @@ impl Tree<'_> {
     pub(super) fn has_coarse_totals(&self) -> bool {
         let (low, high) = self.corners(0);
         let largest = (0..self.p).fold(0.0, |total, f| self.gauge.add(total, high[f] - low[f]));
-        let are_whole = |values: &[f64]| vectorized!(_ => values.iter().fold(true, #[inline(always)] |all, &value| all & is_whole(value)));
+        let are_whole = |values| all_pass(values, is_whole);
         largest * (self.len() as f64) < 1e14
             && (0..self.p).all(|f| self.feature(f, 0).chunks(256).all(are_whole))
     }
